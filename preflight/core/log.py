@@ -53,6 +53,7 @@ class LogFacts(Fact):
     lines: int = 0
     ready: bool = False  # the log reaches the end of the engine's start
     crashed: bool = False
+    stopped: bool = False  # the start ended in a shutdown, from which the engine did not go on
     choices: tuple[Choice, ...] = ()
     downgrades: tuple[Downgrade, ...] = ()
     settings: dict[str, str] = {}  # the effective configuration, from the engine's echo of it

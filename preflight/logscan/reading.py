@@ -87,6 +87,7 @@ class Reading:
             self._unknown(line, evidence)
 
     def facts(self, engine: EngineName | None, lines: int) -> LogFacts:
+        stopped = self._troubles.shut_down
         problems, warnings = self._troubles.finish()
         engine = engine or max(self._votes, key=self._votes.__getitem__, default=None)
         return LogFacts(
@@ -96,6 +97,7 @@ class Reading:
             lines=lines,
             ready=self._ready,
             crashed=self._troubles.crashed,
+            stopped=stopped,
             choices=self._choices.choices,
             downgrades=self._choices.downgrades,
             settings=self._settings,
@@ -188,7 +190,7 @@ class Reading:
             case "stopping":
                 troubles.stopping(sure=not hit.signature.vague)
             case "stopped":
-                troubles.stopped()
+                troubles.stopped(sure=not hit.signature.vague)
             case "dismissed":
                 self._dismissed.add(hit.groups.get("name", ""))
             case "died" if hit.groups.get("name") in self._dismissed:

@@ -29,6 +29,7 @@ def scan_starts(path: Path, *, engine: EngineName | None = None, extra: Sequence
     with open_log(path) as stream:
         for candidate in sieve.candidates(blocks(stream, name_of(path))):
             if stop in candidate.texts and _is_stop(candidate):
+                starts.stop(sure=True)
                 return starts.finish(candidate.number - 1)
             candidate.texts.discard(stop)
             _read(candidate, matcher, foreign, starts)

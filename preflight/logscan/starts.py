@@ -58,8 +58,11 @@ class Starts:
             self._last_engine = service
         stop = next((hit.signature for hit in hits if hit.signature.means == "stopping"), None)
         if stop and not line.service:  # their launcher stops them all
-            for other in self._services.values():
-                other.reading.stop(sure=not stop.vague)
+            self.stop(sure=not stop.vague)
+
+    def stop(self, *, sure: bool) -> None:
+        for service in self._services.values():
+            service.reading.stop(sure=sure)
 
     def finish(self, lines: int) -> list[Start]:
         services = list(self._services.values()) or [self._named("")]

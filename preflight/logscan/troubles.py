@@ -75,6 +75,7 @@ class Troubles:
     def __init__(self) -> None:
         self.crashed = False
         self.more_warnings = False
+        self._gone = False  # the launcher says that the engine has stopped
         self._problems: dict[tuple[str, str], Problem] = {}
         self._warnings: dict[str, Evidence] = {}
         self._life = _Life()
@@ -83,6 +84,10 @@ class Troubles:
     def failing(self) -> bool:
         """Whether the lines now are likely to be the rest of an error that is already known."""
         return bool(self._life.open or self._life.death)
+
+    @property
+    def shut_down(self) -> bool:
+        return self._life.stopping or self._gone
 
     def degraded(self, signature: Signature, evidence: Evidence) -> None:
         self._explain(Error(evidence, signature))
@@ -146,7 +151,7 @@ class Troubles:
             life.death = life.death or evidence
 
     def progress(self, *, serving: bool = False) -> None:
-        life = self._life
+        life, self._gone = self._life, False
         if life.death:
             return
         life.serving |= serving
@@ -162,8 +167,9 @@ class Troubles:
         life.sure_stop |= sure
         life.open = {shape: error for shape, error in life.open.items() if error.telling}
 
-    def stopped(self) -> None:
+    def stopped(self, *, sure: bool) -> None:
         """A process that was told to stop is gone, so the next error is another's."""
+        self._gone |= sure or self._life.stopping
         if self._life.stopping:
             self._settle()
 

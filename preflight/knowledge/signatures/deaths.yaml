@@ -61,7 +61,8 @@
 - lines:
     - {means: stopping, contains: Gracefully stopping, pattern: '^(?:\^C)*Gracefully stopping', source: Docker Compose}
     - {means: stopped, contains: exited with code, pattern: '^\S+ exited with code (?:0|130|143)\b', source: Docker Compose}
-    - {means: stopped, contains: ["]: Stopped ", "]: Started ", "]: Starting "], pattern: '^St(?:opped|arted|arting) \S+\.service\b|^St(?:opped|arted) .{1,200}\w\.$', source: systemd}
+    - {means: stopped, contains: "]: Stopped ", pattern: '^Stopped (?:\S+\.service\b|.{1,200}\w\.$)', source: systemd}
+    - {means: stopped, vague: true, contains: ["]: Started ", "]: Starting "], pattern: '^Start(?:ed|ing) \S+\.service\b|^Started .{1,200}\w\.$', source: systemd}
 
 - severity: error
   source: the shells, systemd, Slurm, the kernel and Python's faulthandler
