@@ -191,6 +191,7 @@ def test_vllms_settings_are_read_by_their_place(scan):
         "kv_cache_dtype": "auto",
         "cudagraph_mode": "NONE",
         "moe_backend": "b12x",
+        "context_per_request": "8,192",
     }
     assert chosen(log) == [("quantization", "modelopt_fp4"), ("kv_cache", "fp8_ds_mla")]
     assert (log.engine, log.version, log.kv_cache_tokens, log.cuda_graphs) == ("vllm", "0.35.0", 1754352, True)

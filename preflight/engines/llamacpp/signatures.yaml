@@ -26,6 +26,10 @@
     - {means: fact, contains: model buffer size, pattern: ': (?P<add_model_buffers>\w+) model buffer size = (?!0\.00)'}
     - {means: fact, contains: "system_info: n_threads", pattern: '(?:.*CUDA : ARCHS = (?P<set_cuda_archs>[\d,]+))?'}
     - {means: fact, contains: "llama_context: n_ctx ", pattern: 'n_ctx = (?P<tokens>\d+)'}
+    - {means: fact, contains: ", n_slots = ", pattern: '^srv .{0,60}n_slots = (?P<set_n_slots>\d+)'}
+    - {means: fact, contains: "new slot, n_ctx = ", pattern: '^slot .{0,60}new slot, n_ctx = (?P<set_context_per_request>\d+)'}
+    - {means: fact, contains: ", V (", pattern: 'size = .{0,100} K \((?P<add_cache_type_k>\w+)\): .{0,30} V \((?P<add_cache_type_v>\w+)\): '}
+    - {means: fact, contains: "listening on http", pattern: '^(?:srv|main:) .{0,60}listening on https?://(?P<set_host>\S*):(?P<set_port>\d+)'}
 
     - {means: start, contains: adjust with the `-lv N` CLI arg}
     - {means: draft, contains: loading draft model}
@@ -125,6 +129,7 @@
 
 - source: the source of llama.cpp @f5e6915
   lines:
+    - {means: fact, contains: ", n_ctx_slot = ", pattern: '^srv .{0,60}n_slots = \d+, n_ctx_slot = (?P<set_context_per_request>\d+)'}
     - {means: choice, component: attention, name: Flash Attention, contains: ": Flash Attention enabled"}
     - {means: died, contains: [exiting due to llama-connect error, failed to initialize HTTP server, failed to initialize router models]}
     - means: dismissed  # the router's helpers, whose exit it reports as it does a model's

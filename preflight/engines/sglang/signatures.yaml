@@ -41,7 +41,9 @@
     linear_attn_backend, sampling_backend, fp4_gemm_runner_backend, fp8_gemm_runner_backend, moe_runner_backend, moe_a2a_backend,
     speculative_algorithm, speculative_moe_runner_backend, speculative_draft_model_quantization, disable_cuda_graph,
     disable_decode_cuda_graph, cuda_graph_backend_decode, disable_custom_all_reduce, enable_p2p_check, disable_flashinfer_autotune,
-    enable_deterministic_inference]
+    enable_deterministic_inference, attn_dp_size, enable_dp_attention, disable_radix_cache, max_running_requests, served_model_name,
+    host, port]
+  rename: {cuda_graph_config.decode.backend: decode_cuda_graph}
   source: the f-string {server_args=} in sglang/srt/entrypoints/engine.py
   versions: '>=0.4.9'
 
@@ -58,6 +60,10 @@
     - contains: is allocated
       pattern: '(^KV Cache) is allocated(.{0,60}#tokens: )(?P<tokens>\d+)'
       source: sglang/srt/lora/lora_manager.py
+      versions: '>=0.4.9'
+    - contains: max_total_num_tokens=
+      pattern: (^max_total_num_tokens=.*)max_running_requests=(?P<set_running_requests_per_rank>\d+), context_len=(?P<set_context_per_request>\d+)
+      source: sglang/srt/managers/scheduler.py
       versions: '>=0.4.9'
     - contains: auto-selecting fp4-gemm-backend=
       pattern: fp4-gemm-backend=(?P<set_fp4_gemm_runner_backend>\w+)

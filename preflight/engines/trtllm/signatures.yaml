@@ -27,6 +27,10 @@
         - pipeline_parallel_size
         - moe_expert_parallel_size
         - max_seq_len
+        - max_batch_size
+        - enable_attention_dp
+        - kv_cache_config.enable_block_reuse
+        - kv_cache_config.free_gpu_memory_fraction
         - attn_backend
         - allreduce_strategy
         - enable_autotuner
@@ -43,6 +47,9 @@
       source: *start
     - contains: for max tokens in paged KV cache  # the first is a dry run, and the last one counts
       pattern: paged KV cache \((?P<tokens>\d+)\)
+      source: *start
+    - contains: ", max_num_requests="  # likewise
+      pattern: '^max_seq_len=(?P<set_context_per_request>\d+), max_num_requests=\d+, max_num_tokens=\d+, max_batch_size=(?P<set_max_batch_size>\d+)'
       source: *start
     - contains: "Compute capability: ("
       pattern: 'Compute capability: \((?P<arch>\d+, \d)\)'

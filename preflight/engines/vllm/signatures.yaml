@@ -67,7 +67,7 @@
     kv_cache: kv_cache_dtype
   keys: [model, dtype, max_seq_len, quantization, kv_cache_dtype, tensor_parallel_size, pipeline_parallel_size, data_parallel_size,
     disable_custom_all_reduce, enforce_eager, device_config, speculative_config, enable_prefix_caching, compilation_config.cudagraph_mode,
-    kernel_config.moe_backend, kernel_config.linear_backend, kernel_config.enable_flashinfer_autotune]
+    kernel_config.moe_backend, kernel_config.linear_backend, kernel_config.enable_flashinfer_autotune, served_model_name]
   lines:
     - contains: Initializing a V1 LLM engine
       pattern: LLM engine \(v(?P<version>[^)\s]+)\) with config
@@ -88,7 +88,10 @@
     quantization: quantization
     kv_cache: kv_cache_dtype
   keys: [model, quantization, kv_cache_dtype, tensor_parallel_size, disable_custom_all_reduce, enforce_eager, attention_backend,
-    moe_backend, linear_backend, enable_expert_parallel]
+    moe_backend, linear_backend, enable_expert_parallel, pipeline_parallel_size, max_num_seqs, gpu_memory_utilization]
+  rename:
+    data_parallel_size: server_data_parallel_size  # each engine of a dense model echoes 1
+    attention_config.backend: attention_backend
   source: vllm/entrypoints/common/startup.py
   versions: '>=0.11.0'
 
@@ -99,6 +102,13 @@
       pattern: 'KV cache size: (?P<tokens>[\d,]+) tokens'
       source: vllm/v1/core/kv_cache_utils.py
       versions: '>=0.8.5'
+    - contains: 'Maximum concurrency for '  # after --max-model-len auto has been fitted to the memory
+      pattern: 'Maximum concurrency for (?P<set_context_per_request>[\d,]+) tokens per request'
+      source: vllm/v1/core/kv_cache_utils.py
+      versions: '>=0.8.5'
+    - contains: [Starting vLLM server on, Starting vLLM API server]
+      pattern: ' on https?://(?P<set_host>\S*):(?P<set_port>\d+)$'
+      source: the lines below that mean ready
     - contains: 'Available KV cache memory: '
       pattern: 'Available KV cache memory: (?P<set_kv_cache_gib>-?[\d.]+)'
       source: vllm/v1/worker/gpu_worker.py
