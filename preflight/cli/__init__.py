@@ -8,6 +8,7 @@ from typing import Annotated
 import typer
 
 from preflight import __version__
+from preflight.cli.streams import Streams
 from preflight.cli.usage import Command
 from preflight.core.errors import InputError
 
@@ -17,6 +18,7 @@ COMMANDS = (
     *("init", "recipes", "pin"),
     *("logs", "checkpoint", "matrix", "binaries", "explain", "schema"),
 )
+_SAVE_THEIR_REPORTS = ("run", "demo", "fleet")  # so their verdict stands when their output is lost
 # A short command is mostly imports, and searching the imported objects for cycles takes a fifth of its time.
 _ALLOCATIONS_PER_COLLECTION = 200_000
 
@@ -49,9 +51,9 @@ def _app(words: list[str]) -> typer.Typer:
 
 def main() -> None:
     gc.set_threshold(_ALLOCATIONS_PER_COLLECTION)
-    sys.stdout.reconfigure(errors="backslashreplace")  # type: ignore[union-attr]
+    streams, words = Streams(), sys.argv[1:]
     try:
-        _app(sys.argv[1:])(prog_name="preflight")
+        _app(words)(prog_name="preflight")
     except InputError as error:
         from preflight.core.secrets import Redactor
         from preflight.core.text import printable
@@ -59,5 +61,11 @@ def main() -> None:
         for line in printable(Redactor()(str(error))).splitlines():
             print(f"error: {line}", file=sys.stderr)
         sys.exit(2)
+    except SystemExit as ending:
+        if why := streams.lost_output():
+            print(f"error: cannot write to standard output: {why}", file=sys.stderr)
+            if not ending.code and words[0] not in _SAVE_THEIR_REPORTS:
+                sys.exit(2)
+        raise
     finally:
         gc.freeze()  # spares the last search, at exit

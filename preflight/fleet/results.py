@@ -3,6 +3,7 @@
 import shlex
 from collections import Counter
 from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
 from pathlib import Path
 
 from preflight import __version__
@@ -43,9 +44,11 @@ class Results:
         """`unfinished` is the reason for a host whose visit was cut short."""
         report = self._joined(states, unfinished, interrupted=interrupted)
         try:
-            self._write(report)
             write_joined(self._folder / PAGE, report.runs)
+            self._write(report)  # last, so that after a failure the file still says that the run is unfinished
         except OSError as error:
+            with suppress(OSError):
+                (self._folder / PAGE).unlink()
             message = f"the joined report cannot be saved in {self._folder}: {error.strerror}"
             unsaved = finding("harness-error", Status.UNKNOWN, message, required=True)
             return report.model_copy(update={"findings": (unsaved,)})

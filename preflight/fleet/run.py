@@ -9,6 +9,7 @@ import tempfile
 import time
 from collections import Counter
 from collections.abc import Callable, Mapping, Sequence
+from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
@@ -69,7 +70,8 @@ def run_fleet(ansible: Ansible, jobs: Sequence[Job], options: FleetOptions, prog
             progress.stage(f"passing on {', '.join(mission.variables)}")
         output = _play(ansible, desk, options.forks, _Board(desk, hosts, progress, redact))
         with interrupts.held():
-            write_whole(folder / "ansible.log", redact(output))
+            with suppress(OSError):  # a full disk is reported with the results
+                write_whole(folder / "ansible.log", redact(output))
             stopped = desk.stop.exists()
             states = {host: desk.state(number) for number, host in enumerate(hosts)}
             return results.save(states, _unfinished(redact(output), stopped), interrupted=stopped)

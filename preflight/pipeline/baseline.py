@@ -14,7 +14,7 @@ from preflight.core.findings import Verdict
 from preflight.core.job import Job
 from preflight.core.runs import RunReport
 from preflight.pipeline.record import Record
-from preflight.report.saved import read_runs, report_files
+from preflight.report.saved import report_files
 
 LAST = "last"
 
@@ -31,13 +31,11 @@ def find_baselines(wanted: str, jobs: Sequence[Job], out: Path) -> tuple[RunRepo
 
 
 def hold_against(record: Record, baselines: Sequence[RunReport]) -> None:
-    from preflight.pipeline.compare import edited
-
     run = _as_finished(record)
     (baseline,) = counterparts(latest(baselines), [slot_of(run)])
     assert baseline, "find_baselines found one for each job"
     comparison, found = compare_runs(baseline, run)
-    record.add(*found, *edited(baseline))
+    record.add(*found)
     judged = comparison.new.model_copy(update={"verdict": _as_finished(record).verdict})
     record.note(comparisons=(comparison.model_copy(update={"new": judged}),))
 
@@ -58,9 +56,10 @@ def _slots(jobs: Sequence[Job]) -> Iterator[Slot]:
 
 
 def _named(path: Path, slots: Sequence[Slot]) -> tuple[RunReport, ...]:
-    from preflight.pipeline.compare import read_tested
+    from preflight.pipeline.compare import SavedRuns
 
-    runs = latest(read_tested(path))
+    saved = SavedRuns(path)
+    runs = latest(saved.runs)
     found = []
     for slot, run in zip(slots, counterparts(runs, slots), strict=True):
         if run is None:
@@ -68,6 +67,8 @@ def _named(path: Path, slots: Sequence[Slot]) -> tuple[RunReport, ...]:
             raise InputError(f"{path} has no one run for {slot}; it has {held}. Name a run's own folder")
         if why := _unfit(run):
             raise InputError(f"the run in {run.folder} {why}, so it is no baseline")
+        if edits := saved.edits(run):
+            raise InputError(f"{edits[0].message}, so it is no baseline")
         found.append(run)
     return tuple(found)
 
@@ -83,14 +84,17 @@ def _last_accepted(slot: Slot, out: Path) -> RunReport:
 
 
 def _newest_first(folder: Path) -> Iterator[RunReport]:
-    """The folders are named by their time. A report that cannot be read is not an accepted run."""
+    """The folders are named by their time. A report that cannot be read, or was edited, is not an accepted run."""
+    from preflight.pipeline.compare import SavedRuns
+
     try:
         files = report_files(folder)
     except OSError:
         return
     for file in reversed(files):
         with suppress(InputError):
-            yield from read_runs(file)
+            saved = SavedRuns(file)
+            yield from (run for run in saved.runs if not saved.edits(run))
 
 
 def _unfit(run: RunReport) -> str | None:

@@ -17,6 +17,7 @@ from preflight.checks.gpus import (
 )
 from preflight.checks.host.cards import needs_recovery
 from preflight.checks.host.inventory import check_inventory
+from preflight.checks.host.naming import kinds
 from preflight.checks.host.system import check_container_gpus, check_resources
 from preflight.core.errors import Unavailable
 from preflight.core.findings import Finding, Status
@@ -80,7 +81,7 @@ def look_at_cards(record: Record, url: str, order: Order | None) -> None:
         chosen, found = choose_gpus(host, wanted, None) if isinstance(host, Host) else ((), check_fault(host, wanted))
         if isinstance(host, Host) and chosen:
             record.note(host=host)
-            message = f"this machine has {wanted.count} x {wanted.arch}; which cards the server uses was not checked"
+            message = f"this machine has {kinds(host.gpus)}; which of them the server uses was not checked"
             record.add(found.model_copy(update={"message": message}), *_check_driver(record, host, chosen))
             examine_host(record, host, (), order, own_engine=False)
             return

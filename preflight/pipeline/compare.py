@@ -12,16 +12,17 @@ from preflight.core.report import Facts, Report
 from preflight.core.runs import RunReport
 from preflight.core.text import counted
 from preflight.knowledge.catalogue import finding
-from preflight.report.checksums import SUMS, report_was_edited
 from preflight.report.folder import REPORT
-from preflight.report.saved import read_runs
+from preflight.report.integrity import verify
+from preflight.report.saved import read_saved
 
 _NAME_BOTH = "name the two runs' own folders; any one run can be compared with any other"
 
 
 def compare_saved(old: Path, new: Path, tolerance: float) -> Report:
     """`tolerance` is in percent."""
-    saved = {path: read_tested(path) for path in (old, new)}
+    opened = {path: SavedRuns(path) for path in (old, new)}
+    saved = {path: each.runs for path, each in opened.items()}
     news = latest(saved[new])
     if old != new:
         saved[old] = _without(saved[old], news)
@@ -37,7 +38,7 @@ def compare_saved(old: Path, new: Path, tolerance: float) -> Report:
             continue
         comparison, found = compare_runs(before, after, tolerance)
         comparisons.append(comparison)
-        found += edited(before, after)
+        found += dict.fromkeys([*opened[old].edits(before), *opened[new].edits(after)])
         findings += _named(found, name) if len(news) > 1 else found
     for run in olds:
         if not any(run is other for other in paired):
@@ -48,18 +49,19 @@ def compare_saved(old: Path, new: Path, tolerance: float) -> Report:
     return Report(findings=tuple(findings), facts=Facts(comparisons=tuple(comparisons)))
 
 
-def read_tested(path: Path) -> list[RunReport]:
-    runs = read_runs(path)
-    if any(run.folder is None for run in runs):
-        raise InputError(f"{path}: this is the output of `plan`, `fetch` or the like, in which no engine ran")
-    return runs
+class SavedRuns:
+    """The runs that a path holds. An engine ran in each."""
 
+    def __init__(self, path: Path) -> None:
+        self._files = read_saved(path)
+        self.runs = [run for file in self._files for run in file.runs]
+        if any(run.folder is None for run in self.runs):
+            raise InputError(f"{path}: this is the output of `plan`, `fetch` or the like, in which no engine ran")
 
-def edited(*runs: RunReport) -> Iterator[Finding]:
-    for folder in dict.fromkeys(run.folder for run in runs):
-        if folder and report_was_edited(Path(folder)):
-            message = f"{REPORT} in {folder} does not match its {SUMS}, so its figures may not be the measured ones"
-            yield finding("checksums", Status.WARN, message)
+    def edits(self, run: RunReport) -> list[Finding]:
+        """Only the report is compared, so a log that was cleared away does not count."""
+        file = next(file for file in self._files if any(run is each for each in file.runs))
+        return verify(file, run, only=[REPORT])[1]
 
 
 def _without(olds: Sequence[RunReport], news: Sequence[RunReport]) -> list[RunReport]:

@@ -1,23 +1,19 @@
 """`preflight report`: saved runs, checked against their checksums and joined."""
 
 from collections.abc import Hashable, Iterator, Sequence
-from contextlib import suppress
 from pathlib import Path
 from typing import NamedTuple
 
 from preflight.checks.fleet.runs import is_plan, listed
-from preflight.core.errors import InputError
 from preflight.core.findings import Finding, Status
 from preflight.core.runs import RunReport, Runs
 from preflight.core.text import counted
 from preflight.knowledge.catalogue import finding
 from preflight.report.bundle import Source
-from preflight.report.checksums import SUMS, mismatches
-from preflight.report.folder import REPORT
+from preflight.report.checksums import SUMS
 from preflight.report.handover.joined import join
-from preflight.report.saved import Saved, read_runs, read_saved
-
-RULE = "checksums"
+from preflight.report.integrity import RULE, verify
+from preflight.report.saved import read_saved
 
 
 class Gathered(NamedTuple):
@@ -33,7 +29,7 @@ def gather(paths: Sequence[Path]) -> Gathered:
         kept = [found for found in saved.findings if found.rule != RULE or found.blocks]  # the rest is checked anew
         findings += kept
         for run in saved.runs:
-            folder, faults = _examine(saved, run)
+            folder, faults = verify(saved, run)
             findings += faults
             earlier = sources.get(_identity(run), Source(run, None))
             sources[_identity(run)] = Source(run, folder or earlier.folder, (*earlier.findings, *kept, *faults))
@@ -44,36 +40,6 @@ def gather(paths: Sequence[Path]) -> Gathered:
 def _identity(run: RunReport) -> Hashable:
     entry = Path(run.folder or "").absolute().name
     return run.machine, run.recipe, run.engine, run.engine_version, run.started, entry, run.findings
-
-
-def _examine(saved: Saved, run: RunReport) -> tuple[Path | None, list[Finding]]:
-    """The run's folder, if it is here, and what speaks against the report."""
-    if run.folder is None:
-        return None, []
-    folder, faults = Path(run.folder), []
-    if folder / REPORT != saved.path:  # a copy, whose word on where its folder lies is not enough
-        if (found := _locate(saved, run, folder)) is None:
-            return None, []
-        folder, own = found
-        if not set(own.findings) <= set(run.findings) or own.facts != run.facts:
-            faults.append(f"{saved.path} differs from {REPORT}")
-    if (folder / SUMS).exists():
-        faults += mismatches(folder)
-    if not faults:
-        return folder, []
-    message = f"{folder} does not match its {SUMS}: {listed(faults)}"
-    return folder, [finding(RULE, Status.UNKNOWN, message, required=True)]
-
-
-def _locate(saved: Saved, run: RunReport, stated: Path) -> tuple[Path, RunReport] | None:
-    """A folder that holds this very run. A fleet's may have been moved, with its hosts' folders within it."""
-    moved = (saved.path.parent.joinpath(*stated.parts[start:]) for start in range(1, len(stated.parts)))
-    for folder in (*moved, stated):
-        with suppress(InputError, OSError, ValueError):
-            for own in read_runs(folder / REPORT) if (folder / REPORT).is_file() else ():
-                if (own.recipe, own.engine, own.started) == (run.recipe, run.engine, run.started):
-                    return folder, own
-    return None
 
 
 def _coverage(sources: Sequence[Source]) -> Iterator[Finding]:

@@ -93,8 +93,7 @@ class Record:
     def finish(self, *, interrupted: bool = False) -> RunReport:
         self._state = "interrupted" if interrupted else "finished"
         self._ended = time.monotonic()
-        self._save()
-        self._pack()
+        self._save_final()
         return self.report()
 
     def judged(self, findings: Sequence[Finding]) -> list[Finding]:
@@ -102,13 +101,15 @@ class Record:
         waived = waive(findings, self.job.waivers, self._started.date())
         return strictly(waived) if self._strict else waived
 
-    def _pack(self) -> None:
-        if self.folder and not self._save_error:
+    def _save_final(self) -> None:
+        """If this fails, report.json keeps an earlier state, whose verdict is `incomplete`."""
+        if self.folder:
+            self._save_error = None
             try:
                 write_pack(self.folder, self.report())
             except Exception as error:
                 why = error.strerror if isinstance(error, OSError) else excerpt(repr(error))
-                message = f"the handover files cannot be saved in {self.folder}: {why}"
+                message = f"the report and the handover cannot be saved in {self.folder}: {why}"
                 self.add(finding("harness-error", Status.UNKNOWN, message, required=True))
 
     def _masked(self, found: Finding) -> Finding:

@@ -2,7 +2,7 @@
 
 import os
 import re
-from collections.abc import Mapping
+from collections.abc import Collection, Mapping
 from pathlib import Path, PurePosixPath
 
 from preflight.checkpoint.digest import sha256_of
@@ -47,20 +47,14 @@ def _unescaped(name: str) -> str:
     return re.sub(r"\\.", lambda match: plain.get(match[0], match[0]), name)
 
 
-def report_was_edited(folder: Path) -> bool:
-    """False where there is no list to tell."""
-    try:
-        return read_list(folder)[REPORT] != sha256_of(folder / REPORT)
-    except (OSError, ValueError, KeyError):
-        return False
-
-
-def mismatches(folder: Path) -> list[str]:
+def mismatches(folder: Path, only: Collection[str] | None = None) -> list[str]:
     """How the folder differs from its list. Files that were added since, such as a signed copy, do not count."""
     try:
         listed, present = read_list(folder), set(files_in(folder))
         faults = [] if REPORT in listed else [f"{REPORT} is not listed"]
         for name, value in listed.items():
+            if only is not None and name not in only:
+                continue
             if name not in present:
                 faults.append(f"{name} is missing")
             elif sha256_of(folder / name) != value:

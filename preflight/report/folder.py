@@ -35,5 +35,8 @@ def time_stamp() -> str:
 def write_whole(path: Path, text: str) -> None:
     """A reader, or a crash, finds the old content or the new, never a part."""
     draft = path.with_name(f".{path.name}.tmp")
-    draft.write_text(text, encoding="utf-8")
-    draft.replace(path)
+    try:
+        draft.write_text(text, encoding="utf-8")
+        draft.replace(path)
+    finally:
+        draft.unlink(missing_ok=True)

@@ -1,10 +1,12 @@
-"""The files that a finished run leaves beside report.json."""
+"""The files that a finished run leaves: its final report.json, and the handover beside it."""
 
 from contextlib import suppress
+from hashlib import sha256
 from importlib import import_module
 from pathlib import Path
 
 from preflight.core.runs import RunReport, Runs
+from preflight.report.document import to_json
 from preflight.report.folder import ENGINE_LOG, RECIPE, REPORT, write_whole
 
 PAGE = "report.html"
@@ -19,20 +21,24 @@ def warm_up() -> None:
 
 
 def write_pack(folder: Path, run: RunReport) -> None:
-    """All of the files or none: a page must not say `accepted` of a run that could not save the rest."""
+    """All of the files or none, and report.json last: no file may say `accepted` of a run that could not be saved."""
     from preflight.checkpoint.digest import sha256_of
     from preflight.report.checksums import SUMS, as_list, files_in
     from preflight.report.handover.html import to_html
     from preflight.report.handover.junit import to_junit
     from preflight.report.handover.single import single_handover
 
-    own = (PAGE, JUNIT, SUMS)
+    own, document = (PAGE, JUNIT, SUMS), to_json(run.as_json())
     try:
-        digests = {name: sha256_of(folder / name) for name in files_in(folder) if name not in own}
-        signed = {name: value for name, value in digests.items() if Path(name).name in (REPORT, RECIPE, ENGINE_LOG)}
+        digests = {name: sha256_of(folder / name) for name in files_in(folder) if name not in (*own, REPORT)}
+        digests[REPORT] = sha256(document.encode()).hexdigest()
+        signed = {
+            name: value for name, value in sorted(digests.items()) if Path(name).name in (REPORT, RECIPE, ENGINE_LOG)
+        }
         write_whole(folder / PAGE, to_html(single_handover(Runs.model_construct(runs=(run,)), signed)))
         write_whole(folder / JUNIT, to_junit(run))
         (folder / SUMS).write_bytes(as_list(digests | {name: sha256_of(folder / name) for name in (PAGE, JUNIT)}))
+        write_whole(folder / REPORT, document)
     except BaseException:
         for name in own:
             with suppress(OSError):

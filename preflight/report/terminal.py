@@ -24,8 +24,14 @@ VERDICT_STYLES = {Verdict.ACCEPTED: "bold green", Verdict.INCOMPLETE: "bold yell
 _PIPE_WIDTH = 200
 
 
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with code 1, in the middle of a run."""
+        self.quiet = True
+
+
 def make_console(*, stderr: bool = False) -> Console:
-    console = Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    console = _Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
     if not console.is_terminal:
         console.width = _PIPE_WIDTH
     return console

@@ -72,7 +72,8 @@ def test_figures_that_were_edited_are_pointed_out(tmp_path):
     (new / "SHA256SUMS").write_bytes(as_list({"report.json": sha256_of(new / "report.json")}))
     assert findings(compare(old, new)[0].json, "checksums") == []
     (new / "report.json").write_text((old / "report.json").read_text())
-    assert len(findings(compare(old, new)[0].json, "checksums", "warn")) == 1
+    result = compare(old, new)[0]
+    assert (result.code, len(findings(result.json, "checksums", "unknown"))) == (3, 1)
 
 
 def test_a_run_without_a_counterpart(tmp_path):
@@ -137,3 +138,18 @@ def test_a_file_that_is_no_runs_report_exits_2(tmp_path, spoil, reason):
     for paths in ((good, bad), (bad, good)):
         result = preflight_here("compare", *paths)
         assert (result.code, result.out, reason in result.err, str(bad) in result.err) == (2, "", True, True)
+
+
+def test_only_the_report_must_match_its_checksums_and_so_must_a_copy_of_it(tmp_path):
+    old, new = saved(tmp_path, "box/1/vllm"), saved(tmp_path, "box/2/vllm", 690, day=2)
+    listed = {"report.json": sha256_of(new / "report.json"), "engine.log": "0" * 64}
+    (new / "SHA256SUMS").write_bytes(as_list(listed))
+    assert findings(compare(old, new)[0].json, "checksums") == []
+
+    report = json.loads((new / "report.json").read_text())
+    report["facts"] = json.loads((old / "report.json").read_text())["facts"]
+    (tmp_path / "copy.json").write_text(json.dumps(report | {"folder": str(new)}))
+    assert compare(old, tmp_path / "copy.json")[0].code == 3
+
+    (old / "SHA256SUMS").write_text("not a list\n")
+    assert len(findings(compare(old, new)[0].json, "checksums", "unknown")) == 1

@@ -72,6 +72,14 @@ def test_last_is_the_last_whole_accepted_run_of_this_machine(tmp_path):
     assert baselines("last", tmp_path, engines=2) == [str(wanted), str(second)]
 
 
+def test_an_edited_report_is_no_baseline(tmp_path):
+    wanted, edited = earlier(tmp_path / "logs", 1), earlier(tmp_path / "logs", 2)
+    (edited / "SHA256SUMS").write_text(f"{'0' * 64}  report.json\n")
+    assert baselines("last", tmp_path) == [str(wanted)]
+    with pytest.raises(InputError, match=r"report\.json has changed, so it is no baseline"):
+        baselines(edited, tmp_path)
+
+
 def test_a_named_run_may_be_a_rejected_one_of_another_recipe(tmp_path):
     folder = earlier(tmp_path, 1, found("answers", "fail"), recipe="other")
     assert baselines(folder.parent, tmp_path) == [str(folder)]

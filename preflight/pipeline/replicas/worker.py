@@ -81,8 +81,9 @@ class _RelayedRecord(Record):
     def _save(self) -> None:
         self._line.send("state", State(self.findings, self.facts, self.pending, self._state == "finished"))
 
-    def _pack(self) -> None:
+    def _save_final(self) -> None:
         """The run has one report, for all its replicas."""
+        self._save()
 
 
 class _RelayedProgress(Progress):
