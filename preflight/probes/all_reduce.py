@@ -1,5 +1,6 @@
 """Runs the all-reduce script where the engine would run."""
 
+import re
 from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
@@ -11,12 +12,25 @@ from preflight.probes import all_reduce_script as script
 from preflight.runtimes.base import Command, Runtime
 
 _MARGIN_S = 60
+# NCCL's src/transport/{p2p,shm,net}.cc log a line for each connection: "Channel 00/0 : 0[0] -> 1[1] via P2P/CUMEM".
+_HOP = re.compile(r"NCCL INFO Channel [\d/]+ : (\d+)\[\w+\] -> (\d+)\[\w+\] (?:\[\w+\] )?via (P2P|SHM|NET)/")
 
 
 def try_all_reduce(
-    runtime: Runtime, python: str, engine: Command, timeout_s: float, redact: Callable[[str], str]
+    runtime: Runtime,
+    python: str,
+    engine: Command,
+    timeout_s: float,
+    redact: Callable[[str], str],
+    *,
+    p2p_off: bool,
+    test_p2p: bool,
 ) -> AllReduce:
-    """On the cards of the `engine` command and with its variables, and again without P2P if that goes wrong."""
+    """On the cards of the `engine` command and with its variables. `p2p_off`: those turn P2P off for NCCL.
+
+    An attempt that goes wrong is repeated without P2P. With `test_p2p`, a right one is repeated with P2P forced:
+    by default NCCL uses it only below a PCIe switch, or between two cards on an AMD host (src/graph/paths.cc).
+    """
     cards = engine.cards.uuids
     argv = [python, "-c", Path(script.__file__).read_text(encoding="utf-8"), "nccl", str(len(cards)), str(timeout_s)]
 
@@ -25,12 +39,18 @@ def try_all_reduce(
         return result.model_copy(update={"detail": excerpt(redact(result.detail), 500)})
 
     first = attempt()
-    repeat = first.outcome not in ("right", "unavailable") and not p2p_is_off(engine)
+    if first.outcome == "right" and test_p2p and not first.used_only_p2p:
+        # The 0 also outranks a 1 in the image or in /etc/nccl.conf.
+        return AllReduce(gpus=cards, attempt=first, forced_p2p=attempt(NCCL_P2P_LEVEL="SYS", NCCL_P2P_DISABLE="0"))
+    repeat = first.outcome not in ("right", "unavailable") and not p2p_off
     return AllReduce(gpus=cards, attempt=first, without_p2p=attempt(NCCL_P2P_DISABLE="1") if repeat else None)
 
 
-def p2p_is_off(engine: Command) -> bool:
-    return engine.env.get("NCCL_P2P_DISABLE") == "1" or engine.env.get("NCCL_P2P_LEVEL", "").upper() in ("LOC", "0")
+def transports_in(log: str) -> dict[str, tuple[tuple[int, int], ...]]:
+    hops: dict[str, set[tuple[int, int]]] = {}
+    for sender, receiver, transport in _HOP.findall(log):
+        hops.setdefault(transport, set()).add((int(sender), int(receiver)))
+    return {transport: tuple(sorted(hops[transport])) for transport in sorted(hops)}
 
 
 def _attempt(runtime: Runtime, command: Command, timeout_s: float) -> Attempt:
@@ -40,7 +60,8 @@ def _attempt(runtime: Runtime, command: Command, timeout_s: float) -> Attempt:
         return Attempt(outcome="unavailable", detail=str(error))
     for line in done.output.splitlines():
         if line.startswith(script.MARK):
-            return Attempt.model_validate_json(line.removeprefix(script.MARK))
+            result = Attempt.model_validate_json(line.removeprefix(script.MARK))
+            return result.model_copy(update={"transports": transports_in(done.output)})
     ending = "did not end" if done.exit_code is None else f"exited with code {done.exit_code}"
     last = done.output.strip().rpartition("\n")[2]
     return Attempt(outcome="unavailable", detail=f"{command.argv[0]} {ending}" + (f": {last}" if last else ""))

@@ -1,6 +1,7 @@
 """A real all-reduce. The engine's own Python runs this text, so it uses nothing of Preflight.
 
-Arguments: BACKEND RANKS TIMEOUT_S. It prints MARK and one JSON object, with the fields of `core.collective.Attempt`.
+Arguments: BACKEND RANKS TIMEOUT_S. It prints the lines in which NCCL names its transports, then MARK and one JSON
+object with the fields of `core.collective.Attempt`.
 """
 
 import json
@@ -11,6 +12,7 @@ import tempfile
 import time
 from datetime import timedelta
 from multiprocessing.connection import Connection, wait
+from pathlib import Path
 from typing import Any
 
 MARK = "preflight-all-reduce: "
@@ -59,10 +61,12 @@ def reduce_and_check(backend: str, rank: int, ranks: int, store: str, pipe: Conn
     return {"outcome": "right", "message_bytes": size, "bus_gb_per_s": round(rate / 1e9, 3)}
 
 
-def be_rank(backend: str, rank: int, ranks: int, store: str, pipe: Connection) -> None:
+def be_rank(backend: str, rank: int, ranks: int, folder: str, pipe: Connection) -> None:
     os.environ["LOCAL_RANK"] = str(rank)  # PyTorch 2.15 binds NCCL to this card, whatever `set_device` said
+    # NCCL flushes each line only to a file of its own, and every rank is killed in the end.
+    os.environ.update(NCCL_DEBUG="INFO", NCCL_DEBUG_SUBSYS="INIT", NCCL_DEBUG_FILE=f"{folder}/{rank}.log")
     try:
-        pipe.send(reduce_and_check(backend, rank, ranks, store, pipe))
+        pipe.send(reduce_and_check(backend, rank, ranks, f"{folder}/store", pipe))
     except Exception as error:
         pipe.send({"outcome": "error", "detail": f"rank {rank}: {type(error).__name__}: {error}"})
     pipe.recv()  # a rank that left would break the connections of those still at work
@@ -102,7 +106,7 @@ def main(backend: str, ranks: int, timeout_s: float) -> None:
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         for rank in range(ranks):
             ours, theirs = forking.Pipe()
-            workers.append(forking.Process(target=be_rank, args=(backend, rank, ranks, f"{folder}/store", theirs)))
+            workers.append(forking.Process(target=be_rank, args=(backend, rank, ranks, folder, theirs)))
             workers[-1].start()
             theirs.close()
             pipes.append(ours)
@@ -111,6 +115,8 @@ def main(backend: str, ranks: int, timeout_s: float) -> None:
         finally:
             for worker in workers:
                 worker.kill()
+        for log in Path(folder).glob("*.log"):
+            sys.stdout.buffer.writelines(line for line in log.read_bytes().splitlines(True) if b" via " in line)
     print(f"\n{MARK}{json.dumps(result)}", flush=True)
 
 

@@ -97,8 +97,10 @@ iommu:
   meaning: The IOMMU does not translate the addresses of cards that use P2P. Translation can make P2P hang or corrupt data.
   fix: boot with iommu=pt, or turn the IOMMU off
 p2p:
-  meaning: Which pairs of cards can reach each other's memory, by the driver's word. NCCL can hang though it says yes.
-  fix: run a recipe on two or more cards, whose all-reduce tests it
+  meaning: >-
+    Which pairs of cards can reach each other's memory, by the driver's word. NCCL can hang though it says yes. In a run,
+    P2P counts as tested only where NCCL's log shows that the all-reduce used it.
+  fix: run a recipe on two or more cards, whose all-reduce is also tried with P2P forced
 bar1:
   meaning: On a machine with several cards, the window through which others reach a card's memory covers all of it.
   causes:

@@ -171,11 +171,15 @@ def all_reduce(facts: Facts) -> Iterator[Block]:
     rows = [
         (card_numbers(facts, test.gpus), settings, *_attempt_cells(attempt))
         for test in facts.all_reduce or ()
-        for settings, attempt in (("the recipe's", test.attempt), ("P2P off", test.without_p2p))
+        for settings, attempt in (
+            ("the recipe's", test.attempt),
+            ("P2P forced", test.forced_p2p),
+            ("P2P off", test.without_p2p),
+        )
         if attempt
     ]
     if rows:
-        yield Table(("Cards", "Settings", "Library", "Message", "Bus bandwidth", "Result"), rows)
+        yield Table(("Cards", "Settings", "Library", "Message", "Bus bandwidth", "Result", "Transport"), rows)
 
 
 def _attempt_cells(attempt: Attempt) -> tuple[Cell, ...]:
@@ -185,4 +189,5 @@ def _attempt_cells(attempt: Attempt) -> tuple[Cell, ...]:
         byte_size(attempt.message_bytes) if attempt.message_bytes else None,
         figure(attempt.bus_gb_per_s, "GB/s"),
         Span(outcome.replace("-", " "), _OUTCOMES.get(outcome, "bad"), note=excerpt(attempt.detail, 160) or None),
+        attempt.transport_summary or "not shown",
     )
