@@ -1,4 +1,4 @@
-# Read off the wheels of vLLM 0.8.5 and 0.28.0 to 0.35.0, sglang-kernel 0.4.10 and PyTorch 2.14.0, and off llama.cpp b7700.
+# Read off the wheels of vLLM 0.8.5 and 0.28.0 to 0.36.0, sglang-kernel 0.4.10 and PyTorch 2.14.0, and off llama.cpp b7700.
 # TensorRT-LLM's names come from its setup.py; no build of it was read.
 
 # The libraries that `run` and `plan` read in an engine's environment.

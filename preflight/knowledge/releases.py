@@ -10,6 +10,7 @@ from preflight.core.names import EngineName
 from preflight.core.recipe import EngineEntry
 from preflight.core.release import is_within, release_of
 from preflight.knowledge import data
+from preflight.knowledge.cuda import paired
 
 
 class Releases(Document):
@@ -30,6 +31,7 @@ class PtxOnly(Document):
 
 
 class Build(Releases):
+    before: None = None  # so that no newer release is left without a build
     cuda: str
     ptx: PtxOnly | None = None
     other_builds: str | None = None  # the way out for a driver below the floor
@@ -64,7 +66,8 @@ def known() -> Known:
 
 
 def default_build(engine: EngineName, version: str) -> Build | None:
-    return next((build for build in known().builds if build.covers(engine, version)), None)
+    earlier = [build for build in known().builds if build.covers(engine, version)]
+    return max(earlier, key=lambda build: release_of(build.since or "") or (), default=None)
 
 
 def build_of(entry: EngineEntry) -> Build | None:
@@ -76,4 +79,7 @@ def build_of(entry: EngineEntry) -> Build | None:
     cuda = ".".join(filter(None, named.groups()))
     if default and default.cuda.startswith(cuda):
         return default
-    return Build(engine=entry.name, cuda=cuda, source="its name")
+    # The same sources, compiled by another toolkit, leave the same modules as PTX.
+    toolkit = paired(cuda)
+    ptx = default.ptx.model_copy(update={"version": toolkit.ptx}) if default and default.ptx and toolkit else None
+    return Build(engine=entry.name, cuda=cuda, ptx=ptx, source="its name")

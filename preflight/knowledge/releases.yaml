@@ -1,23 +1,21 @@
 # What is known of the engines' releases without having them at hand. `since` is included and `before` is not.
 
-# The makers' default build: its CUDA version, and a library that holds only PTX for GPUs of a later major version.
+# The upstream default build: its CUDA version, and the libraries that hold only PTX, in all or some of their modules, for
+# GPUs of a later major version. An entry has no end: it holds until the next one, and the last for every newer release.
 builds:
   - engine: vllm
     since: "0.28.0"
-    before: "0.35.0"
     cuda: "13.0"
     ptx: {library: _vllm_fa2_C.abi3.so, version: "9.0", native_up_to: 8}
     other_builds: use vLLM's build for CUDA 12.9
     source: the wheels on PyPI
   - engine: vllm
     since: "0.35.0"
-    before: "0.36.0"
     cuda: "13.2"
     ptx: {library: _vllm_fa2_C.abi3.so, version: "9.2", native_up_to: 8}
-    source: the wheels on PyPI
+    source: the wheels of 0.35.0 and 0.36.0 on PyPI
   - engine: sglang
     since: "0.5.19"
-    before: "0.5.20"
     cuda: "13"
     other_builds: use this release's build for CUDA 12, which is SGLang's last
     source: the wheel's requirements, and the release notes of SGLang 0.5.20
