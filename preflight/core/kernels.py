@@ -1,5 +1,6 @@
 """Which kernel runs each component."""
 
+import re
 from typing import Annotated, Literal
 
 from packaging.specifiers import SpecifierSet
@@ -20,6 +21,13 @@ def _version_range(text: str) -> str:
     return text
 
 
+def module_names(listed: str | None) -> tuple[str, ...]:
+    """The layers in a row of vLLM's table: `layers.[0-2, 5].{q,k}` gives `layers.N.q` and `layers.N.k`."""
+    groups = re.sub(r"\[[^\[\]]*\]", "N", listed).split(", ") if listed else []
+    parts = (group.removesuffix("}").rpartition("{") for group in groups)
+    return tuple(stem + leaf for stem, _, leaves in parts for leaf in leaves.split(","))
+
+
 class Selection(Fact):
     component: str
     name: str  # as the engine spells it
@@ -38,5 +46,9 @@ class KernelEntry(Document):
     versions: Annotated[str, AfterValidator(_version_range)] | None = None
     components: Annotated[tuple[str, ...], OneOrMore] = ()
     formats: Annotated[tuple[Format, ...], OneOrMore] = ()
+    modules: Annotated[tuple[str, ...], OneOrMore] = Field(
+        default=(), description="Patterns, one of which every layer on the log's line must match."
+    )
+    model_types: Annotated[tuple[str, ...], OneOrMore] = ()  # narrows the entry only where the checkpoint was read
     when: dict[str, str] = Field(default={}, description="Settings or environment variables, and their values.")
     source: str

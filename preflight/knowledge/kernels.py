@@ -44,6 +44,7 @@ class EngineKernels(Document):
     whole_start: bool = False  # nothing is inferred from less than a whole start log
     settings: tuple[Setting, ...] = ()
     only_paths: tuple[OnlyPath, ...] = ()
+    wrappers: tuple[str, ...] = ()  # names that the log gives in place of a kernel, so the matrix stands in for it
     prefer_quantized: tuple[str, ...] = ()  # kernels that take 16-bit activations only if something asks for that
     fast_all_reduce: dict[str, str] = {}  # the environment variable that asks for each
     kernels: tuple[KernelEntry, ...] = ()
@@ -93,6 +94,7 @@ class Catalogue:
         version: str | None = None,
         config: Mapping[str, str] | None = None,
         extra: Sequence[KernelEntry] = (),
+        model_type: str | None = None,
     ) -> None:
         engines = [engine] if engine else list(EngineName)
         entries = [
@@ -104,13 +106,14 @@ class Catalogue:
             (squash(spelling), kernel, entry)
             for entry in entries
             if _covers(entry, version) and _is_configured(entry, config or {})
+            if not (model_type and entry.model_types) or model_type in entry.model_types
             for kernel, spellings in entry.names.items()
             for spelling in spellings
         ]
 
-    def kernel(self, component: str, name: str) -> str:
+    def kernel(self, component: str, name: str, modules: Sequence[str] = ()) -> str:
         """Our name for it. Any attention backend or cache format may be pinned, so those fall back to their own."""
-        if found := next(self._matches(component, name), None):
+        if found := next(self._matches(component, name, modules), None):
             return found[0]
         if split_component(component)[1] in WEIGHT_LAYERS:
             return UNKNOWN
@@ -123,20 +126,26 @@ class Catalogue:
     def kernels(self, component: str) -> list[str]:
         return sorted({kernel for _, kernel, entry in self._spellings if _is_for(entry, component)})
 
-    def computes(self, component: str, name: str, format: Format) -> Computes | None:
+    def computes(self, component: str, name: str, format: Format, modules: Sequence[str] = ()) -> Computes | None:
         """None where the catalogue does not have this name for this format."""
-        fitting = (entry for _, entry in self._matches(component, name) if format in entry.formats or not entry.formats)
-        return next((entry.computes for entry in fitting), None)
+        entries = (entry for _, entry in self._matches(component, name, modules))
+        return next((entry.computes for entry in entries if format in entry.formats or not entry.formats), None)
 
-    def _matches(self, component: str, name: str) -> Iterator[tuple[str, KernelEntry]]:
+    def _matches(self, component: str, name: str, modules: Sequence[str] = ()) -> Iterator[tuple[str, KernelEntry]]:
         wanted = squash(name)
         for spelling, kernel, entry in self._spellings:
-            if (fnmatchcase(wanted, spelling) if "*" in spelling else wanted == spelling) and _is_for(entry, component):
+            spelled = fnmatchcase(wanted, spelling) if "*" in spelling else wanted == spelling
+            if spelled and _is_for(entry, component) and _has_modules(entry, modules):
                 yield kernel, entry
 
 
 def _is_for(entry: KernelEntry, component: str) -> bool:
     return not entry.components or split_component(component)[1] in entry.components
+
+
+def _has_modules(entry: KernelEntry, modules: Sequence[str]) -> bool:
+    listed = (any(fnmatchcase(module, pattern) for pattern in entry.modules) for module in modules)
+    return not entry.modules or (bool(modules) and all(listed))
 
 
 def _covers(entry: KernelEntry, version: str | None) -> bool:

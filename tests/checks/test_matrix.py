@@ -63,7 +63,7 @@ def test_formats_stand_in_for_missing_parts():
 def test_undocumented_warns_and_names_the_engines_that_run_it(part):
     (finding,) = check(job("trtllm", "1.4.0rc1"), checkpoint(part))[1]
     assert (finding.rule, finding.status) == ("matrix-undocumented", "warn")
-    assert finding.fix == "use vLLM 0.35 or SGLang 1.0.1, which can run it on sm_120"
+    assert finding.fix == "use vLLM 0.36 or SGLang 1.0.1, which can run it on sm_120"
 
 
 def test_unsupported_fails_in_the_main_model_and_warns_in_a_draft():

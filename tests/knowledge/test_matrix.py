@@ -23,6 +23,8 @@ from preflight.knowledge.matrix import ARCHES, Table, shipped_rows
         "vllm 0.34.0 11.0 nvfp4 moe weight-only marlin",
         "vllm 0.35.0 12.0 mxfp4 moe weight-only marlin",
         "vllm 0.35.0 12.0 fp8-block moe native deepgemm",
+        "vllm 0.35.0 9.0 fp8-block linear native flashinfer-deepgemm",
+        "vllm 0.36.0 9.0 fp8-block linear native flashinfer-deepgemm",
         "vllm 0.35.0 8.9 fp8-block linear weight-only marlin",
         "vllm 0.35.0 12.0 int8 linear unsupported -",
         "vllm 0.31.0 12.0 nvfp4 kv_cache unsupported -",
@@ -63,7 +65,8 @@ def test_cells(line):
     [
         ("vllm", "0.30.0rc1", "covered"),
         ("vllm", "0.35.2", "covered"),
-        ("vllm", "0.36.0.dev1", "newer"),
+        ("vllm", "0.36.0", "covered"),
+        ("vllm", "0.37.0.dev1", "newer"),
         ("vllm", "0.4.0", "older"),
         ("sglang", "0.5.9", "older"),
         ("sglang", "1.0.1.post1", "covered"),
@@ -93,12 +96,18 @@ def overlap(one, other):
     )
 
 
+def is_a_models_exception(first, second):
+    """A row about one model may precede a row about a cache format, and then overrules it."""
+    return bool(first.when.model_type and second.when.kv_cache and not second.when.model_type)
+
+
 @pytest.mark.parametrize("engine", EngineName)
 def test_rows_of_equal_rank_never_contradict_each_other(engine):
     clashes = [
         (one, other)
         for one, other in combinations(shipped_rows(engine), 2)
         if one.rank == other.rank and (one.support, one.kernel) != (other.support, other.kernel) and overlap(one, other)
+        if not is_a_models_exception(one, other)
     ]
     assert not clashes
 
@@ -119,7 +128,7 @@ def test_no_row_calls_a_format_native_on_a_gpu_without_its_cores(engine):
             assert all(arch.capability >= floors.get(name, (0, 0)) for arch in row.arch for name in row.format), row
 
 
-@pytest.mark.parametrize(("engine", "version"), [("vllm", "0.30"), ("vllm", "0.35"), ("sglang", "1.0.1")])
+@pytest.mark.parametrize(("engine", "version"), [("vllm", "0.30"), ("vllm", "0.36"), ("sglang", "1.0.1")])
 def test_sm_120_has_an_answer_for_the_usual_formats(engine, version):
     for format in set(Format) - {Format.INT8, Format.W4A8}:
         for layer in ("linear", "moe"):

@@ -31,9 +31,9 @@ class Case:
         self.title = ENGINES[self.engine].title if self.engine else "the engine"
         self.habits = of_engine(self.engine)
         self.config = {**_asked(job), **log.settings}
-        self.catalogue = Catalogue(
-            self.engine, log.version or (job.engine.version if job else None), self.config, extra
-        )
+        self.version = log.version or (job.engine.version if job else None)
+        model_type = checkpoint.model_type if checkpoint else None
+        self.catalogue = Catalogue(self.engine, self.version, self.config, extra, model_type)
         self.demands = demands_of(checkpoint, weight_only_mxfp4=self.method in shared().weight_only_methods)
 
     @property
@@ -51,6 +51,15 @@ class Case:
         """Whether this comes from the engine's echo of its configuration, and not from a line about a choice."""
         key, _, value = choice.evidence.text.partition("=")
         return self.log.settings.get(key) == value == choice.name
+
+    def is_wrapper(self, choice: Choice) -> bool:
+        """Whether this line names a quantization method that hides its kernel, and no user's entry says which."""
+        return choice.name in self.habits.wrappers and not self.catalogue.knows(choice.component, choice.name)
+
+    def hides_choice(self, layer: str | None) -> bool:
+        """Whether the engine keeps its automatic choice for these layers out of the log."""
+        wrapped = {choice.component for choice in self.log.choices if self.is_wrapper(choice)}
+        return self.habits.silent or (layer or "linear") in wrapped
 
     def cell(self, demand: Demand, layer: str | None) -> Cell | None:
         """The engine's automatic choice for these layers."""

@@ -34,10 +34,16 @@ class Demand:
     format: Format
     activations: Activations | None
     places: frozenset[str] = frozenset()  # attention, dense, experts
+    microscaled: bool = False  # block FP8 in blocks of 32, which needs the cores of MXFP8
 
     @property
     def weight_only(self) -> bool:
         return self.activations == "16bit"
+
+    @property
+    def core_format(self) -> Format:
+        """The format that the tensor cores must take."""
+        return Format.MXFP8 if self.microscaled else self.format
 
     @property
     def scheme(self) -> str:
@@ -74,4 +80,5 @@ def demands_of(checkpoint: Checkpoint | None, *, weight_only_mxfp4: bool = False
             layer = "moe" if part.component == "experts" else "linear"
             activations = part.activations or ("16bit" if part.format in _WEIGHT_ONLY else None)
             places.setdefault((layer, part.role, part.format, activations), set()).add(part.component)
-    return [Demand(*key, frozenset(found)) for key, found in places.items()]
+    microscaled = any((split.format, split.group) == (Format.FP8_BLOCK, 32) for split in checkpoint.shape.splits)
+    return [Demand(*key, frozenset(found), microscaled and Format.FP8_BLOCK in key) for key, found in places.items()]

@@ -29,7 +29,7 @@ def check_fallbacks(case: Case, assigned: Assigned) -> list[Finding]:
 
 
 def lacks_cores(case: Case, demand: Demand) -> bool:
-    return case.arch is not None and not has_cores(case.arch, demand.format, demand.activations or "16bit")
+    return case.arch is not None and not has_cores(case.arch, demand.core_format, demand.activations or "16bit")
 
 
 def prefers_quantized(case: Case, use: Use) -> bool:
@@ -129,7 +129,7 @@ def _kind(formats: list[Format]) -> str:
 def _cores(demand: Demand) -> str:
     if demand.format in FP4:
         return "FP4"
-    return "MXFP8" if demand.format is Format.MXFP8 else (demand.activations or "fp8").upper()
+    return "MXFP8" if demand.core_format is Format.MXFP8 else (demand.activations or "fp8").upper()
 
 
 def _subject(use: Use, demand: Demand) -> str:

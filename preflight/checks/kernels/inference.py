@@ -22,10 +22,14 @@ def can_infer(case: Case) -> bool:
     if case.engine is EngineName.LLAMACPP:
         return on_the_gpu(log) is not None
     if case.job:
-        return log.ready and (bool(log.settings) or not case.habits.whole_start)
-    keys = {key for setting in case.habits.settings for key in setting.keys}
-    echoed = bool(keys & log.settings.keys() if case.habits.silent else log.settings)
-    return echoed and (log.ready or not case.habits.whole_start) and not other_weights(case)
+        return log.ready and (has_echo(case) or not case.habits.whole_start)
+    return has_echo(case) and (log.ready or not case.habits.whole_start) and not other_weights(case)
+
+
+def has_echo(case: Case) -> bool:
+    """Whether the log has the engine's echo of its configuration. Later lines add settings too."""
+    keys = {key for setting in case.habits.settings for key in setting.keys} if case.habits.silent else {"model"}
+    return bool(keys & case.log.settings.keys())
 
 
 def other_weights(case: Case) -> str | None:
@@ -76,7 +80,7 @@ def _configured(case: Case, layer: str, format: Format) -> Iterator[Use]:
 
 def _automatic(case: Case, layer: str, demand: Demand) -> list[Use]:
     # Of a format alone, nothing says that the model has experts.
-    if not case.habits.silent or (layer, demand.layer) == ("moe", None):
+    if not case.hides_choice(layer) or (layer, demand.layer) == ("moe", None):
         return []
     if case.engine is EngineName.LLAMACPP:
         placed = on_the_gpu(case.log)

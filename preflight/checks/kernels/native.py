@@ -2,12 +2,13 @@
 
 from preflight.checks.kernels.assignment import Assigned
 from preflight.checks.kernels.case import Case
-from preflight.checks.kernels.demands import Demand, noun
+from preflight.checks.kernels.demands import FP8, Demand, noun
 from preflight.checks.kernels.fallback import lacks_cores, prefers_quantized
-from preflight.checks.kernels.inference import can_infer, other_weights
+from preflight.checks.kernels.inference import can_infer, has_echo, other_weights
 from preflight.checks.kernels.uses import WIDENING, Use
 from preflight.core.findings import Finding, Status
 from preflight.core.names import EngineName, Format
+from preflight.knowledge import versions
 from preflight.knowledge.catalogue import finding
 
 RULE = "native-kernels"
@@ -84,7 +85,14 @@ def _silence(case: Case, demand: Demand) -> Finding:
         cause, fix = other, "give the log and the checkpoint of the same server"
     elif not can_infer(case):
         cause = "the log is not a whole start, from the engine's configuration to the line that says it is ready"
-    elif not case.habits.silent:
+    elif _too_old_to_log(case):
+        kind = "FP8" if demand.format in FP8 else demand.format
+        subject = f"{kind} MoE" if demand.layer == "moe" else f"dense {kind}"
+        cause = (
+            f"this release ({case.title} {case.version}) logs no {subject} kernel: its start ends without naming one"
+        )
+        fix = f"use a newer release of {case.title}, which logs its kernels"
+    elif not case.hides_choice(demand.layer):
         cause = f"{case.title} logs this choice at the level INFO, and the log has no such line"
     elif case.arch is None:
         cause = f"{case.title} does not log it, and its choice depends on the GPU"
@@ -94,6 +102,12 @@ def _silence(case: Case, demand: Demand) -> Finding:
         fix = "name the backend in the engine's arguments, or add a matrix row with --knowledge"
     required = status is Status.UNKNOWN and (case.job is not None or not case.log.crashed)
     return finding(RULE, status, message, required=required, component=demand.layer, cause=cause, fix=fix)
+
+
+def _too_old_to_log(case: Case) -> bool:
+    """The log has a start from end to end at the level INFO, of a release from before the data."""
+    older = case.engine is not None and versions.standing(case.engine, case.version or "") == "older"
+    return older and case.log.ready and has_echo(case) and not case.habits.silent
 
 
 def _unlisted(use: Use, *, required: bool, format: Format | None = None) -> Finding:

@@ -4,7 +4,8 @@ from collections.abc import Iterator
 
 from preflight.checks.kernels.assignment import Assigned
 from preflight.checks.kernels.case import Case
-from preflight.core.kernels import Basis, Selection
+from preflight.core.kernels import Basis, Selection, module_names
+from preflight.core.log import Choice
 from preflight.core.matrix import WEIGHT_LAYERS
 from preflight.knowledge.kernels import UNKNOWN, squash
 
@@ -12,9 +13,9 @@ from preflight.knowledge.kernels import UNKNOWN, squash
 def selections_of(case: Case, uses: Assigned) -> list[Selection]:
     """In the order of the log, then what was inferred."""
     found = [
-        _selection(case, choice.component, choice.name, _echo_basis(case) if case.is_echo(choice) else "observed")
+        _logged(case, choice)
         for choice in case.log.choices
-        if not (choice.component in WEIGHT_LAYERS and case.is_echo(choice))
+        if not (choice.component in WEIGHT_LAYERS and (case.is_echo(choice) or case.is_wrapper(choice)))
     ]
     found += [
         _selection(case, use.layer, use.name, "inferred", use.kernel)
@@ -30,6 +31,12 @@ def unknown_selections(case: Case, uses: Assigned) -> list[Selection]:
     covered = {demand for demands in uses.values() for demand in demands}
     layers = (demand.layer for demand in case.demands if demand.role == "main" and demand not in covered)
     return [_selection(case, layer, UNKNOWN, "unknown") for layer in dict.fromkeys(layers) if layer]
+
+
+def _logged(case: Case, choice: Choice) -> Selection:
+    basis = _echo_basis(case) if case.is_echo(choice) else "observed"
+    kernel = case.catalogue.kernel(choice.component, choice.name, module_names(choice.modules))
+    return _selection(case, choice.component, choice.name, basis, kernel)
 
 
 def _configured(case: Case) -> Iterator[Selection]:

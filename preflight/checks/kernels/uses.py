@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 from preflight.checks.kernels.case import Case
 from preflight.checks.kernels.demands import family
 from preflight.core.findings import Evidence
-from preflight.core.kernels import Basis, Computes
+from preflight.core.kernels import Basis, Computes, module_names
 from preflight.core.log import Choice, Downgrade
 from preflight.core.matrix import WEIGHT_LAYERS
 from preflight.core.names import Format
@@ -42,7 +42,8 @@ def observed_uses(case: Case) -> list[Use]:
     choices = [
         choice
         for choice in case.log.choices
-        if split_component(choice.component)[1] in WEIGHT_LAYERS and not case.is_echo(choice)
+        if split_component(choice.component)[1] in WEIGHT_LAYERS
+        and not (case.is_echo(choice) or case.is_wrapper(choice))
     ]
     uses = [use for choice in choices if not _repeats(choice, choices, case) and (use := _chosen(choice, case))]
     for downgrade in case.log.downgrades:
@@ -68,7 +69,8 @@ def _repeats(choice: Choice, choices: list[Choice], case: Case) -> bool:
 def _chosen(choice: Choice, case: Case) -> Use | None:
     """None for layers that are not quantized."""
     possible = [each for each in _QUANTIZED if not choice.format or each in family(choice.format)]
-    computes = {each: case.catalogue.computes(choice.component, choice.name, each) for each in possible}
+    modules = module_names(choice.modules)
+    computes = {each: case.catalogue.computes(choice.component, choice.name, each, modules) for each in possible}
     if not computes or "unquantized" in computes.values():
         return None
     known: dict[Format, Computes | None] = {each: how for each, how in computes.items() if how} or computes
@@ -80,7 +82,7 @@ def _chosen(choice: Choice, case: Case) -> Use | None:
         name=choice.name,
         computes={each: _as_shown(how, activations) for each, how in _narrowed(known, case).items()},
         evidence=(choice.evidence,),
-        modules=tuple(choice.modules.split(", ")) if choice.modules else (),
+        modules=modules,
         eight_bit=bool(re.search("fp8|float8|int8", activations)),
     )
 
@@ -101,6 +103,7 @@ def _narrowed(computes: dict[Format, Computes | None], case: Case) -> dict[Forma
 def _with_downgrade(uses: list[Use], downgrade: Downgrade, case: Case) -> list[Use]:
     """A warning about a kernel that another line names is more evidence of the same use."""
     role, layer = ("draft", "") if downgrade.component == "draft" else split_component(downgrade.component or "")
+    layer = layer or _layer_named(downgrade, case)
     how: Computes = "emulated" if downgrade.emulated else "weight-only"
     formats = [each for each in _QUANTIZED if not downgrade.format or each in family(downgrade.format)]
     formats += [downgrade.or_format] if downgrade.or_format else []
@@ -116,6 +119,13 @@ def _with_downgrade(uses: list[Use], downgrade: Downgrade, case: Case) -> list[U
         computes = _narrowed(dict.fromkeys(formats, how), case)
         return [*uses, Use(role, layer or None, None, computes, (downgrade.evidence,), explicit=downgrade.explicit)]
     return [_confirmed(use, downgrade, how, formats) if use in same else use for use in uses]
+
+
+def _layer_named(downgrade: Downgrade, case: Case) -> str:
+    """`moe` for "MarlinExperts runs ... as unquantized": vLLM starts its warning with the kernel's class."""
+    name = downgrade.evidence.text.partition(" ")[0]
+    layers = [layer for layer in WEIGHT_LAYERS if case.catalogue.knows(layer, name)]
+    return layers[0] if len(layers) == 1 else ""
 
 
 def _may_be(use: Use, format: Format, how: Computes) -> bool:

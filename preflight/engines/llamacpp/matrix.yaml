@@ -11,4 +11,4 @@ groups:
         support: unsupported
         note: llama.cpp loads only GGUF files. Use a GGUF conversion of the model.
       - {layer: kv_cache, format: [f32, f16, bf16, q8_0, q4_0, q4_1, iq4_nl, q5_0, q5_1]}
-      - {layer: kv_cache, format: [fp8, fp8-e5m2, mxfp8, nvfp4], before: b9223, support: unsupported}
+      - {layer: kv_cache, format: [fp8, fp8-e5m2, mxfp8, nvfp4], support: unsupported, note: It is not among the cache types of build 9222.}

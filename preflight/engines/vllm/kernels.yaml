@@ -1,5 +1,6 @@
 # The names that vLLM prints or takes for its kernels. The first entry that fits counts; docs/kernels.md has the keys.
-# Paths are those of 0.35.0, below vllm/model_executor unless they start with vllm/.
+# Paths are those of 0.36.0, below vllm/model_executor unless they start with vllm/. Up to 0.35, the FP8 and INT8 kernels
+# were in kernels/linear/scaled_mm/ and had ScaledMM in their names.
 
 settings:
   - {component: linear, keys: [linear_backend], source: vllm/config/kernel.py}
@@ -10,6 +11,10 @@ only_paths:
      source: &bnb "the methods of bitsandbytes, in older releases and in their plugin, have no other kernel"}
   - {component: moe, format: bnb, kernel: bitsandbytes, computes: weight-only, source: *bnb}
 
+# The table names these methods in place of the kernel inside them. It is picked as for any other layer, and vLLM warns
+# if it widens the activations (check_activation_quant_fallback in layers/quantization/utils/quant_utils.py).
+wrappers: [INCLinearMethod, InputHadamardLinearMethod]  # layers/quantization/inc/inc_linear.py, input_hadamard.py
+
 prefer_quantized: [b12x]  # layers/fused_moe/oracle/mxfp4.py
 
 fast_all_reduce:  # vllm/envs.py
@@ -17,6 +22,19 @@ fast_all_reduce:  # vllm/envs.py
   VLLM_USE_NCCL_SYMM_MEM: nccl-symm-mem
 
 kernels:
+  # Layers that the model's own code keeps in BF16, whatever the GPU and the flags
+  - components: linear
+    modules: ["*.indexer.wk", "*.indexer.weights_proj"]
+    computes: unquantized
+    source: bf16_linear in layers/sparse_attn_indexer.py, vllm/models/dots3_note/nvidia/model.py
+    names: {unquantized: DequantLinearMethod}
+  - components: linear
+    model_types: [glm5_next, glm5_next_text]
+    modules: ["*.indexer.wk", "*.fused_qkv_a_proj", "*.kv_a_proj_with_mqa", "*.q_b_proj", "*.o_proj"]
+    computes: unquantized
+    source: bf16_linear in vllm/models/glm5next/common/attention.py
+    names: {unquantized: DequantLinearMethod}
+
   # The classes of linear layers
   - components: linear
     formats: nvfp4
@@ -70,42 +88,48 @@ kernels:
   - components: linear
     formats: [fp8, fp8-rowwise]
     computes: quantized
-    source: kernels/linear/scaled_mm/
+    source: kernels/linear/fp8/
     names:
-      b12x: B12xTensorFP8ScaledMMLinearKernel
-      cutlass: CutlassFP8ScaledMMLinearKernel
-      flashinfer: FlashInferFP8ScaledMMLinearKernel
-      torch: [PerTensorTorchFP8ScaledMMLinearKernel, RowWiseTorchFP8ScaledMMLinearKernel, ChannelWiseTorchFP8ScaledMMLinearKernel]
-      triton: TritonFP8ScaledMMLinearKernel
+      b12x: [B12xTensorFp8LinearKernel, B12xTensorFP8ScaledMMLinearKernel]
+      cutlass: [CutlassFp8LinearKernel, CutlassFP8ScaledMMLinearKernel]
+      flashinfer: [FlashInferFp8LinearKernel, FlashInferFP8ScaledMMLinearKernel]
+      torch:
+        [PerTensorTorchFp8LinearKernel, RowWiseTorchFp8LinearKernel, ChannelWiseTorchFp8LinearKernel,
+         PerTensorTorchFP8ScaledMMLinearKernel, RowWiseTorchFP8ScaledMMLinearKernel, ChannelWiseTorchFP8ScaledMMLinearKernel]
+      triton: [TritonFp8LinearKernel, TritonFP8ScaledMMLinearKernel]
   - components: linear
     formats: fp8-block
     computes: quantized
-    source: kernels/linear/scaled_mm/
+    source: kernels/linear/fp8/
     names:
-      b12x: B12xFp8BlockScaledMMKernel
-      cutlass: CutlassFp8BlockScaledMMKernel
-      deepgemm: DeepGemmFp8BlockScaledMMKernel
-      flashinfer: FlashInferFp8BlockScaledMMKernel
-      flashinfer-deepgemm: FlashInferFp8DeepGEMMDynamicBlockScaledKernel
-      torch: BlockWiseTorchFP8ScaledMMLinearKernel
-      triton: TritonFp8BlockScaledMMKernel
+      b12x: [B12xFp8BlockLinearKernel, B12xFp8BlockScaledMMKernel]
+      cutlass: [CutlassFp8BlockLinearKernel, CutlassFp8BlockScaledMMKernel]
+      deepgemm: [DeepGemmFp8BlockLinearKernel, DeepGemmFp8BlockScaledMMKernel]
+      flashinfer: [FlashInferFp8BlockLinearKernel, FlashInferFp8BlockScaledMMKernel]
+      flashinfer-deepgemm: [FlashInferFp8DeepGemmDynamicBlockLinearKernel, FlashInferFp8DeepGEMMDynamicBlockScaledKernel]
+      flashinfer-trtllm: FlashInferTrtllmFp8BlockLinearKernel
+      torch: [BlockWiseTorchFp8LinearKernel, BlockWiseTorchFP8ScaledMMLinearKernel]
+      triton: [TritonFp8BlockLinearKernel, TritonFp8BlockScaledMMKernel]
   - components: linear
     formats: [fp8, fp8-rowwise, fp8-block]
     computes: weight-only
-    source: kernels/linear/scaled_mm/, executed_activation_key
-    names: {humming: HummingFP8ScaledMMLinearKernel, marlin: MarlinFP8ScaledMMLinearKernel}
+    source: kernels/linear/fp8/, executed_activation_key
+    names:
+      humming: [HummingFp8LinearKernel, HummingFP8ScaledMMLinearKernel]
+      marlin: [MarlinFp8LinearKernel, MarlinFP8ScaledMMLinearKernel]
+      torch: TorchW8A16Fp8LinearKernel
   - components: linear
     formats: int8
     computes: quantized
-    source: kernels/linear/scaled_mm/
+    source: kernels/linear/int8/
     names:
-      cutlass: [CutlassInt8ScaledMMLinearKernel, CutlassScaledMMLinearKernel]
-      triton: [TritonInt8ScaledMMLinearKernel, TritonScaledMMLinearKernel]
+      cutlass: [CutlassInt8LinearKernel, CutlassInt8ScaledMMLinearKernel, CutlassScaledMMLinearKernel]
+      triton: [TritonInt8LinearKernel, TritonInt8ScaledMMLinearKernel, TritonScaledMMLinearKernel]
   - components: linear
     formats: int8
     computes: weight-only
-    source: kernels/linear/scaled_mm/humming.py, executed_activation_key
-    names: {humming: HummingInt8ScaledMMLinearKernel}
+    source: kernels/linear/int8/humming.py, executed_activation_key
+    names: {humming: [HummingInt8LinearKernel, HummingInt8ScaledMMLinearKernel]}
   - components: linear
     formats: w4a8
     computes: quantized
@@ -118,7 +142,7 @@ kernels:
   - components: linear
     formats: [awq, gptq, int4, int8, w4a8]
     computes: weight-only
-    source: kernels/linear/mixed_precision/ (AllSpark in 0.30.0), layers/quantization/auto_awq.py
+    source: kernels/linear/mixed_precision/ (AllSpark in 0.30.0, Exllama up to 0.35), layers/quantization/auto_awq.py
     names:
       allspark: AllSparkLinearKernel
       awq: [AutoAWQLinearMethod, AWQLinearMethod]
@@ -148,19 +172,31 @@ kernels:
   - {components: linear, formats: [nvfp4, nvfp4-a16], computes: emulated,
      source: kernels/linear/nvfp4/emulation.py, names: {emulation: EmulationNvFp4LinearKernel}}
   - {components: linear, formats: mxfp4, computes: emulated,
-     source: kernels/linear/mxfp4/emulation.py, names: {emulation: EmulationMxfp4LinearKernel}}
+     source: "kernels/linear/mxfp4/emulation.py, layers/quantization/quark/schemes/quark_w4a8_mxfp4_fp8.py",
+     names: {emulation: [EmulationMxfp4LinearKernel, QuarkW4A8_MXFP4_FP8]}}
   - {components: linear, formats: [mxfp8, fp8-block], computes: emulated,
-     source: kernels/linear/mxfp8/emulation.py, names: {emulation: EmulationMxfp8LinearKernel}}
+     source: "kernels/linear/mxfp8/emulation.py, vllm/models/deepseek_v41/nvidia/quantization.py",
+     names: {emulation: [EmulationMxfp8LinearKernel, DecodeGemvMxfp8LinearKernel, BF16Mxfp8LinearMethod]}}
   - components: linear
     formats: [fp8, fp8-rowwise, fp8-block, mxfp8]
     computes: emulated
-    source: DequantLinearMethod, which runs FP8 weights in BF16
+    source: layers/quantization/dequant_linear.py, on other layers than those at the top of this list
     names: {emulation: DequantLinearMethod}
   - components: linear
     computes: unquantized
     source: vllm/model_inspection.py, and the subclasses of UnquantizedLinearMethod whose names do not say so
     names:
-      unquantized: [FlintBf16LinearMethod, GLM52LowLatencyLinearMethod, MuseSparkTorchLinearMethod, _GateLinearMethod]
+      unquantized:
+        [DraftLinearMethod, FlintBf16LinearMethod, "*LowLatencyLinearMethod", MuseSparkTorchLinearMethod, _GateLinearMethod,
+         _RoutedApply]
+  - components: linear
+    computes: unquantized
+    source: layers/quantization/compressed_tensors/transform/linear.py; around a quantized layer, the table names its kernel
+    names: {unquantized: CompressedTensorsLinearTransformMethod}
+  - components: linear
+    computes: unquantized
+    source: mega_moe.py in vllm/models/; the table lists these loading hooks of experts as linear layers
+    names: {unquantized: [_CheckLoaded, _MegaMoEMethod]}
   - components: linear
     computes: unquantized
     source: layers/quantization/; the table lists embeddings as linear layers, but a look-up multiplies nothing
@@ -290,6 +326,7 @@ kernels:
     computes: quantized
     source: layers/fused_moe/oracle/fp8.py
     names: {flashinfer-trtllm: FLASHINFER_TRTLLM}
+  - {components: linear, formats: mxfp4, computes: quantized, source: kernels/linear/__init__.py, names: {b12x: b12x}}
   - components: linear
     formats: fp8-block
     computes: quantized
@@ -340,7 +377,7 @@ kernels:
       cutlass-msa: CUTLASS_MSA
       flash-attention: [FLASH_ATTN, FLASH_ATTN_DIFFKV, FLASH_ATTN_VLLM_V1, Flash Attention, FlashAttention, FlashAttention-2]
       flash-attention-mla: [FLASH_ATTN_MLA, FlashAttention MLA, "FLASH_ATTN_MLA_SPARSE*"]
-      flashinfer: [FLASHINFER, FLASHINFER_TS, FLASHINFER_VLLM_V1]
+      flashinfer: [FLASHINFER, FLASHINFER_TS, FLASHINFER_VLLM_V1, CAKE]
       flashinfer-mla: FLASHINFER_MLA
       flashinfer-mla-sparse: "FLASHINFER_MLA_SPARSE*"
       flashmla: [FLASHMLA, FLASHMLA_MEGA_ATTN_DSV41]

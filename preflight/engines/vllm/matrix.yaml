@@ -1,5 +1,5 @@
 # vLLM's automatic choices, read from its selection code. docs/matrix.md says how rows are written.
-versions: {oldest: "0.30", newest: "0.35"}
+versions: {oldest: "0.30", newest: "0.36"}
 
 arches:
   - &all [8.0, 8.6, 8.9, 9.0, 10.0, 10.3, 11.0, 12.0, 12.1]
@@ -15,6 +15,8 @@ arches:
   - &fa2 [8.0, 8.6, 8.9, 11.0, 12.0, 12.1]
 models:
   - &qwen35 [qwen3_5, qwen3_5_text, qwen3_5_moe, qwen3_5_moe_text]
+  - &gemma4 [gemma4, gemma4_text]
+  - &sparse-mla [deepseek_v32, deepseek_v4, glm_moe_dsa]
 
 groups:
   # 16 and 32 bit
@@ -39,9 +41,12 @@ groups:
       - {format: fp8, arch: *blackwell, kernel: flashinfer, note: CUTLASS where the activation scales are per token.}
       - {format: fp8, arch: [8.9, 9.0], kernel: cutlass}
       - {format: fp8-rowwise, arch: [8.9, 9.0, 10.0, 10.3, 11.0, 12.0, 12.1], kernel: cutlass}
-      - {format: fp8-block, arch: [9.0, 10.0, 10.3, 12.0, 12.1], kernel: deepgemm, note: CUTLASS where DeepGEMM is off or does not take the layer's shape.}
+      - {format: fp8-block, arch: [10.0, 10.3, 12.0, 12.1], kernel: deepgemm, note: Mostly CUTLASS where DeepGEMM is off or does not take the layer's shape.}
+      - {format: fp8-block, arch: 9.0, kernel: flashinfer-deepgemm, note: "FlashInfer for fewer than 32 tokens, otherwise DeepGEMM."}
       - {format: fp8-block, arch: 11.0, kernel: cutlass}
-      - {format: fp8-block, arch: [10.0, 10.3, 12.0, 12.1], when: {model_type: *qwen35, activations: fp8}, kernel: cutlass, source: vllm/utils/deep_gemm.py}
+      - {format: fp8-block, arch: *sm12, when: &qwen35-fp8 {model_type: *qwen35, activations: fp8}, kernel: cutlass, source: vllm/utils/deep_gemm.py}
+      - {format: fp8-block, arch: *sm10, before: "0.36", when: *qwen35-fp8, kernel: cutlass, source: vllm/utils/deep_gemm.py}
+      - {format: fp8-block, arch: *sm10, since: "0.36", when: *qwen35-fp8, kernel: flashinfer-trtllm, source: vllm/utils/deep_gemm.py}
       - {format: [mxfp8, nvfp4], arch: *sm10, kernel: flashinfer-cutedsl}
       - {format: [mxfp8, nvfp4], arch: [11.0, 12.0, 12.1], kernel: flashinfer-cutlass}
       - {format: mxfp4, arch: [10.0, 10.3, 12.0, 12.1], kernel: flashinfer-cutedsl}
@@ -92,7 +97,7 @@ groups:
       - {format: fp8-rowwise, arch: [9.0, 10.0, 10.3, 11.0], kernel: cutlass}
       - {format: fp8-block, arch: 9.0, kernel: triton, note: FlashInfer CUTLASS with expert parallelism.}
       - {format: fp8-block, arch: *sm12, kernel: deepgemm, note: Triton where DeepGEMM is off.}
-      - {format: fp8-block, arch: *sm12, since: "0.33", when: {model_type: *qwen35, activations: fp8}, kernel: triton}
+      - {format: fp8-block, arch: *sm12, since: "0.33", when: *qwen35-fp8, kernel: triton}
   - layer: moe
     format: mxfp8
     support: weight-only
@@ -131,7 +136,7 @@ groups:
     when: {method: fp8}
     note: The path of DeepSeek-V4, whose experts run with FP8 activations where a kernel exists.
     source: vllm/model_executor/layers/fused_moe/oracle/mxfp4.py
-    rows:
+    rows: &fp8-activations
       - {arch: *sm12, support: native, kernel: deepgemm}
       - {arch: *sm10, support: native, kernel: flashinfer-trtllm}
       - {arch: [8.0, 8.6, 8.9, 11.0], support: weight-only, kernel: marlin}
@@ -139,12 +144,31 @@ groups:
       - {arch: 9.0, since: "0.32", support: weight-only, kernel: humming}
   - layer: moe
     format: mxfp4
-    when: {method: compressed-tensors}
-    note: The wheel of 0.35 enables its W4A4 kernel on sm_100 to sm_110 only.
+    when: {method: compressed-tensors, model_type: kimi_k3, moe: mxfp4}
+    note: vLLM sends Kimi K3 down the path of DeepSeek-V4, with FP8 activations where a kernel exists.
+    source: vllm/model_executor/models/config.py
+    rows: *fp8-activations
+  - layer: moe
+    format: mxfp4
+    when: {method: compressed-tensors, activations: fp8}
+    note: The path of DeepSeek-V4.
+    source: vllm/model_executor/layers/quantization/compressed_tensors/compressed_tensors_moe/compressed_tensors_moe_w4a8_mxfp4.py
+    rows:
+      - {arch: *sm12, since: "0.35", support: native, kernel: deepgemm}
+      - {arch: *sm10, since: "0.35", support: native, kernel: flashinfer-trtllm}
+      - {arch: 11.0, since: "0.35", support: weight-only, kernel: marlin}
+      - {arch: 9.0, since: "0.35", support: weight-only, kernel: humming}
+  - layer: moe
+    format: mxfp4
+    when: {method: [compressed-tensors, auto-round]}
+    note: The wheels of 0.35 and 0.36 enable their W4A4 kernel on sm_100 to sm_110 only.
     source: vllm/model_executor/layers/quantization/compressed_tensors/compressed_tensors_moe/compressed_tensors_moe_w4a4_mxfp4.py
     rows:
       - {arch: [10.0, 10.3, 11.0], support: native, kernel: cutlass}
-      - {arch: [8.0, 8.6, 8.9, 9.0, 12.0, 12.1], support: weight-only, kernel: marlin}
+      - {arch: [8.0, 8.6, 8.9, 12.0, 12.1], support: weight-only, kernel: marlin}
+      - {arch: 9.0, before: "0.36", support: weight-only, kernel: marlin}
+      - {arch: 9.0, since: "0.36", support: weight-only}
+      - {arch: [10.0, 10.3, 11.0], since: "0.36", when: {method: [compressed-tensors, auto-round], activations: 16bit}, support: weight-only, note: The path of gpt-oss.}
   - layer: moe
     format: [awq, gptq, int4]
     support: weight-only
@@ -175,6 +199,8 @@ groups:
       - {format: nvfp4, arch: [8.0, 8.6, 8.9, 9.0, 12.0, 12.1], since: "0.32"}
       - {format: nvfp4, arch: [8.0, 8.6, 8.9, 9.0, 12.0, 12.1], before: "0.32", support: unsupported, note: vLLM 0.32 adds it for this GPU.}
       - {format: nvfp4, arch: 11.0, support: unsupported}
+      - {format: nvfp4, arch: [8.0, 8.6, 8.9, 9.0, 12.0, 12.1], since: "0.35", when: {model_type: gpt_oss}, support: unsupported, note: FlashInfer cannot read it with attention sinks on this GPU; use fp8.}
+      - {format: nvfp4-swa-fp8, arch: [8.0, 8.6, 8.9, 9.0, 10.0, 10.3, 12.0, 12.1], since: "0.36", note: "NVFP4, with FP8 for the sliding-window layers.", source: vllm/config/cache.py}
       - {format: nvfp4-4over6, arch: *sm10}
       - {format: nvfp4-4over6, arch: *not-sm10, support: unsupported}
       - {format: [nvfp4, nvfp4-4over6], arch: *all, when: {attention: mla}, support: unsupported, note: No MLA backend reads it; use fp8., source: vllm/config/vllm.py}
@@ -192,14 +218,26 @@ groups:
     support: native
     source: vllm/platforms/cuda.py
     rows:
-      - {arch: *fa2, kernel: flash-attention, note: "Version 2, which cannot serve a model with attention sinks, such as gpt-oss."}
+      - {arch: *fa2, kernel: flash-attention, note: Version 2.}
       - {arch: 9.0, kernel: flash-attention}
       - {arch: *sm10, kernel: flashinfer}
-      - {arch: *fa2, when: {attention: standard, kv_cache: [fp8, fp8-e5m2, nvfp4]}, kernel: flashinfer}
-      - {arch: 9.0, when: {attention: standard, kv_cache: [fp8-e5m2, nvfp4]}, kernel: flashinfer}
       - {arch: *fa2, when: {attention: mla}, kernel: triton-mla, note: Sparse MLA models get a backend of their own.}
       - {arch: 9.0, when: {attention: mla}, kernel: flash-attention-mla}
       - {arch: *sm10, when: {attention: mla}, kernel: flashinfer-mla}
+      - {arch: *sm12, when: {attention: mla, model_type: *sparse-mla}, kernel: flashinfer-mla-sparse}
+      - {arch: *not-sm12, when: {attention: mla, model_type: *sparse-mla}, note: "A sparse MLA backend, chosen by the cache format and the number of heads."}
+      # FlashAttention 2 has neither attention sinks (gpt-oss) nor bidirectional attention within an image (Gemma 3).
+      - {arch: *sm12, when: {attention: standard, model_type: gpt_oss}, kernel: flashinfer, note: Triton where FlashInfer's XQA kernels cannot be had., source: &flashinfer vllm/v1/attention/backends/flashinfer.py}
+      - {arch: *sm8, when: {attention: standard, model_type: gpt_oss}, kernel: triton, source: *flashinfer}
+      - {arch: &no-fa4 [8.0, 8.6, 8.9, 12.0, 12.1], since: "0.35", when: {attention: standard, model_type: gemma3}, kernel: flashinfer, source: *flashinfer}
+      - {arch: *no-fa4, before: "0.35", when: {attention: standard, model_type: gemma3}, note: "Triton in 0.30, FlashInfer by 0.35.", source: *flashinfer}
+      - {arch: *no-fa4, when: {attention: standard, model_type: *gemma4}, kernel: triton, source: &model-rules vllm/model_executor/models/config.py}
+      - {arch: *no-fa4, since: "0.35", when: {attention: standard, model_type: *gemma4, kv_cache: nvfp4}, kernel: flashinfer, source: *model-rules}
+      - {arch: [9.0, 10.0, 10.3, 11.0], when: {attention: standard, model_type: [gemma3, gemma4, gemma4_text]}, note: "It depends on the head size, the cache format and whether images are served.", source: *model-rules}
+      - {arch: 11.0, when: {attention: standard, model_type: gpt_oss}, source: *flashinfer}
+      # The rows above have as many conditions as these, and count because they come first.
+      - {arch: *fa2, when: {attention: standard, kv_cache: [fp8, fp8-e5m2, nvfp4]}, kernel: flashinfer}
+      - {arch: 9.0, when: {attention: standard, kv_cache: [fp8-e5m2, nvfp4]}, kernel: flashinfer}
   - layer: attention
     support: native
     rows:
@@ -213,6 +251,7 @@ groups:
     rows:
       - {arch: *all, support: native}
       - {arch: *fa2, when: {kv_cache: [fp8, fp8-e5m2, nvfp4]}, support: unsupported, note: FlashAttention 2 reads only a 16-bit KV cache; use FLASHINFER.}
+      - {arch: *no-fa4, when: {model_type: gpt_oss}, support: unsupported, note: FlashAttention 2 has no attention sinks.}
   - layer: attention
     format: b12x
     source: vllm/v1/attention/backends/b12x.py
