@@ -96,7 +96,7 @@ def _untested_p2p(cards: str, attempt: Attempt) -> list[Finding]:
 def _told(attempt: Attempt) -> str:
     if attempt.outcome == "right":
         return f"is right{_over(attempt)}, at {attempt.bus_gb_per_s:,.1f} GB/s"
-    return f"{_WENT[attempt.outcome]}{_over(attempt)} ({attempt.detail})"
+    return f"{_WENT[attempt.outcome]} ({attempt.detail}){_over(attempt)}"
 
 
 def _over(attempt: Attempt) -> str:
