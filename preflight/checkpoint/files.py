@@ -11,6 +11,8 @@ _SPLIT = re.compile(r"-\d{5}-of-\d{5}(?=\.gguf$)")
 # Copies of the weights for other programs, and what is only for people.
 _OTHER_FOLDERS = {"original", "metal", "onnx", "openvino", "coreml", "runs", "assets", "figures"}
 _OTHER_SUFFIXES = {".gguf", ".onnx", ".onnx_data", ".h5", ".msgpack", ".ot", ".tflite", ".nemo"}
+# No engine loads these beside safetensors. But vLLM and SGLang may prefer consolidated.safetensors to the shards.
+_PICKLED_COPY = r"(pytorch_model|training_args).*\.bin|consolidated[^/]*\.pth$"
 _FOR_PEOPLE = {".md", ".pdf", ".png", ".jpg", ".jpeg", ".gif", ".svg", ".webp", ".mp4"}
 
 
@@ -48,5 +50,5 @@ def transformers_files(names: Iterable[str]) -> list[str]:
         if path.parts[0] not in _OTHER_FOLDERS and path.suffix not in _OTHER_SUFFIXES | _FOR_PEOPLE
     ]
     if any(path.suffix == ".safetensors" and len(path.parts) == 1 for path in paths):
-        paths = [path for path in paths if not re.match(r"(pytorch_model|training_args).*\.bin", str(path))]
+        paths = [path for path in paths if not re.match(_PICKLED_COPY, str(path))]
     return [str(path) for path in paths]

@@ -6,11 +6,17 @@ from collections.abc import Callable, Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
+from typing import TYPE_CHECKING
 
+from preflight.checkpoint.retry import Truncated, is_passing_status, retried
 from preflight.core.errors import Unavailable
 from preflight.core.text import excerpt
 
+if TYPE_CHECKING:
+    from httpx2 import Response
+
 API_TIMEOUT_S = 20
+PATIENCE_WITH_CACHE_S = 3  # for the hub, where the cache could answer instead
 
 
 @dataclass(frozen=True)
@@ -41,13 +47,16 @@ def cache_folder() -> Path:
 
 def resolve(repo: str, revision: str = "main", *, offline: bool = False) -> Snapshot:
     """Asks the hub, once, which commit `revision` is. Where the hub cannot be reached, the cache answers."""
+    from httpx2 import ConnectError, ConnectTimeout, ProxyError
     from huggingface_hub import constants
 
     if offline or constants.HF_HUB_OFFLINE:
         return _cached(repo, revision, "the run is offline")
+    no_network = (ConnectError, ConnectTimeout, ProxyError)  # waiting would only slow a machine that has none
     try:
         with hub_errors(repo):
-            return _listed(repo, revision)
+            patience_s = PATIENCE_WITH_CACHE_S if _cached_commit(repo, revision) else None
+            return retried(lambda: _listed(repo, revision), patience_s=patience_s, final=no_network)
     except _Unreachable as error:
         return _cached(repo, revision, str(error))
 
@@ -68,17 +77,34 @@ def read_range(snapshot: Snapshot, name: str, start: int, length: int) -> bytes:
     _need_network(snapshot, [name])
     if (length := min(length, snapshot.files[name] - start)) <= 0:
         return b""
-    from huggingface_hub import get_session, hf_hub_url
+
+    def read() -> bytes:
+        with open_file(snapshot, name, f"{start}-{start + length - 1}") as response:
+            if response.status_code != 206 and start > 0:
+                raise Unavailable("download", f"the hub does not serve parts of {name}")
+            part = next(response.iter_bytes(length), b"")
+        if len(part) < length and "Content-Length" not in response.headers:  # with one, the client has checked it
+            raise Truncated(f"{name} broke off")
+        return part
+
+    with hub_errors(snapshot.repo):
+        return retried(read)
+
+
+@contextmanager
+def open_file(snapshot: Snapshot, name: str, byte_range: str | None) -> Iterator["Response"]:
+    """One request for a file, or for a range of it such as `100-`. A server may ignore the range, and answer 200."""
+    from huggingface_hub import constants, get_session, hf_hub_url
     from huggingface_hub.utils._headers import build_hf_headers
     from huggingface_hub.utils._http import hf_raise_for_status
 
     url = hf_hub_url(snapshot.repo, name, revision=snapshot.commit)
-    headers = build_hf_headers() | {"Range": f"bytes={start}-{start + length - 1}", "Accept-Encoding": "identity"}
-    with hub_errors(snapshot.repo), get_session().stream("GET", url, headers=headers) as response:
+    headers = build_hf_headers() | {"Accept-Encoding": "identity"}
+    if byte_range:
+        headers["Range"] = f"bytes={byte_range}"
+    with get_session().stream("GET", url, headers=headers, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT) as response:
         hf_raise_for_status(response)
-        if response.status_code != 206 and start > 0:
-            raise Unavailable("download", f"the hub does not serve parts of {name}")
-        return next(response.iter_bytes(length), b"")
+        yield response
 
 
 class _Unreachable(Unavailable):
@@ -107,9 +133,9 @@ def hub_errors(repo: str) -> Iterator[None]:
         raise Unavailable("download", f"{repo} is neither a path here nor a model that the hub shows", fix) from None
     except errors.HfHubHTTPError as error:
         status = error.response.status_code
-        kind = _Unreachable if status >= 500 or status == 429 else Unavailable
+        kind = _Unreachable if is_passing_status(status) else Unavailable
         raise kind("download", f"the hub answered HTTP {status} for {repo}") from None
-    except (HTTPError, InvalidURL) as error:
+    except (HTTPError, InvalidURL, ConnectionError, json.JSONDecodeError) as error:
         raise _Unreachable("download", f"the hub cannot be reached ({excerpt(str(error), 160)})") from None
     except (OSError, ValueError, ImportError) as error:  # ImportError: a SOCKS proxy without socksio
         raise Unavailable("download", f"cannot download {repo}: {excerpt(str(error))}") from None
@@ -159,12 +185,16 @@ def _write(path: Path, text: str) -> None:
         path.write_text(text)
 
 
-def _cached(repo: str, revision: str, why: str) -> Snapshot:
+def _cached_commit(repo: str, revision: str) -> str | None:
     ref = _repo_folder(repo) / "refs" / revision
     commit = ref.read_text().strip() if ref.is_file() else revision
-    folder = _repo_folder(repo) / "snapshots" / commit
-    if not commit or not folder.is_dir():
+    return commit if commit and (_repo_folder(repo) / "snapshots" / commit).is_dir() else None
+
+
+def _cached(repo: str, revision: str, why: str) -> Snapshot:
+    if not (commit := _cached_commit(repo, revision)):
         raise Unavailable("download", f"{repo} at {revision} is not in the cache, and {why}")
+    folder = _repo_folder(repo) / "snapshots" / commit
     try:
         files = json.loads(_listing_file(repo, commit).read_bytes())
     except (OSError, ValueError):  # another program filled the cache

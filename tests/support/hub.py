@@ -3,6 +3,8 @@
 import hashlib
 import json
 import re
+import socket
+import struct
 from urllib.parse import unquote, urlsplit
 
 from tests.support.http import Handler, Server
@@ -18,6 +20,8 @@ class Hub(Server):
         self.claimed_sizes = {}
         self.stall_after = None  # bytes of a large file, after which the transfer hangs
         self.corrupt = False
+        self.ignores_ranges = False
+        self.faults = {}  # for a part of a path, what its next requests meet: a status, or a name from `reply`
         self.requests = []  # (path, Range header)
 
     @property
@@ -37,6 +41,23 @@ class Hub(Server):
 
 
 class _Handler(Handler):
+    def reply(self, status, body, headers=()):
+        fault = next((left.pop(0) for part, left in self.server.faults.items() if part in self.path and left), None)
+        if isinstance(fault, int):
+            return super().reply(fault, "{}", {"Retry-After": 1} if fault == 429 else {})
+        if fault == "reset":
+            self.connection.setsockopt(socket.SOL_SOCKET, socket.SO_LINGER, struct.pack("ii", 1, 0))
+            return self.connection.close()
+        if fault == "silence":
+            return self.server.closing.wait(60)
+        if fault == "half":
+            return super().reply(status, body[: len(body) // 2], {**dict(headers), "Content-Length": len(body)})
+        if fault == "half-without-length":
+            self.send_response(status)
+            self.end_headers()
+            return self.wfile.write((body.encode() if isinstance(body, str) else body)[: len(body) // 2])
+        return super().reply(status, body, headers)
+
     def do_GET(self):
         hub, path = self.server, unquote(urlsplit(self.path).path)
         hub.requests.append((self.path, self.headers["Range"]))
@@ -55,7 +76,7 @@ class _Handler(Handler):
             return self.reply(403, "{}", {"X-Error-Code": "GatedRepo"})
         if hub.corrupt:
             content = content[:-1] + bytes([content[-1] ^ 1])
-        if span := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers["Range"] or ""):
+        if not hub.ignores_ranges and (span := re.fullmatch(r"bytes=(\d+)-(\d*)", self.headers["Range"] or "")):
             start, end = int(span[1]), min(int(span[2] or len(content)), len(content) - 1)
             return self.reply(206, content[start : end + 1], {"Content-Range": f"bytes {start}-{end}/{len(content)}"})
         if hub.stall_after and len(content) > hub.stall_after:
