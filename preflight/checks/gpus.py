@@ -102,8 +102,12 @@ def _holds_more(before: Gpu, now: Gpu) -> bool:
 
 
 def _named(host: Host, device: str) -> Gpu | None:
-    """By index, or by the start of its UUID, as CUDA allows."""
-    found = [gpu for gpu in host.gpus if device == str(gpu.index) or (len(device) > 4 and gpu.uuid.startswith(device))]
+    """By index, or by the start of its UUID or of a MIG instance's, as CUDA allows."""
+
+    def has_uuid(gpu: Gpu) -> bool:
+        return len(device) > 4 and any(each.uuid.startswith(device) for each in (gpu, *(gpu.mig_devices or ())))
+
+    found = [gpu for gpu in host.gpus if device == str(gpu.index) or has_uuid(gpu)]
     return found[0] if len(found) == 1 else None
 
 

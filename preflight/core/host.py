@@ -46,6 +46,14 @@ class Process(Fact):
     memory_bytes: int | None = None
 
 
+class MigDevice(Fact):
+    """A compute instance: what a program gets of a GPU that has MIG on."""
+
+    uuid: str
+    compute_slices: int | None = None
+    memory_bytes: int | None = None
+
+
 class Gpu(Fact):
     """One card."""
 
@@ -68,6 +76,8 @@ class Gpu(Fact):
     ecc: bool | None = None
     ecc_pending: bool | None = None  # after the next reboot
     mig_pending: bool | None = None
+    mig_devices: tuple[MigDevice, ...] | None = None  # read only where MIG is on
+    mig_max_devices: int | None = None
     bar1_bytes: int | None = None
     link: Link = Link()  # when it was read, so usually at idle
     link_limit: Link = Link()  # the most that the card and its slot allow together

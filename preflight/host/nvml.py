@@ -17,9 +17,9 @@ _SLOWDOWNS = {
     "hardware-thermal": pynvml.nvmlClocksThrottleReasonHwThermalSlowdown,
     "power-brake": pynvml.nvmlClocksThrottleReasonHwPowerBrakeSlowdown,
 }
-# Numbers, since R575 and its bindings give these names to other fields.
+# Numbers, since drivers and bindings before 580.82 give these names and numbers to other fields.
 _SLOWDOWN_FIELDS = {"power-cap": 74, "thermal": 269, "hardware-thermal": 270, "power-brake": 271}
-_FIRST_BRANCH_WITH_THEM = 580
+_FIRST_DRIVER_WITH_THEM = (580, 82)
 _VALUE_MEMBERS = ("dVal", "uiVal", "ulVal", "ullVal", "sllVal", "siVal", "usVal")  # by nvmlValueType_t
 _RECOVERY_ACTIONS = (
     "none", "reset", "reboot", "drain-p2p", "drain-and-reset", "recover-imex-domain", "bus-reset", "system-reboot",
@@ -78,6 +78,7 @@ class Card:
             "vbios": self.ask(pynvml.nvmlDeviceGetVbiosVersion) or None,
             "mig": mig[0],
             "mig_pending": mig[1],
+            **(self._mig_layout() if mig[0] else {}),
             "ecc": ecc[0],
             "ecc_pending": ecc[1],
             "bar1_bytes": (bar1 and bar1.bar1Total) or None,
@@ -89,7 +90,11 @@ class Card:
 
     def state(self) -> Json:
         """What both the inventory and a sample hold."""
-        memory = self.ask(pynvml.nvmlDeviceGetMemoryInfo)
+        memory, processes = self.ask(pynvml.nvmlDeviceGetMemoryInfo), self._processes()
+        if (memory is None or processes is None) and (instance := self._whole_mig_device()):
+            # With MIG on, only a privileged user may ask the GPU itself.
+            memory = memory or instance.ask(pynvml.nvmlDeviceGetMemoryInfo)
+            processes = instance._processes() if processes is None else processes
         reasons = self.ask(pynvml.nvmlDeviceGetCurrentClocksEventReasons)
         state = {
             "memory_bytes": (memory and memory.total) or None,
@@ -102,7 +107,7 @@ class Card:
                 "ecc_uncorrected": self._ecc_errors(pynvml.NVML_MEMORY_ERROR_TYPE_UNCORRECTED),
                 "pcie_replays": self.ask(pynvml.nvmlDeviceGetPcieReplayCounter),
             },
-            "processes": self._processes(),
+            "processes": processes,
             "recovery_action": self._recovery_action(),
         }
         if self._failure and not self._answered:  # a lost card may also answer every call with "unknown error"
@@ -114,7 +119,7 @@ class Card:
         temperature = self.ask(pynvml.nvmlDeviceGetTemperatureV, pynvml.NVML_TEMPERATURE_GPU)
         if temperature is None:  # older drivers have only the deprecated call
             temperature = self.ask(pynvml.nvmlDeviceGetTemperature, pynvml.NVML_TEMPERATURE_GPU)
-        counted = int(driver.partition(".")[0]) >= _FIRST_BRANCH_WITH_THEM
+        counted = tuple(map(int, driver.split(".")[:2])) >= _FIRST_DRIVER_WITH_THEM
         times = zip(_SLOWDOWN_FIELDS, self._fields(*_SLOWDOWN_FIELDS.values()), strict=True) if counted else ()
         return {
             "utilization": utilization and utilization.gpu,
@@ -129,6 +134,44 @@ class Card:
             "path": _PATHS.get(self.ask(pynvml.nvmlDeviceGetTopologyCommonAncestor, other.handle)),
             "p2p": dict(enumerate(_P2P_STATUSES)).get(status),
         }
+
+    def _mig_layout(self) -> Json:
+        devices = self._mig_devices()
+        return {
+            "mig_devices": devices and [device._mig_facts() for device in devices],
+            "mig_max_devices": self.ask(pynvml.nvmlDeviceGetMaxMigDeviceCount) or None,
+        }
+
+    def _mig_facts(self) -> Json:
+        attributes = self.ask(pynvml.nvmlDeviceGetAttributes)
+        return {
+            "uuid": pynvml.nvmlDeviceGetUUID(self.handle),
+            "compute_slices": (attributes and attributes.computeInstanceSliceCount) or None,
+            "memory_bytes": (attributes and attributes.memorySizeMB * 2**20) or None,
+        }
+
+    def _mig_devices(self) -> list["Card"] | None:
+        """None if MIG is off, or an instance cannot be read."""
+        devices, places = [], self.ask(pynvml.nvmlDeviceGetMaxMigDeviceCount)
+        for index in range(places or 0):
+            try:
+                devices.append(Card(pynvml.nvmlDeviceGetMigDeviceHandleByIndex(self.handle, index)))
+            except pynvml.NVMLError as error:
+                if error.value != pynvml.NVML_ERROR_NOT_FOUND:  # which marks an empty place
+                    return None
+        return devices if places else None
+
+    def _whole_mig_device(self) -> "Card | None":
+        """The instance that has all the slices, and so can speak for the GPU."""
+        mode = self.ask(pynvml.nvmlDeviceGetMigMode)
+        devices = self._mig_devices() if mode and mode[0] else None
+        if not devices or len(devices) > 1:
+            return None
+        attributes, places = (
+            devices[0].ask(pynvml.nvmlDeviceGetAttributes),
+            self.ask(pynvml.nvmlDeviceGetMaxMigDeviceCount),
+        )
+        return devices[0] if attributes and places and attributes.gpuInstanceSliceCount >= places else None
 
     def _link(self, generation: Callable[..., Any], width: Callable[..., Any]) -> Json:
         return {"generation": self.ask(generation) or None, "width": self.ask(width) or None}

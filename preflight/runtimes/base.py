@@ -22,10 +22,24 @@ class Cards:
     arch: Arch | None = None
     cuda_indices: tuple[int, ...] = ()
     uuids: tuple[str, ...] = ()
+    mig_uuids: Mapping[str, str] = field(default_factory=dict)  # the instance of each card that has MIG on
+    indices_hold: bool = True  # false where MIG may make CUDA number its devices otherwise than the cards
 
     @classmethod
     def of(cls, arch: Arch, host: Host, gpus: Sequence[Gpu]) -> "Cards":
-        return cls(arch, tuple(map(host.cuda_index, gpus)), tuple(gpu.uuid for gpu in gpus))
+        instances = {len(gpu.mig_devices or ()) if gpu.mig else None for gpu in host.gpus}
+        return cls(
+            arch,
+            tuple(map(host.cuda_index, gpus)),
+            tuple(gpu.uuid for gpu in gpus),
+            mig_uuids={gpu.uuid: gpu.mig_devices[0].uuid for gpu in gpus if gpu.mig_devices},
+            indices_hold=instances <= {None} or instances == {1},
+        )
+
+    @property
+    def device_uuids(self) -> list[str]:
+        """The names under which CUDA and the container toolkit offer these cards."""
+        return [self.mig_uuids.get(uuid, uuid) for uuid in self.uuids]
 
 
 @dataclass(frozen=True)

@@ -127,8 +127,8 @@ class Container(Runtime):
 def _gpu_flags(client: ContainerRuntime, cards: Cards) -> list[str]:
     if client is ContainerRuntime.DOCKER:
         # Docker reads the value as CSV, so the quotes are part of it.
-        return ["--gpus", f'"device={",".join(cards.uuids)}"'] if cards.uuids else []
-    devices = [word for name in cards.uuids for word in ("--device", f"nvidia.com/gpu={name}")]
+        return ["--gpus", f'"device={",".join(cards.device_uuids)}"'] if cards.uuids else []
+    devices = [word for name in cards.device_uuids for word in ("--device", f"nvidia.com/gpu={name}")]
     return [*devices, "--security-opt", "label=disable"]
 
 

@@ -21,8 +21,9 @@ class ProcessRuntime(Runtime):
     bind_host = "127.0.0.1"
 
     def invocation(self, command: Command) -> tuple[list[str], dict[str, str]]:
-        # Indices, not UUIDs: SGLang 0.5.22 loses its custom all-reduce on UUIDs.
-        visible = ",".join(map(str, command.cards.cuda_indices))
+        # Indices where they will do: SGLang 0.5.22 loses its custom all-reduce on UUIDs.
+        cards = command.cards
+        visible = ",".join(map(str, cards.cuda_indices) if cards.indices_hold else cards.device_uuids)
         return list(command.argv), {**command.env, "CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": visible}
 
     def launch(self, command: Command, output: Output) -> Running:

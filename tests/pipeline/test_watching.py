@@ -82,11 +82,14 @@ def test_faults_under_load_are_named_with_their_cards(nvml, record, watch, capsy
     assert re.search(r"\n1 +Gen5 x16 +598 W +88 °C +power-cap \d+ s, thermal \d+ s", capsys.readouterr().out)
 
 
-def test_r575_has_other_things_in_the_slowdown_fields(nvml, record, watch):
-    with watch(server(1), driver="575.57.08") as watching:
-        nvml.change(*server(1, field271=10**9, **BUSY), driver="575.57.08")
+@pytest.mark.parametrize(
+    ("driver", "verdict"), [("575.57.08", "accepted"), ("580.65.06", "accepted"), ("580.82.07", "rejected")]
+)
+def test_older_drivers_have_other_things_in_the_slowdown_fields(nvml, record, watch, driver, verdict):
+    with watch(server(1), driver=driver) as watching:
+        nvml.change(*server(1, field271=10**9, **BUSY), driver=driver)
         load(watching)
-    assert outcome(record.findings) == ("accepted", [])
+    assert outcome(record.findings)[0] == verdict
 
 
 @pytest.mark.parametrize("cards", [server(2), [spark(busy=90)]], ids=["idle", "spark"])

@@ -2,7 +2,8 @@
  *
  * The file $MADE_UP_NVML has "INIT_STATUS DRIVER", then a line a card: "MAJOR MINOR USED_MIB BUS UUID NAME | KEY=VALUE ...".
  * It is read again whenever it changes. A key that is absent is not supported, and the value !N is error N. The key
- * `all` makes every call about the card give its error, or `hang`, or `crash`.
+ * `all` makes every call about the card give its error, or `hang`, or `crash`. The key `instances` has a digit for each
+ * of the card's places for a MIG device: its compute slices, or 0 for an empty place.
  *
  * With -DNVML_HEADER='"nvml.h"' it is compiled against NVIDIA's own declarations in place of the ones below. */
 #include <stdio.h>
@@ -12,7 +13,7 @@
 #include <unistd.h>
 
 typedef unsigned long long u64;
-struct nvmlDevice_st { int major, minor, xid_told; long long used_mib; char bus[32], uuid[80], name[96], keys[2048]; };
+struct nvmlDevice_st { int major, minor, xid_told, slices; long long used_mib; char bus[32], uuid[80], name[96], keys[2048]; };
 #ifdef NVML_HEADER
 #include NVML_HEADER
 #else
@@ -24,6 +25,10 @@ typedef struct { u64 total, free, used; } nvmlMemory_t;
 typedef struct { u64 bar1Total, bar1Free, bar1Used; } nvmlBAR1Memory_t;
 typedef struct { char legacy[16]; unsigned domain, bus, device, id, subsystem; char busId[32]; } nvmlPciInfo_t;
 typedef struct { unsigned pid; u64 usedGpuMemory; unsigned gpuInstance, computeInstance; } nvmlProcessInfo_t;
+typedef struct {
+    unsigned multiprocessors, engines[5], gpuInstanceSliceCount, computeInstanceSliceCount;
+    u64 memorySizeMB;
+} nvmlDeviceAttributes_t;
 typedef struct { unsigned gpu, memory; } nvmlUtilization_t;
 typedef struct { unsigned version, sensor; int temperature; } nvmlTemperature_t;
 typedef struct { nvmlDevice_t device; u64 eventType, eventData; unsigned gpuInstance, computeInstance; } nvmlEventData_t;
@@ -35,7 +40,7 @@ typedef struct {
 } nvmlFieldValue_t;
 #endif
 
-enum { SUCCESS = 0, NOT_SUPPORTED = 3, INSUFFICIENT_SIZE = 7, TIMEOUT = 10, UNSIGNED_INT = 1, UNSIGNED_LONG_LONG = 3 };
+enum { SUCCESS = 0, NOT_SUPPORTED = 3, NOT_FOUND = 6, INSUFFICIENT_SIZE = 7, TIMEOUT = 10, UNSIGNED_INT = 1, UNSIGNED_LONG_LONG = 3 };
 static struct nvmlDevice_st cards[16];
 static unsigned count;
 static int init_status = 999;
@@ -128,6 +133,31 @@ nvmlReturn_t nvmlDeviceGetCudaComputeCapability(nvmlDevice_t c, int *major, int 
 }
 nvmlReturn_t nvmlDeviceGetMigMode(nvmlDevice_t c, unsigned *current, unsigned *pending) {
     return mode(c, "mig", "mig_pending", current, pending);
+}
+nvmlReturn_t nvmlDeviceGetMaxMigDeviceCount(nvmlDevice_t c, unsigned *out) {
+    char places[80];
+    TRY(text(c, "instances", places));
+    *out = strlen(places);
+    return SUCCESS;
+}
+nvmlReturn_t nvmlDeviceGetMigDeviceHandleByIndex(nvmlDevice_t c, unsigned index, nvmlDevice_t *out) {
+    static struct nvmlDevice_st instances[16][8];
+    char places[80];
+    u64 memory_mib;
+    TRY(text(c, "instances", places));
+    if (places[index] == '0') return NOT_FOUND;
+    TRY(wide(c, "instance_mib", &memory_mib));
+    nvmlDevice_t instance = *out = &instances[c - cards][index];
+    *instance = *c;
+    instance->slices = places[index] - '0';
+    memcpy(instance->uuid, "MIG", 3);
+    instance->uuid[strlen(c->uuid) - 1] = '1' + index;
+    sprintf(instance->keys, " memory_mib=%llu pid=0", memory_mib);
+    return SUCCESS;
+}
+nvmlReturn_t nvmlDeviceGetAttributes_v2(nvmlDevice_t c, nvmlDeviceAttributes_t *out) {
+    out->gpuInstanceSliceCount = out->computeInstanceSliceCount = c->slices;
+    return c->slices ? wide(c, "memory_mib", &out->memorySizeMB) : NOT_SUPPORTED;
 }
 nvmlReturn_t nvmlDeviceGetEccMode(nvmlDevice_t c, nvmlEnableState_t *current, nvmlEnableState_t *pending) {
     return mode(c, "ecc", "ecc_pending", current, pending);

@@ -3,6 +3,7 @@
 import re
 from collections.abc import Iterator
 
+from preflight.checks.host.mig import why_not_whole
 from preflight.checks.host.order import POWER_TOLERANCE_W
 from preflight.core.findings import Finding, Status
 from preflight.core.host import Gpu, Host, MissingCard, Process
@@ -91,9 +92,10 @@ def _faults(gpu: Gpu) -> Iterator[Finding]:
 
 
 def check_mig(gpu: Gpu, *, tested: bool) -> Iterator[Finding]:
-    if gpu.mig:
-        message = "MIG is on, so a program gets one slice of the card and not the whole"
-        yield finding("mig", Status.FAIL if tested else Status.WARN, message)
+    if gpu.mig and (fault := why_not_whole(gpu)):
+        yield finding("mig", Status.FAIL if tested else Status.WARN, f"MIG is on, {fault}", expected="the whole GPU")
+    elif gpu.mig:
+        yield finding("mig", Status.INFO, "MIG is on, with one instance that is the whole GPU")
     elif gpu.mig_pending:
         yield finding("mig", Status.WARN, "MIG will be on after the next reset")
 

@@ -69,8 +69,12 @@ xid:
     - For 13, 31, 43, 45, 68 and 109, usually a program.
   fix: look the number up in NVIDIA's Xid catalogue, and keep the output of nvidia-bug-report.sh
 mig:
-  meaning: A card is not split with MIG. A test on one slice says nothing about the whole card.
-  fix: run `nvidia-smi -mig 0`, and reset the card
+  meaning: >-
+    A card has MIG off, or one MIG instance that is the whole card, as some clouds force. A test on a part says nothing
+    about the whole card.
+  fix: >-
+    run `nvidia-smi -mig 0`, and reset the card; where MIG is forced, make one instance of the largest profile with
+    `nvidia-smi mig -cgi PROFILE -C`; take an older snapshot again
 gpu-processes:
   meaning: No other program uses the cards. It would take memory and time from the tests.
   fix: end the program, or choose other cards with --gpus
