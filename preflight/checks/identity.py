@@ -6,12 +6,12 @@ from pathlib import PurePosixPath
 
 from preflight.core.findings import Finding, Status
 from preflight.core.job import Job
-from preflight.core.log import LogFacts
 from preflight.core.names import is_hub_id
 from preflight.core.serving import Identity
 from preflight.engines import ENGINES
 from preflight.knowledge.catalogue import finding
 
+_ONE_SERVER = "test one server, not a load balancer, and leave it unchanged until the run is over"
 _CACHED_MODEL = re.compile(r"/models--([^/]+?)--([^/]+)/snapshots/([0-9a-f]{40})")
 
 
@@ -75,17 +75,26 @@ def _same_checkpoint(job: Job, path: str, commit: str | None, file: str | None) 
     return True if _base(path) == _base(str(job.model_path or job.model.id)) else None
 
 
-def check_log_origin(log: LogFacts, identity: Identity) -> Iterator[Finding]:
-    """A log that came with `--url` may be an old one, or another server's."""
-    logged_model = log.settings.get("model") or log.settings.get("model_path")
-    pairs = {"version": (log.version, identity.version), "model": (logged_model, identity.model_path)}
-    for what, (logged, stated) in pairs.items():
-        if logged and stated and _gist(logged) != _gist(stated):
-            message = f"the log is not this server's: its {what} is {logged}, and the server's is {stated}"
-            yield finding("log-origin", Status.UNKNOWN, message, required=True)
+def check_unchanged(before: Identity, after: Identity, model: str) -> Iterator[Finding]:
+    """A server can be replaced, or load other weights, while it is tested. `model` is the name that requests gave."""
+    names = model if model in after.served_names else ", ".join(after.served_names)
+    stated = [
+        ("version-pin", "version", before.version, after.version),
+        ("version-pin", "commit", before.commit, after.commit),
+        ("served-model", "model", before.model_path, after.model_path),
+        ("served-model", "model's name", model if before.served_names else None, names),
+        *(("effective-settings", key, value, after.settings.get(key)) for key, value in before.settings.items()),
+    ]
+    for rule, what, old, new in stated:
+        if old and not new:
+            message = f"the server stated {old} as its {what} before the tests, and states none after them"
+            yield finding(rule, Status.UNKNOWN, message, required=True, expected=old, fix=_ONE_SERVER)
+        elif old and old != new:
+            message = f"the server's {what} was {old} before the tests, and is {new} after them"
+            yield finding(rule, Status.FAIL, message, expected=old, fix=_ONE_SERVER)
 
 
-def _gist(text: str) -> str:
+def model_or_version(text: str) -> str:
     """A version without its prefix and local part; a path's last part, since vLLM may log a hub id as a snapshot."""
     cached = _CACHED_MODEL.search(text)
     return _base(cached[2] if cached else text).partition("+")[0].lstrip("vb")

@@ -15,6 +15,7 @@ class Identity(Fact):
     package_version: str | None = None  # by the record of the package that installed it
     model_path: str | None = None
     served_names: tuple[str, ...] = ()
+    settings: dict[str, str] = {}  # by the keys of `LogFacts.settings`
 
 
 class ImageFacts(Fact):
@@ -24,6 +25,8 @@ class ImageFacts(Fact):
     digest: str | None  # the registry's; a locally built image may have none
     entrypoint: tuple[str, ...] = ()
     user: str = ""
+    config_digest: str | None = None  # the ID in Podman and Docker's classic store; elsewhere read only when needed
+    content_hash: str | None = None  # of the layers and the settings, so it is the same in every store
 
 
 class ModelFacts(Fact):
@@ -37,12 +40,24 @@ class LaunchFacts(Fact):
     command: tuple[str, ...]
     env: dict[str, str]  # what is added to the harness's own environment
     inherited: dict[str, str] = {}  # the variables of the harness's own that engines read
+    # Of the values that are not shown, by variable or flag. None in a report from before values were hidden.
+    fingerprints: dict[str, str] | None = None
 
 
 class EngineFacts(Identity):
     pinned: str
     url: str
     start_s: float | None = None  # None for a server that was already up
+
+
+@dataclass
+class Following:
+    """What was seen of the log that came with `--url`, while it was followed."""
+
+    lines_before: int = 0  # when the run began
+    gained: bool = False  # it grew during the tests
+    tied: bool = False  # after the tests, it showed Preflight's own requests
+    gap: bool = False  # it was truncated, and lines may be lost
 
 
 @dataclass(frozen=True)

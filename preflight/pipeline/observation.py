@@ -1,50 +1,68 @@
-"""The stage that reads the engine's log, through to its last line before our stop signal."""
+"""The stage that reads the engine's log, and holds the engine's settings against the recipe."""
 
+from collections.abc import Sequence
 from pathlib import Path
 
-from preflight.checks.identity import check_log_origin
 from preflight.checks.kernels import check_kernels
+from preflight.checks.log_origin import check_log_origin
+from preflight.checks.settings import check_settings
 from preflight.checks.starts import Judged, check_starts
 from preflight.core.errors import InputError, Unavailable
-from preflight.core.findings import Status
+from preflight.core.findings import Finding, Status
 from preflight.core.log import LogFacts, Start, summary
+from preflight.core.serving import Following
 from preflight.logscan.scanner import scan_starts
 from preflight.pipeline.extras import Extras
 from preflight.pipeline.record import Record
 
 _QUOTE_THE_LOGS_END = ("engine-start", "engine-died")
+_NO_LOG = (Start(LogFacts()),)
 
 
-def judge_log(record: Record, path: Path, extras: Extras) -> None:
-    """`path` does not exist for `--url` without a log."""
+def judge_log(record: Record, path: Path, extras: Extras, following: Following | None = None) -> None:
+    """`following` is for `--url` with a log. For `--url` without one, `path` does not exist."""
     job = record.job
     try:
-        starts = (
-            scan_starts(path, engine=job.engine.name, extra=extras.signatures) if path.exists() else [Start(LogFacts())]
-        )
+        starts = scan_starts(path, engine=job.engine.name, extra=extras.signatures) if path.exists() else _NO_LOG
     except InputError as error:
         raise Unavailable("native-kernels", f"the engine's log cannot be read: {error}") from None
-    log = summary(starts)
-    if record.facts.engine and not record.facts.launch:
-        record.add(*check_log_origin(log, record.facts.engine))
-    if any(problem.status is Status.FAIL for problem in log.problems):
+    faults: list[Finding] = []
+    if following and record.facts.engine:
+        origin, foreign = check_log_origin(starts, record.facts.engine, following)
+        record.add(origin)
+        if record.judged([origin])[0].status is Status.UNKNOWN:  # it can still speak against the server, but not for it
+            faults = [] if foreign else [found for found in _judge(record, starts, extras)[1] if _is_fault(found)]
+            starts = _NO_LOG
+    selections, findings = _judge(record, starts, extras)
+    if any(problem.status is Status.FAIL for problem in summary(starts).problems):
         # The root cause is named, and a crash's last lines are only the wrappers around it.
         endings = [found for found in record.findings if found.rule in _QUOTE_THE_LOGS_END and found.evidence]
         record.replace(endings, [found.model_copy(update={"evidence": ()}) for found in endings])
+    record.note(log=None if starts is _NO_LOG else summary(starts), selections=tuple(selections))
+    record.add(*dict.fromkeys([*faults, *findings]))
+    record.reached("native-kernels")
 
-    def kernels_of(start: Start) -> Judged:
-        if not start.latest:  # its kernels are not those of the server that was tested
+
+def _judge(record: Record, starts: Sequence[Start], extras: Extras) -> Judged:
+    job, facts = record.job, record.facts
+
+    def judge_start(start: Start) -> Judged:
+        if not start.latest:  # its kernels and settings are not those of the server that was tested
             return [], []
-        return check_kernels(
+        selections, findings = check_kernels(
             start.log,
-            checkpoint=record.facts.checkpoint,
+            checkpoint=facts.checkpoint,
             arch=job.gpus.arch if job.gpus else None,
             job=job,
-            cells=record.facts.matrix or (),
+            cells=facts.matrix or (),
             extra=extras.kernels,
         )
+        if facts.engine:
+            findings = [*findings, *check_settings(job, start.log, facts.engine, facts.checkpoint)]
+        return selections, findings
 
-    selections, findings = check_starts(starts, kernels_of, args=job.engine.args)
-    record.note(log=log if path.exists() else None, selections=tuple(selections))
-    record.add(*findings)
-    record.reached("native-kernels")
+    return check_starts(starts, judge_start, args=job.engine.args)
+
+
+def _is_fault(found: Finding) -> bool:
+    return found.status in (Status.WARN, Status.FAIL)

@@ -10,7 +10,7 @@ from preflight.core.errors import Unavailable
 from preflight.core.host import Gpu
 from preflight.core.job import Job
 from preflight.core.runs import Runs
-from preflight.pipeline import serving
+from preflight.pipeline.attached import attached
 from preflight.pipeline.baseline import hold_against
 from preflight.pipeline.batch import contained, take_in_turn
 from preflight.pipeline.cards import look_at_cards
@@ -25,7 +25,6 @@ from preflight.pipeline.secrets import api_key_of
 from preflight.pipeline.trial import Trial
 from preflight.pipeline.watching import watch_cards
 from preflight.pipeline.weights import find_weights
-from preflight.probes.endpoint import Endpoint
 from preflight.report.progress import Progress
 
 
@@ -81,10 +80,8 @@ def _test_running_server(record: Record, url: str, options: RunOptions, progress
     cards = record.facts.host.gpus if record.facts.host else ()
     with (
         watch_cards(record, cards, options.order, own_engine=False) as watch,
-        trial.judging(record) as log,
-        serving.attached(record, Endpoint(url, trial.api_key), options.log, log, progress) as server,
+        attached(record, trial, url, options.log, progress) as server,
     ):
-        server = serving.identified(record, server)
         assert record.facts.engine
         record.add(check_served_model(job, record.facts.engine, commit, file))
         trial.test(record, server, progress, Cues(watch.under_load))

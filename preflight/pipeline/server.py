@@ -20,10 +20,7 @@ class Server:
 
     def log_position(self) -> int:
         """How many lines its log has by now."""
-        if self.output is None:
-            return 0
-        self.output.catch_up()
-        return self.output.lines
+        return self.output.position() if self.output else 0
 
     def log_lines(self, count: int, *, after: int = 0) -> list[Evidence]:
         """The last `count` lines past a position."""

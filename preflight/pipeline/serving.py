@@ -4,21 +4,21 @@ import random
 import socket
 import time
 from collections.abc import Callable, Iterator
-from contextlib import ExitStack, contextmanager, suppress
+from contextlib import contextmanager, suppress
 from dataclasses import replace
 from functools import partial
 from importlib import import_module
 from pathlib import Path
 
 from preflight.checks import lifetime
-from preflight.checks.identity import check_version, choose_served_name
+from preflight.checks.identity import check_unchanged, check_version, choose_served_name
 from preflight.core.errors import Unavailable
 from preflight.core.findings import Status
-from preflight.core.serving import EngineFacts
+from preflight.core.serving import EngineFacts, Identity
+from preflight.core.text import excerpt
 from preflight.engines import ENGINES
 from preflight.knowledge.catalogue import finding
 from preflight.logscan.scanner import strip_prefix
-from preflight.logscan.source import open_log
 from preflight.pipeline import interrupts
 from preflight.pipeline.record import Halt, Record
 from preflight.pipeline.server import Server
@@ -54,7 +54,7 @@ def started(
     title = ENGINES[record.job.engine.name].title
     progress.stage(f"starting {title}; its log is {log}")
     running = None
-    with Output(log, record.redact) as output:
+    with log_writer(record, log) as output:
         try:
             with interrupts.held():
                 running = runtime.launch(command, output)
@@ -69,22 +69,15 @@ def started(
 
 
 @contextmanager
-def attached(
-    record: Record, endpoint: Endpoint, source: Path | None, log: Path, progress: Progress
-) -> Iterator[Server]:
-    """A server that is already up. Its log is copied, with what it gains during the tests."""
-    progress.stage(f"asking {endpoint.url}")
-    with ExitStack() as stack:
-        output = None
-        if source:
-            file = stack.enter_context(open_log(source))
-            output = stack.enter_context(Output(log, record.redact))
-            output.follow_file(file)
-        answer = status.health(endpoint, ENGINES[record.job.engine.name])
-        if answer.status is None or answer.status >= 500:
-            raise Unavailable("server-unreachable", f"{endpoint.url}{answer}")
-        record.note(engine=EngineFacts(pinned=record.job.engine.version, url=endpoint.url))
-        yield Server(endpoint, output)
+def log_writer(record: Record, path: Path) -> Iterator[Output]:
+    output = Output(path, record.redact)
+    try:
+        with output:
+            yield output
+    finally:
+        if output.write_error:
+            message = f"{path} is not whole: {output.write_error.strerror}"
+            record.add(finding("harness-error", Status.UNKNOWN, message, required=True))
 
 
 def identified(record: Record, server: Server, package_version: str | None = None) -> Server:
@@ -97,21 +90,16 @@ def identified(record: Record, server: Server, package_version: str | None = Non
     if admission.status == 404 and server.running is None:
         raise Unavailable("server-unreachable", f"this is no OpenAI-style server: {server.endpoint.url}{admission}")
     identity = identity.model_copy(update={"package_version": package_version})
-    shown = {
-        "version": identity.version and record.redact(identity.version),
-        "model_path": identity.model_path and record.redact(identity.model_path),
-        "served_names": tuple(map(record.redact, identity.served_names)),
-    }
     assert record.facts.engine
-    record.note(engine=record.facts.engine.model_copy(update=dict(identity) | shown))
+    record.note(engine=record.facts.engine.model_copy(update=dict(_masked(record, identity))))
     record.add(check_version(job, identity))
     return replace(server, endpoint=replace(server.endpoint, model=choose_served_name(job, identity)))
 
 
 def check_survival(record: Record, server: Server) -> None:
-    """An engine can fail its last request's aftermath, or die just after it."""
+    """An engine can fail its last request's aftermath, die just after it, or be replaced by another."""
     answer = status.health(server.endpoint, ENGINES[record.job.engine.name])
-    healthy = answer.status is not None and answer.status < 500
+    healthy = answer.is_healthy
     deadline = time.monotonic() + (0 if healthy or server.running is None else _DYING_S)
     while server.alive() and time.monotonic() < deadline:
         time.sleep(0.05)
@@ -119,6 +107,21 @@ def check_survival(record: Record, server: Server) -> None:
         record.add(lifetime.died(code, server.log_lines(_LAST_LINES)))
     elif not healthy:
         record.add(lifetime.unhealthy(str(answer), server.log_lines(_LAST_LINES)))
+    elif before := record.facts.engine:
+        after = _masked(record, status.identify(server.endpoint, ENGINES[record.job.engine.name])[0])
+        changes = list(check_unchanged(before, after, record.redact(server.endpoint.model)))
+        rules = {found.rule for found in changes}
+        record.replace([old for old in record.findings if old.rule in rules and old.status is Status.PASS], changes)
+
+
+def _masked(record: Record, identity: Identity) -> Identity:
+    shown = {
+        "version": identity.version and record.redact(identity.version),
+        "model_path": identity.model_path and record.redact(identity.model_path),
+        "served_names": tuple(map(record.redact, identity.served_names)),
+        "settings": {key: excerpt(record.redact(value)) for key, value in identity.settings.items()},
+    }
+    return identity.model_copy(update=shown)
 
 
 def _await_ready(record: Record, server: Server, running: Running, output: Output, progress: Progress) -> None:
@@ -148,6 +151,3 @@ def _stop(record: Record, running: Running, output: Output) -> None:
         output.mark_stop()
     if survivors := running.stop():
         record.add(finding("leftover", Status.FAIL, f"even SIGKILL did not end {', '.join(survivors)}"))
-    if output.write_error:
-        message = f"{output.path} is not whole: {output.write_error.strerror}"
-        record.add(finding("harness-error", Status.UNKNOWN, message, required=True))

@@ -7,6 +7,7 @@ from pathlib import Path
 
 from preflight.core.job import Job
 from preflight.core.probes import Pace
+from preflight.core.serving import Following
 from preflight.pipeline import interrupts, serving
 from preflight.pipeline.extras import Extras
 from preflight.pipeline.observation import judge_log
@@ -42,11 +43,11 @@ class Trial:
         serving.check_survival(record, server)
 
     @contextmanager
-    def judging(self, record: Record) -> Iterator[Path]:
+    def judging(self, record: Record, following: Following | None = None) -> Iterator[Path]:
         """Where the engine's log goes. It is read however the block ends."""
         assert record.folder
         try:
             yield record.folder / ENGINE_LOG
         finally:
             with interrupts.held():
-                judge_log(record, record.folder / ENGINE_LOG, self.extras)
+                judge_log(record, record.folder / ENGINE_LOG, self.extras, following)

@@ -9,6 +9,7 @@ from typing import TYPE_CHECKING, Any
 from preflight.core.serving import Identity
 from preflight.core.text import excerpt
 from preflight.engines.base import Engine
+from preflight.knowledge.settings import settings_book
 from preflight.probes.endpoint import Endpoint
 from preflight.probes.loop import run_interruptibly
 
@@ -26,6 +27,10 @@ class Response:
     status: int | None  # None where nothing answered
     text: str
     path: str
+
+    @property
+    def is_healthy(self) -> bool:
+        return self.status is not None and self.status < 500
 
     def __str__(self) -> str:
         return f"{self.path} " + (f"answers HTTP {self.status}" if self.status else f"does not answer ({self.text})")
@@ -80,6 +85,7 @@ def identify(endpoint: Endpoint, engine: Engine) -> tuple[Identity, Response]:
     update = {
         "served_names": tuple(str(model["id"]) for model in models),
         "model_path": identity.model_path or (root if isinstance(root, str) else None),
+        "settings": settings_book(engine.name).stated_in(documents),
     }
     refused = (response for response in responses if response.status in (401, 403))
     return identity.model_copy(update=update), next(refused, responses[0])

@@ -5,6 +5,7 @@ import select
 import threading
 from collections import deque
 from collections.abc import Callable
+from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
@@ -15,6 +16,7 @@ from preflight.core.text import excerpt
 _BLOCK = 2**16
 _LONGEST_HELD = 2**20  # an unfinished line is held back, since a secret may straddle two reads
 _RECENT_LINES = 2000
+_POLL_S = 0.05
 
 
 class Output:
@@ -52,10 +54,23 @@ class Output:
         self._pump = threading.Thread(target=self._drain, args=(pipe,), daemon=True)
         self._pump.start()
 
-    def follow_file(self, file: IO[bytes]) -> None:
-        """For the log of a server that we did not start. What it gains later is read by `catch_up`."""
-        self._read = lambda: file.read(_BLOCK)
+    def follow_file(self, read: Callable[[], bytes]) -> None:
+        """For the log of a server that we did not start. It is read often, since it may be truncated at any time."""
+        self._read = read
         self.catch_up()
+        self._pump = threading.Thread(target=self._poll, daemon=True)
+        self._pump.start()
+
+    def position(self) -> int:
+        """How many lines the log has by now."""
+        self.catch_up()
+        return self.lines
+
+    def shows(self, text: str) -> bool:
+        """Whether one of the latest lines has this text."""
+        with self._lock:
+            self.catch_up()
+            return any(text in line for _, line in self._recent)
 
     def catch_up(self) -> None:
         # A pipe holds at most 1 MiB; reading on could last for ever while the engine keeps writing.
@@ -89,6 +104,11 @@ class Output:
                 if block:
                     self._take(block)
 
+    def _poll(self) -> None:
+        while not self._closing.wait(_POLL_S):
+            with suppress(OSError):  # the last `catch_up` raises it, if it lasts
+                self.catch_up()
+
     def _flush(self) -> None:
         self.catch_up()
         held, self._held = self._held, b""
@@ -106,8 +126,10 @@ class Output:
         if not text:
             return
         text = self._redact(text)
+        data = text.encode(errors="surrogateescape")
         try:
-            self._file.write(text.encode(errors="surrogateescape"))
+            while data:  # a disk that fills up takes a part, and fails only at the next write
+                data = data[self._file.write(data) :]
         except OSError as error:  # keep reading, or the engine would block on a full pipe
             self.write_error = error
         if keep:

@@ -54,14 +54,27 @@ served-model:
     With --url, the server has loaded the recipe's checkpoint. Only names can be compared, so the checkpoint's format
     is read from the recipe's model, not from the server.
   causes:
-    - The server runs another model.
+    - The server runs another model, or changed its model during the tests.
     - It loaded the model from a path, such as /model, that does not show which it is.
   fix: make `model` name what the server has loaded; or let Preflight start the engine; or waive this rule
 log-origin:
-  meaning: The log given with --log shows the version and the model that the server states.
+  meaning: >-
+    The log given with --log is the live server's: it shows Preflight's own requests, the version and the model that
+    the server states, and no shutdown. Any other log can show faults, but does not prove the kernels or the settings.
   causes:
-    - It is from before an upgrade, or from another server.
-  fix: give the log of the server's present start
+    - It is from an earlier start, or from another server.
+    - It is a copy that no longer grows, or the program that writes it has ended or buffers its output.
+    - vLLM's access log is off, so a request leaves no line.
+  fix: give a log that follows the server's present start, as `docker logs -f NAME &> server.log &` writes it
+effective-settings:
+  meaning: >-
+    The engine runs with the recipe's settings, by its log and by what it states. Another parallel size, KV cache format
+    or GPU architecture fails, and so does a shorter context. Any other difference warns.
+  causes:
+    - With --url, the server was started with other flags than the recipe has.
+    - A wrapper script, a config file or a variable changes a setting.
+    - The engine overruled a flag for this model, or cut the context to fit its memory.
+  fix: start the server with the recipe's flags, or write into the recipe what it really runs with
 variable-in-args:
   meaning: In `args`, ${VAR} is filled in only for a key or a token. Elsewhere the engine gets the text itself.
   fix: write the value out, unless the text is meant

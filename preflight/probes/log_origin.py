@@ -1,0 +1,77 @@
+"""Finds out whether a log file is written by the server at an address, and still is."""
+
+import asyncio
+import random
+import secrets
+import time
+from contextlib import suppress
+from typing import TYPE_CHECKING, Protocol
+
+from preflight.probes.endpoint import Endpoint
+from preflight.probes.loop import run_interruptibly
+
+if TYPE_CHECKING:
+    import aiohttp
+
+_LAG_S = 2.0  # of `docker logs -f` or `kubectl logs -f`
+_POLL_S = 0.02
+_WINDOW_S = 0.2
+_WINDOWS = 6  # with a request, and as many without. Another server's log fits one in 924 of their orders at best.
+_ATTEMPTS = 3  # a periodic line may fall into a window without a request
+_TIMEOUT_S = 30
+
+
+class Log(Protocol):
+    def position(self) -> int: ...
+
+    def shows(self, text: str) -> bool: ...
+
+
+def writes_log(endpoint: Endpoint, log: Log) -> bool:
+    """Also waits for the log to catch up, so that it has all that the server wrote before."""
+
+    async def ask() -> bool:
+        async with endpoint.session() as session:
+            if await _logs_a_unique_path(session, endpoint, log):
+                return True
+            for _ in range(_ATTEMPTS):
+                if await _grows_only_when_asked(session, endpoint, log):
+                    return True
+            return False
+
+    return run_interruptibly(ask)
+
+
+async def _logs_a_unique_path(session: "aiohttp.ClientSession", endpoint: Endpoint, log: Log) -> bool:
+    """The access log has the 404. The path is below /v1, which a proxy in front of the server passes on."""
+    path = f"/v1/preflight-{secrets.token_hex(8)}"
+    await _request(session, "GET", endpoint.url + path)
+    deadline = time.monotonic() + _LAG_S
+    while not log.shows(path):
+        if time.monotonic() > deadline:
+            return False
+        await asyncio.sleep(_POLL_S)
+    return True
+
+
+async def _grows_only_when_asked(session: "aiohttp.ClientSession", endpoint: Endpoint, log: Log) -> bool:
+    """Without an access log, SGLang and llama.cpp still log each request that they work on."""
+    body = {"model": endpoint.model, "prompt": "Hello", "max_tokens": 1, "temperature": 0, "stream": True}
+    for asks in random.sample([True, False] * _WINDOWS, 2 * _WINDOWS):
+        before, ends = log.position(), time.monotonic() + _WINDOW_S
+        if asks:
+            await _request(session, "POST", f"{endpoint.url}/v1/completions", body)
+        await asyncio.sleep(max(ends - time.monotonic(), _WINDOW_S / 2))
+        if (log.position() > before) != asks:
+            return False
+    return True
+
+
+async def _request(session: "aiohttp.ClientSession", method: str, url: str, body: object = None) -> None:
+    import aiohttp
+
+    timeout = aiohttp.ClientTimeout(total=_TIMEOUT_S)
+    with suppress(aiohttp.ClientError, asyncio.TimeoutError, OSError):
+        async with session.request(method, url, json=body, timeout=timeout, allow_redirects=False) as response:
+            while await response.content.readany():
+                pass
