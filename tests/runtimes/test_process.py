@@ -42,6 +42,6 @@ def test_much_output_arrives_whole():
 def test_the_latest_line_follows_a_progress_bar(tmp_path):
     (tmp_path / "source").write_bytes(b"first\n\nshards 10%\rshards 20%\r")
     with (tmp_path / "source").open("rb") as source, Output(tmp_path / "engine.log", Redactor()) as output:
-        output.follow_file(source)
+        output.follow_file(source.read)
         assert output.latest == "shards 20%"
         assert [(item.line, item.text) for item in output.recent(5)] == [(1, "first"), (3, "shards 20%")]
