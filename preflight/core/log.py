@@ -8,8 +8,9 @@ from preflight.core.findings import Evidence, Status
 from preflight.core.model import Fact
 from preflight.core.names import EngineName, Format
 
-# A run writes this line into engine.log as it stops the engine. Reading ends there.
+# A run writes these lines into engine.log before and after it stops the engine. What lies between them is not judged.
 STOP_MARK = "[preflight] stopping the engine; the lines below are not judged"
+END_MARK = "[preflight] the engine has stopped"
 MOST_WARNINGS = 20
 
 

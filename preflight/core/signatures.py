@@ -92,6 +92,7 @@ class Signature(Document):
     # any
     arch: Arch | None = None
     cuda_graphs: bool | None = None
+    finished: bool = Field(False, description="Only an engine that has finished its start prints this line.")
 
     @field_validator("contains")
     @classmethod

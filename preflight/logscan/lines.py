@@ -88,7 +88,9 @@ _BEFORE_EXCEPTION = re.compile(rf" (?={_EXCEPTION.pattern})")
 _NEW_MESSAGE = re.compile(rf'$|Traceback|File "|{_EXCEPTION.pattern}')
 _MOST_WRAPPED = 4
 _NEXT_FRAME = re.compile(rb'\n[^\n]*File \\?"')
+_ELISION = re.compile(r"\n\W*(?:\.\.\.|…)(?!<\d)".encode())  # but not Python's own "...<5 lines>..."
 _LONGEST_FRAME = 12  # lines; from 3.13 on, Python quotes a whole statement
+_FRAME_BYTES = 400  # a frame's statement, and the line below it
 _JSON_KEYS = ("log", "message", "MESSAGE", "msg")
 _LEVELS = {"V": "D", "C": "E", "F": "E"}
 
@@ -101,6 +103,7 @@ class Line(NamedTuple):
     indented: bool = False  # as the body of a traceback is
     service: str = ""  # as the prefix of Compose, kubectl or journald names it
     reach: int = 0  # of a traceback's frame: the lines below it that can hold its exception
+    elided: bool = False  # of a frame: whoever quoted the traceback left out what follows it
 
 
 def split(raw: bytes) -> list[str]:
@@ -141,9 +144,12 @@ def unfold(line: Line) -> list[Line]:
     return [line._replace(message=part) for part in _BEFORE_EXCEPTION.split(line.message, _MOST_EXCEPTIONS)]
 
 
-def frame_reach(following: bytes) -> int:
+def as_frame(line: Line, following: bytes) -> Line:
     """An exception is raised in its innermost frame, so a frame reaches as far as the next one."""
-    return min(_NEXT_FRAME.split(following, 1)[0].count(b"\n"), _LONGEST_FRAME)
+    rest = _NEXT_FRAME.split(following, 1)[0]
+    return line._replace(
+        reach=min(rest.count(b"\n"), _LONGEST_FRAME), elided=bool(_ELISION.search(rest, 0, _FRAME_BYTES))
+    )
 
 
 def rejoin(line: Line, following: bytes) -> Line | None:

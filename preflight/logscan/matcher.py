@@ -6,6 +6,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple, get_args
 
+from preflight.core.log import END_MARK, STOP_MARK
 from preflight.core.names import EngineName
 from preflight.core.signatures import OF_FRAMES, Meaning, Signature
 from preflight.knowledge.signatures import shipped
@@ -13,7 +14,7 @@ from preflight.logscan.lines import LLAMACPP_PARTS
 
 # What makes a line worth a look although no signature may know it: exceptions, and the levels of the loggers.
 _ALARMING = (
-    *("Error", "Exception", "Traceback (most", "what():", ".exc.", ".errors."),
+    *("Error", "Exception", "Traceback (most", '", line ', "what():", ".exc.", ".errors.", STOP_MARK, END_MARK),
     *("WARN", "Warning", "warning", "warn:", "ERROR", "CRITICAL", "error:", ":W0", ":W1", " W ", " E "),
     *(f"[{level}{then}" for level in "WE" for then in "] 0123456789"),  # a text of two letters slows the whole search
     *("mW ", "mE ", '"level":"warn"', '"level":"error"'),  # llama.cpp's, after a colour and in JSON

@@ -16,6 +16,7 @@ from preflight.logscan.choices import Choices
 from preflight.logscan.lines import Line
 from preflight.logscan.matcher import Hit
 from preflight.logscan.settings import read_settings
+from preflight.logscan.startup import Startup
 from preflight.logscan.troubles import Error, Troubles
 
 _EXCEPTION = re.compile(
@@ -29,6 +30,7 @@ _UNLEVELLED = re.compile(
 _TRACEBACK = "Traceback (most recent call last)"
 _ENDS_A_START = ("ready", "serving", "stopping", "died")
 _LOADING = ("load", "weights", "loaded")
+_ONLY_IN_A_START = (*_LOADING, "progress", "table", "built", "ready")
 _LONGEST_SETTING = 300
 _BY_PREFIX = 2  # more than a signature's one vote, since engines copy each other's messages
 _SURE = 1000  # votes for an engine that states its version or configuration
@@ -46,7 +48,7 @@ class Reading:
         self._settings: dict[str, str] = {}
         self._tokens: int | None = None
         self._cuda_graphs: bool | None = None
-        self._ready = False
+        self._startup = Startup()
         self._over = False  # the start has come to an end, good or bad
         self._seen: set[str] = set()  # the meanings of the lines so far
         self._dismissed: set[str] = set()  # the names of the processes whose end is no death
@@ -59,8 +61,12 @@ class Reading:
 
     def is_followed_by(self, line: Line, hits: list[Hit]) -> bool:
         """Whether this line opens another start. One start has several such lines, but only one configuration."""
+        if self._troubles.unjudged and line.engine and self._votes and line.engine not in self._votes:
+            return True
         for hit in hits:
             means = hit.signature.means
+            if means in _ONLY_IN_A_START and self._troubles.told_to_stop and self._cannot_go_on_with(means):
+                return True
             if self._over and (means in ("start", "settings") or "version" in hit.groups):
                 return True
             if means == "settings" and (echo := self._echoes.get((line.process, *hit.signature.contains))) is not None:
@@ -76,10 +82,17 @@ class Reading:
         self._over = True
         self._troubles.stopping(sure=sure)
 
+    def mark(self, *, shutdown: bool) -> None:
+        """Preflight's own line before the `shutdown`, or after it."""
+        self._over = True
+        self._troubles.mark(shutdown=shutdown)
+
     def read(self, number: int, line: Line, hits: list[Hit]) -> None:
         evidence = Evidence(source=self._source, line=number, text=self._safe(line.message))
         if line.engine:
             self._votes[line.engine] += _BY_PREFIX
+        if traceback := self._troubles.open_traceback:
+            traceback.read(line, engines_program=any(hit.signature.means == "main" for hit in hits))
         for hit in hits:
             self._note_facts(hit)
             self._follow(hit, line, evidence)
@@ -88,14 +101,14 @@ class Reading:
 
     def facts(self, engine: EngineName | None, lines: int) -> LogFacts:
         stopped = self._troubles.shut_down
-        problems, warnings = self._troubles.finish()
-        engine = engine or max(self._votes, key=self._votes.__getitem__, default=None)
+        engine = engine or self._engine
+        problems, warnings = self._troubles.finish(warming_up=self._startup.is_warming_up(engine))
         return LogFacts(
             engine=engine,
             version=self._versions.get(engine) or self._versions.get(None),
             arch=next(iter(self._archs)) if len(self._archs) == 1 else None,
             lines=lines,
-            ready=self._ready,
+            ready=self._startup.finished(engine),
             crashed=self._troubles.crashed,
             stopped=stopped,
             choices=self._choices.choices,
@@ -109,6 +122,10 @@ class Reading:
         )
 
     @property
+    def _engine(self) -> EngineName | None:
+        return max(self._votes, key=self._votes.__getitem__, default=None)
+
+    @property
     def _speculative(self) -> bool:
         return "speculative_config" in self._settings
 
@@ -116,6 +133,10 @@ class Reading:
     def _ended(self) -> bool:
         """A script that embeds the engine is never ready, so it is enough that the engine was built."""
         return self._over or "built" in self._seen
+
+    def _cannot_go_on_with(self, means: str) -> bool:
+        """An engine that is told to stop in the middle of its start may still take some steps of it."""
+        return self._startup.finished(self._engine) or (means == "ready" and self._troubles.unjudged)
 
     def _safe(self, text: str) -> str:
         return excerpt(self._redact(text[:1000]))
@@ -150,7 +171,9 @@ class Reading:
         self._over |= hit.signature.means in _ENDS_A_START and line.level != "D"
         if hit.signature.means in _LOADING or hit.signature.component in WEIGHT_LAYERS:
             self._loading = evidence
+        self._over |= hit.signature.finished
         self._seen.add(hit.signature.means)
+        self._startup.note(hit.signature, line.process)
         match hit.signature.means:
             case "settings":
                 self._configure(hit, line.process, evidence)
@@ -158,7 +181,6 @@ class Reading:
                 self._dismissed.clear()
                 self._restart()
             case "ready":
-                self._ready = True
                 self._restart(serving=True)
             case "load" | "draft":
                 choices.begin_load(line.process, draft=hit.signature.means == "draft")
@@ -231,7 +253,11 @@ class Reading:
         if line.level not in ("D", "I"):
             caught = line.level == "W" and not line.message.startswith("NCCL WARN")
             caught = caught or bool(_PYTHON_WARNING.match(line.message))
-            self._troubles.error(error, caught=caught, exception=bool(_EXCEPTION.match(line.message)))
+            exception = bool(_EXCEPTION.match(line.message))
+            if exception and not caught and self._troubles.is_of_a_script(error, started=self._ended):
+                self._troubles.script_failed(error, embeds_engine=self._ended and not self._startup.is_server)
+            else:
+                self._troubles.error(error, caught=caught, exception=exception)
 
     def _unknown(self, line: Line, evidence: Evidence) -> None:
         message = line.message

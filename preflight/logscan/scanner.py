@@ -4,7 +4,7 @@ from collections.abc import Sequence
 from pathlib import Path
 from typing import get_args
 
-from preflight.core.log import STOP_MARK, LogFacts, Start, summary
+from preflight.core.log import LogFacts, Start, summary
 from preflight.core.names import EngineName
 from preflight.core.signatures import Severity, Signature
 from preflight.logscan import lines
@@ -19,31 +19,27 @@ def scan_log(path: Path, *, engine: EngineName | None = None, extra: Sequence[Si
     return summary(scan_starts(path, engine=engine, extra=extra))
 
 
-def scan_starts(path: Path, *, engine: EngineName | None = None, extra: Sequence[Signature] = ()) -> list[Start]:
-    """`Path("-")` is standard input. The signatures in `extra` are tried before the shipped ones."""
+def scan_starts(
+    path: Path, *, engine: EngineName | None = None, extra: Sequence[Signature] = (), one_run: bool = False
+) -> list[Start]:
+    """`Path("-")` is standard input. The signatures in `extra` are tried before the shipped ones.
+
+    The log of `one_run` has no start after the stop mark, so reading ends there.
+    """
     matcher = Matcher(extra)
-    stop = len(matcher.texts)
-    texts = [text.encode() for text in (*matcher.texts, STOP_MARK)]
-    sieve = Sieve(texts, precious={stop, *matcher.texts_beside_names()})
+    sieve = Sieve([text.encode() for text in matcher.texts], precious=matcher.texts_beside_names())
     starts, foreign = Starts(name_of(path), engine), ForeignPrefix(matcher.has_meaning)
     with open_log(path) as stream:
         for candidate in sieve.candidates(blocks(stream, name_of(path))):
-            if stop in candidate.texts and _is_stop(candidate):
-                starts.stop(sure=True)
-                return starts.finish(candidate.number - 1)
-            candidate.texts.discard(stop)
             _read(candidate, matcher, foreign, starts)
+            if one_run and starts.has_stop_mark:
+                return starts.finish(candidate.number - 1)
     return starts.finish(sieve.lines)
 
 
 def strip_prefix(line: str) -> str:
     """An engine's message alone. Of a line that a progress bar has redrawn, the last state."""
     return lines.parse(line.rstrip().rpartition("\r")[2]).message
-
-
-def _is_stop(candidate: Candidate) -> bool:
-    """A prompt that quotes the mark does not end the reading."""
-    return any(piece.rstrip().endswith(STOP_MARK) for piece in lines.split(candidate.raw))
 
 
 def _read(candidate: Candidate, matcher: Matcher, foreign: ForeignPrefix, starts: Starts) -> None:
@@ -63,8 +59,9 @@ def _read(candidate: Candidate, matcher: Matcher, foreign: ForeignPrefix, starts
             hits = list(matcher.hits(line.message, whole, candidate.texts, raised=raised))
             if _is_unexplained(hits) and (joined := lines.rejoin(line, candidate.following)):
                 hits = _closer(hits, matcher.explain(joined.message))
-            reach = lines.frame_reach(candidate.following) if any(h.signature.means == "frame" for h in hits) else 0
-            starts.read(candidate.number, line._replace(service=line.service or service, reach=reach), hits)
+            if line.message.startswith('File "') or any(hit.signature.means == "frame" for hit in hits):
+                line = lines.as_frame(line, candidate.following)
+            starts.read(candidate.number, line._replace(service=line.service or service), hits)
 
 
 def _is_unexplained(hits: list[Hit]) -> bool:

@@ -1,6 +1,6 @@
 """Keeps apart the services in a log, such as Compose's containers, and each start of their engines."""
 
-from preflight.core.log import MOST_WARNINGS, LogFacts, Start
+from preflight.core.log import END_MARK, MOST_WARNINGS, STOP_MARK, LogFacts, Start
 from preflight.core.names import EngineName
 from preflight.logscan.lines import Line, exited_service
 from preflight.logscan.matcher import Hit
@@ -48,21 +48,24 @@ class _Service:
 class Starts:
     def __init__(self, source: str, engine: EngineName | None) -> None:
         self._source, self._engine = source, engine
+        self.has_stop_mark = False
         self._services: dict[str, _Service] = {}
         self._last_engine: _Service | None = None
 
     def read(self, number: int, line: Line, hits: list[Hit]) -> None:
         service = self._service_of(line)
+        if not hits and line.message.endswith((STOP_MARK, END_MARK)):  # a logged prompt has a hit
+            self.has_stop_mark = True
+            for each in [service] if line.service else self._services.values():
+                each.reading.mark(shutdown=line.message.endswith(STOP_MARK))
+            return
         service.read(number, line, hits, self._engine)
         if service.is_engine:
             self._last_engine = service
         stop = next((hit.signature for hit in hits if hit.signature.means == "stopping"), None)
         if stop and not line.service:  # their launcher stops them all
-            self.stop(sure=not stop.vague)
-
-    def stop(self, *, sure: bool) -> None:
-        for service in self._services.values():
-            service.reading.stop(sure=sure)
+            for other in self._services.values():
+                other.reading.stop(sure=not stop.vague)
 
     def finish(self, lines: int) -> list[Start]:
         services = list(self._services.values()) or [self._named("")]

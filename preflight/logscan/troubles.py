@@ -7,6 +7,7 @@ from preflight.core.findings import Evidence, Status
 from preflight.core.log import MOST_WARNINGS, Problem
 from preflight.core.signatures import Signature
 from preflight.core.text import excerpt
+from preflight.logscan.tracebacks import Traceback
 
 _MOST_EVIDENCE = 3
 _MOST_OPEN = 200
@@ -47,6 +48,10 @@ class Error:
         return self.signature.severity if self.signature else "cause"
 
     @property
+    def is_guessed(self) -> bool:
+        return self.signature is not None and self.signature.means == "guess"
+
+    @property
     def vagueness(self) -> int:
         if self.signature and not self.signature.vague:
             return 0
@@ -60,6 +65,7 @@ class _Life:
     serving: bool = False
     stopping: bool = False
     sure_stop: bool = False  # or else it may have been another program's
+    unjudged: bool = False  # the stop was Preflight's own
     death: Evidence | None = None
     open: dict[str, Error] = field(default_factory=dict)  # errors that the engine has not outlived so far
     outlived: list[Error] = field(default_factory=list)  # the latest that it seemed to outlive
@@ -67,7 +73,8 @@ class _Life:
     handled_until: int = 0  # the last line on which an error counts as caught
     chained_at: int = 0  # where a traceback would go on with the caught one
     frame: tuple[int, Signature] | None = None  # with the last line that its exception can be on
-    traceback_at: int = 0
+    traceback: Traceback | None = None  # the one whose exception is still to come
+    outside: list[Error] = field(default_factory=list)  # the latest chain of exceptions without a frame of the engine
     uncaught: bool = False  # the latest traceback goes up to the engine's main program, so its exception ends it
 
 
@@ -89,12 +96,26 @@ class Troubles:
     def shut_down(self) -> bool:
         return self._life.stopping or self._gone
 
+    @property
+    def told_to_stop(self) -> bool:
+        return self._life.sure_stop
+
+    @property
+    def unjudged(self) -> bool:
+        return self._life.unjudged
+
+    @property
+    def open_traceback(self) -> Traceback | None:
+        return self._life.traceback
+
     def degraded(self, signature: Signature, evidence: Evidence) -> None:
+        if self._life.unjudged:
+            return
         self._explain(Error(evidence, signature))
         self._record(signature, Status.INFO if signature.severity == "info" else Status.WARN, [evidence])
 
     def warn(self, evidence: Evidence) -> None:
-        if self.more_warnings or (shape := _shape(evidence)) in self._warnings:
+        if self.more_warnings or self._life.unjudged or (shape := _shape(evidence)) in self._warnings:
             return
         if len(self._warnings) < MOST_WARNINGS:
             self._warnings[shape] = evidence
@@ -108,7 +129,7 @@ class Troubles:
 
     def main_frame(self, line: int) -> None:
         life = self._life
-        life.uncaught |= bool(life.traceback_at) and line - life.traceback_at <= _MAIN_REACH
+        life.uncaught |= life.traceback is not None and line - life.traceback.line <= _MAIN_REACH
 
     def client_frame(self) -> None:
         self._life.uncaught = False
@@ -119,7 +140,9 @@ class Troubles:
 
     def traceback(self, line: int) -> None:
         life = self._life
-        life.traceback_at, life.uncaught = line, False
+        life.traceback, life.uncaught = Traceback(line), False
+        if life.outside and line - life.outside[-1].line > _CHAIN_GAP:
+            life.outside = []
         if line == life.chained_at or (life.handled_until and line - life.handled_until <= _TRACEBACK_REACH):
             life.handled_until = line + _NEARBY
 
@@ -129,13 +152,13 @@ class Troubles:
         life = self._life
         if exception and life.uncaught and not caught and not life.stopping:
             life.death = life.death or error.evidence
-        unsure = not error.aftermath and (not error.signature or error.signature.means == "guess")
-        if exception and unsure and life.frame and error.line <= life.frame[0] and _is_due_to(error, life.frame[1]):
-            error = Error(error.evidence, life.frame[1])
+        error = self._by_its_frame(error) if exception else error
         self._explain(error)
         caught = caught or (error.line <= life.handled_until and not life.death)
         if exception:
-            life.traceback_at, life.uncaught, life.frame = 0, False, None
+            if life.traceback and life.traceback.avoids_engine:
+                life.outside.append(error)
+            life.traceback, life.uncaught, life.frame = None, False, None
             life.handled_until, life.chained_at = 0, error.line + _CHAIN_GAP if caught else 0
         if life.stopping and not life.death:
             if error.signature:
@@ -144,6 +167,33 @@ class Troubles:
             self._outlive([error])
         elif len(life.open) < _MOST_OPEN or not error.vagueness:
             life.open.setdefault(_shape(error.evidence) if len(life.open) < _MOST_OPEN else error.rule, error)
+
+    def is_of_a_script(self, error: Error, *, started: bool) -> bool:
+        """Whether this exception ends a user's own script, and says nothing of the engine.
+
+        A fault on the GPU can surface anywhere. Before the engine has `started`, so can a missing package or model.
+        """
+        traceback = self._life.traceback
+        if not (traceback and traceback.script and traceback.avoids_engine):
+            return False
+        error = self._by_its_frame(error)
+        return error.severity == "cause" and (started or error.rule == "engine-crash" or error.is_guessed)
+
+    def script_failed(self, error: Error, *, embeds_engine: bool) -> None:
+        """Its error is only listed. An engine that the script embeds ends with it."""
+        life = self._life
+        chain = {each.line for each in life.outside if each.severity == "cause"}
+        life.open = {shape: each for shape, each in life.open.items() if each.telling and each.line not in chain}
+        life.traceback, life.frame, life.outside = None, None, []
+        self.warn(error.evidence)
+        if embeds_engine:
+            self.stopping(sure=False)
+
+    def mark(self, *, shutdown: bool) -> None:
+        """Of a `shutdown` by Preflight nothing is judged or listed."""
+        self._settle()
+        self._life = _Life(stopping=shutdown, sure_stop=shutdown, unjudged=shutdown)
+        self._gone = True
 
     def died(self, evidence: Evidence) -> None:
         life = self._life
@@ -185,14 +235,23 @@ class Troubles:
             self._settle()
         self.progress(serving=serving)
 
-    def finish(self) -> tuple[tuple[Problem, ...], tuple[Evidence, ...]]:
+    def finish(self, *, warming_up: bool) -> tuple[tuple[Problem, ...], tuple[Evidence, ...]]:
         """The problems, and the warnings that no signature knows."""
+        self._life.serving &= not warming_up
         self._settle()
         failed = {problem.rule for problem in self._problems.values() if problem.status is Status.FAIL}
         problems = [p for p in self._problems.values() if p.status is Status.FAIL or p.rule not in failed]
         quoted = {evidence.line for problem in problems for evidence in problem.evidence}
         warnings = [evidence for evidence in self._warnings.values() if evidence.line not in quoted]
         return tuple(problems), tuple(sorted(warnings, key=lambda evidence: evidence.line or 0))
+
+    def _by_its_frame(self, error: Error) -> Error:
+        """An exception that no signature knows gets the rule of its innermost frame."""
+        frame = self._life.frame
+        unsure = not error.aftermath and (not error.signature or error.is_guessed)
+        if unsure and frame and error.line <= frame[0] and _is_due_to(error, frame[1]):
+            return Error(error.evidence, frame[1])
+        return error
 
     def _start_again(self, signature: Signature) -> None:
         # A download or the loading of an adapter that a stop cuts short fails vaguely.

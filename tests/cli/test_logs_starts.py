@@ -84,7 +84,7 @@ def test_a_loop_of_starts_that_are_killed_warns_once(report):
 
 def test_a_script_that_builds_the_engine_twice_broke_nothing_off(judge):
     script = vllm(*NATIVE_LINES, "init engine (profile, create kv cache, warmup model) took 9 s", ready=False)
-    assert judge(script, "Processed prompts: 100%\n", script) == ("accepted", set())
+    assert judge(script, script, "Processed prompts: 100%\n") == ("accepted", set())
 
 
 def test_the_ranks_of_one_start_are_one_start(report):

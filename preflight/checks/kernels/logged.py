@@ -1,4 +1,4 @@
-"""The rule `kernels-logged`: a log by itself is worth a verdict only if it shows the kernels or a crash."""
+"""The rule `kernels-logged`: a log by itself is worth a verdict only if it shows a whole start or a crash."""
 
 from preflight.checks.kernels.case import Case
 from preflight.checks.kernels.device import on_the_cpu
@@ -6,9 +6,14 @@ from preflight.core.findings import Finding, Status
 from preflight.core.log import LogFacts
 from preflight.core.matrix import WEIGHT_LAYERS
 from preflight.core.names import EngineName
+from preflight.core.text import counted
 from preflight.knowledge.catalogue import finding
 
 RULE = "kernels-logged"
+_UNFINISHED_FIX = (
+    "give the log up to the line that says the server is ready, or up to a script's first answer; "
+    "if the engine is gone, look at its exit code and at the kernel's log (dmesg)"
+)
 
 
 def check_logged(log: LogFacts) -> list[Finding]:
@@ -16,8 +21,11 @@ def check_logged(log: LogFacts) -> list[Finding]:
         return []
     if lack := _lack(Case(log, None, None, None, (), ())):
         return [finding(RULE, Status.UNKNOWN, lack, required=True)]
-    extent = "a whole start" if log.ready else "the kernels, though not the end of the start"
-    return [finding(RULE, Status.PASS, f"the log shows {extent}", required=True)]
+    if not log.ready:
+        ending = "was stopped before it finished its start" if log.stopped else "may never have finished its start"
+        message = f"the engine {ending}: the log has {counted(log.lines, 'line')}, and none says that it is ready"
+        return [finding(RULE, Status.UNKNOWN, message, required=True, fix=_UNFINISHED_FIX)]
+    return [finding(RULE, Status.PASS, "the log shows a whole start", required=True)]
 
 
 def _lack(case: Case) -> str | None:

@@ -43,9 +43,32 @@
       source: systemd
     - contains: [start operation timed out, "Watchdog timeout (limit", "Failed with result 'watchdog'"]
       source: the strings of systemd 252
+    - contains: Failed with result
+      pattern: "Failed with result '(?:signal|core-dump)'"
+      source: the strings of systemd 252
     - contains: exited with code
-      pattern: '^\S+ exited with code (?!0|130|137|143)\d'
+      pattern: '^(?:(?i:container) )?\S+ exited with code (?!0|130|137|143)\d'
       source: Docker Compose
+    - contains: ["Exited (", "exited (", "Restarting ("]
+      pattern: '(?:(?:^| )(?:Exited|Restarting)|container \S+ exited) \((?!0|130|137|143)\d+\)'
+      source: docker ps, and Docker Compose on a dependency
+    - contains: ["Exit Code: ", "ExitCode", "exitCode", terminated with exit code]
+      pattern: '(?:^"?[Ee]xit ?Code"?[:=] ?|container die .*exitCode=|^command terminated with exit code )(?!0|130|137|143)\d'
+      source: docker inspect and events, and kubectl describe, get and exec
+    - contains: [CrashLoopBackOff, Back-off restarting failed container, failed liveness probe, failed startup probe]
+      source: the events of Kubernetes
+    - contains: Exited with exit code
+      pattern: 'tasks? [\d,-]+: Exited with exit code (?!0|130|137|143)\d'
+      source: Slurm
+    - contains: "; not expected)"
+      pattern: '\((?:exit status (?!0|130|137|143)\d+|terminated by SIG(?!TERM|INT|HUP|KILL)\w+.*); not expected\)'
+      source: Supervisor
+    - contains: ["]+  Exit ", "]-  Exit "]
+      pattern: '\[\d+\][+-] Exit (?!130|137|143)\d'
+      source: bash, on a job in the background
+    - contains: ["zsh: ", terminated by signal]
+      pattern: '^zsh: (?:segmentation fault|abort|bus error)|terminated by signal (?:SIG(?:SEGV|ABRT|BUS|FPE)|6|7|8|11)\b'
+      source: zsh, fish and GNU time
 
 - means: main
   contains: "in <module>"
@@ -65,21 +88,56 @@
     - {means: stopped, vague: true, contains: ["]: Started ", "]: Starting "], pattern: '^Start(?:ed|ing) \S+\.service\b|^Started .{1,200}\w\.$', source: systemd}
 
 - severity: error
-  source: the shells, systemd, Slurm, the kernel and Python's faulthandler
+  source: the shells, systemd and Python's faulthandler
   lines:
     - contains: [Illegal instruction, SIGILL, status=4/ILL]
       pattern: '(?:^|\d \(?|: |signal )(?:Illegal instruction|SIGILL)|status=4/ILL|\*\*\* SIGILL'
       rule: illegal-instruction
       message: the program used an instruction that this processor does not have
       fix: Use a build for this processor, or build on this machine. In a virtual machine, pass the host's CPU model through.
-    - contains: [killed by the OOM killer, "Out of memory: Killed process", OOMKilled, "std::bad_alloc", "can't allocate memory", Cannot allocate memory (12),
-        oom-kill event(s), oom_kill event, systemd-oomd killed, "Failed with result 'oom-kill'"]
-      rule: out-of-memory
-      message: the host ran out of memory
-      fix: Give the machine or container more memory, or lower MAX_JOBS if kernels were being compiled.
-    - contains: [Killed, exited with code 137]
-      pattern: '^Killed$|^\S+ exited with code 137|: +\d+ Killed |tasks? [\d,-]+: Killed$'
-      rule: engine-crash
-      vague: true
-      message: the engine was killed, most often by the kernel when the host's memory runs out
-      fix: Look for "Out of memory" in the kernel's log (dmesg).
+
+- rule: out-of-memory
+  severity: error
+  message: the host ran out of memory
+  fix: Give the machine or container more memory, or lower MAX_JOBS if kernels were being compiled.
+  lines:
+    - contains: [killed by the OOM killer, "ut of memory: Killed process", "oom-kill:", "std::bad_alloc", "can't allocate memory",
+        Cannot allocate memory (12), "DefaultCPUAllocator: not enough memory", oom-kill event(s), oom_kill event, systemd-oomd killed,
+        "Failed with result 'oom-kill'", Exceeded job memory limit, "was low on resource: memory"]
+      source: systemd, Slurm, Kubernetes, the kernel, libstdc++ and PyTorch
+    - contains: [OOMKilled, Out Of Memory, OUT_OF_MEMORY, container oom]
+      pattern: 'OOMKilled(?!\W{0,4}(?i:false))|tasks? [\d,-]+: Out Of Memory|(?<!\w)OUT_OF_MEMORY\b|container oom [0-9a-f]{12}'
+      source: Docker, Kubernetes and Slurm
+    - contains: [MemoryError, "[Errno 12]", "memory allocation of ", for thread-local data, "insufficient memory (attempted"]
+      pattern: '^(?:[\w.]+\._Array)?MemoryError\b|Error: \[Errno 12\]|^memory allocation of \d+ bytes failed|^cannot allocate memory for|^ggml_\w+: insufficient'
+      severity: cause
+      source: Python, NumPy, Rust, glibc and ggml
+
+- rule: engine-crash
+  severity: error
+  vague: true
+  message: the engine was killed, most often by the kernel when the host's memory runs out
+  fix: Look for "Out of memory" in the kernel's log (dmesg).
+  source: the shells, Slurm, Supervisor, Docker and Kubernetes
+  lines:
+    - contains: [Killed, "zsh: killed", SIGKILL, terminated by signal 9]
+      pattern: >-
+        (?x) (?:^|[\].])Killed(?::\ 9)?$|:\ +\d+\ Killed\b|\[\d+\][+-]\ Killed\b|tasks?\ [\d,-]+:\ Killed$|^zsh:\ killed
+        |terminated\ by\ (?:signal\ )?(?:SIGKILL|9)\b
+    # 128 + SIGKILL, in the words of any launcher
+    - contains: [ode 137, "ode: 137", "ode:137", ode=137, 'ode": 137', 'ode":137', "Code:    137", "tatus 137", "tatus: 137", tatus=137, (137), xit 137, xit=137, "xit: 137",
+        with 137, rc=137, Error 137]
+      pattern: '(?i)(?:\bexit(?:ed|ing)?(?: with)?(?: exit)?(?:[ _]?(?:code|status))?|\breturn[ _]?code|\brestarting|^rc|\] Error)\W{1,4}137\b(?!\.\d)'
+
+# Any other library's words for it. Like every guess, this counts only if the engine does not go on.
+- means: guess
+  contains: [ailed to allocate, nable to allocate, annot allocate, ould not allocate, not be allocated, llocation failed, llocation failure,
+    llocation still failed, malloc failed, ut of memory]
+  pattern: >-
+    (?ix) ^(?!.*(?:fall(?:ing|s)?\ ?back|retry|instead|\b(?:if|may|might|avoid|prevent|will|tip|hint)\b))
+    (?:.*(?:^|:\ )out\ of\ memory\W*$|(?=.*alloc).*(?:memory|buffer|bytes|[KMG]i?B\b|malloc|workspace))
+  rule: out-of-memory
+  severity: cause
+  vague: true
+  message: an allocation seems to have failed
+  source: the usual wording of such errors

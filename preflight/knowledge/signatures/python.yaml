@@ -2,11 +2,24 @@
 
 - source: Uvicorn
   lines:
-    - {means: ready, contains: Application startup complete}
-    - {means: serving, contains: [200 OK, 400 Bad Request, 401 Unauthorized, 404 Not Found, 422 Unprocessable], pattern: 'HTTP/1\.[01]" \d'}
+    - {means: ready, contains: Application startup complete, vague: true}
+    - {means: fact, contains: Uvicorn running on, pattern: '^Uvicorn running on https?://(?P<set_host>\S*):(?P<set_port>\d+)'}
+    - {means: serving, contains: " HTTP/", pattern: '"POST \S+ HTTP/\d\.\d" \d+ OK'}
+    - {means: serving, contains: " HTTP/", pattern: 'HTTP/\d\.\d" \d+ (?:OK|Bad Request|Unauthorized|Not Found|Unprocessable)', vague: true}
     - {means: handled, contains: Exception in ASGI application}
     - {means: stopping, contains: Shutting down, pattern: ^Shutting down$}
     - {means: died, contains: Application startup failed}
+
+# What a program that embeds an engine prints as it generates. These lines do not mean `serving`, since a bar is
+# drawn once more after a crash.
+- means: fact
+  finished: true
+  lines:
+    - contains: ["Processed prompts: ", "Processed requests: "]
+      pattern: '^Processed \w+: \d+%'
+      source: tqdm's bars in LLM.generate of vLLM and TensorRT-LLM
+    - contains: "_print:        eval time = "
+      source: llama_perf_context_print and common_perf_print in llama.cpp
 
 - source: Python
   lines:
