@@ -92,6 +92,9 @@ class Signature(Document):
     # any
     arch: Arch | None = None
     cuda_graphs: bool | None = None
+    only_warnings: bool = Field(
+        False, description="Counts only at the level WARNING or above, or behind SGLang's prefix, which has no level."
+    )
     finished: bool = Field(False, description="Only an engine that has finished its start prints this line.")
 
     @field_validator("contains")

@@ -7,7 +7,6 @@ from preflight.core.log import Choice, Downgrade
 from preflight.core.names import Format
 from preflight.logscan.matcher import Hit
 
-_MOST = 500
 _LATEST_COUNTS = ("offload", "draft_offload")  # llama.cpp tries placements before it loads
 _PER_MODEL = ("attention", "linear_attention", "mla_prefill", "linear", "moe", "kv_cache", "quantization", "offload")
 _DRAFT_CLASS = re.compile(r"MTP|Eagle|Draft|DSpark|DFlash|Medusa|NextN", re.IGNORECASE)
@@ -94,7 +93,7 @@ class Choices:
             component = f"draft_{component}" if component else "draft"
         format = _format(hit)
         key = (component, format, signature.or_format, signature.emulated, signature.explicit)
-        if key not in self._downgrades and len(self._downgrades) < _MOST:
+        if key not in self._downgrades:
             self._downgrades[key] = Downgrade(
                 component=component,
                 format=format,
@@ -120,7 +119,7 @@ class Choices:
     def _add(self, choice: Choice) -> None:
         if choice.component in _LATEST_COUNTS:
             self._choices[choice.component,] = choice
-        elif len(self._choices) < _MOST:
+        else:
             key = (choice.component, choice.name, choice.format, choice.activations, choice.modules)
             self._choices.setdefault(key, choice)
 

@@ -2,6 +2,7 @@
 
 import json
 import re
+from collections.abc import Iterator, Sequence
 from itertools import takewhile
 from typing import NamedTuple
 
@@ -105,6 +106,11 @@ class Line(NamedTuple):
     reach: int = 0  # of a traceback's frame: the lines below it that can hold its exception
     elided: bool = False  # of a frame: whoever quoted the traceback left out what follows it
 
+    @property
+    def may_warn(self) -> bool:
+        """Whether a logger wrote this as a warning or an error. SGLang's does not show the level."""
+        return not self.indented and (self.level in ("W", "E") or (not self.level and self.engine is EngineName.SGLANG))
+
 
 def split(raw: bytes) -> list[str]:
     """The pieces of a stored line: a JSON record can hold several lines, and a progress bar redraws one."""
@@ -114,7 +120,21 @@ def split(raw: bytes) -> list[str]:
     return text.replace("\r", "\n").split("\n")
 
 
-def unjoin(text: str) -> list[str]:
+def parse_pieces(raw: bytes, texts: Sequence[str], *, first: bool = False) -> Iterator[tuple[str, Line]]:
+    """The pieces of a stored line that hold one of the `texts`. A log's `first` line may be several joined ones."""
+    pieces = [piece for piece in split(raw) if piece]
+    if first:
+        pieces = [part for piece in pieces for part in _unjoin(piece)]
+    service = ""
+    if len(pieces) > 1:
+        service = parse(pieces[0]).service  # a collector puts its prefix before the first piece only
+        pieces = [piece for piece in dict.fromkeys(pieces) if any(text in piece for text in texts)]
+    for piece in pieces:
+        line = parse(piece)
+        yield piece, line._replace(service=line.service or service) if service else line
+
+
+def _unjoin(text: str) -> list[str]:
     """The lines of an excerpt whose line breaks became spaces. What a client wrote is never cut into lines."""
     if len(text) > _LONGEST_EXCERPT or _CLIENTS_TEXT.search(text):
         return [text]

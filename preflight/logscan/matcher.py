@@ -55,16 +55,17 @@ class Matcher:
         self._holders = list(holders.values())
         self.texts = list(holders)
 
-    def texts_beside_names(self) -> set[int]:
-        """The texts of the lines that differ in a kernel's name or format."""
-        naming = {
-            index
-            for index, (signature, _) in enumerate(self._entries)
-            if signature.means in ("choice", "downgrade") and "(?P<" in (signature.pattern or "")
-        }
-        return {text for text, holders in enumerate(self._holders) if naming.intersection(holders)}
+    def routine_texts(self) -> list[int]:
+        """The texts that can only show that an engine is serving, whatever digits their line has."""
+        return [
+            text
+            for text, holders in enumerate(self._holders)
+            if self.texts[text] not in _ALARMING and all(_is_routine(self._entries[index][0]) for index in holders)
+        ]
 
-    def hits(self, message: str, whole: str, texts: Iterable[int], *, raised: bool) -> Iterator[Hit]:
+    def hits(
+        self, message: str, whole: str, texts: Iterable[int], *, raised: bool, may_warn: bool = False
+    ) -> Iterator[Hit]:
         """`whole` is the line with its prefixes, and `texts` are those that the sieve saw.
 
         A message that may have been `raised` also matches the problems that expect an exception's name before it.
@@ -74,6 +75,8 @@ class Matcher:
         for index in sorted({index for text in texts if self.texts[text] in whole for index in self._holders[text]}):
             signature, engine = self._entries[index]
             if quoted and signature.means not in (*OF_FRAMES, "fact"):
+                continue
+            if signature.only_warnings and not may_warn:
                 continue
             pattern = _compiled(signature.pattern or "")
             match = pattern.search(message, 0, _SEARCHED)
@@ -93,6 +96,12 @@ class Matcher:
         """The rule of an exception that the sieve has not seen as a whole."""
         hits = self.hits(exception, exception, range(len(self.texts)), raised=False)
         return [hit for hit in hits if hit.signature.means in ("problem", "guess")]
+
+
+def _is_routine(signature: Signature) -> bool:
+    records = signature.arch or signature.cuda_graphs is not None or "(?P<" in (signature.pattern or "")
+    digits = re.search(r"\d", "".join((*signature.contains, signature.pattern or "")))
+    return signature.means == "serving" and not (records or digits or signature.only_warnings)
 
 
 def _as_exception(message: str, *, raised: bool) -> str | None:

@@ -1,7 +1,7 @@
 """Turns the lines of one start of an engine into facts."""
 
 import re
-from collections import Counter
+from collections import defaultdict
 from contextlib import suppress
 
 from preflight.core.arch import Arch
@@ -42,7 +42,8 @@ class Reading:
         self._redact = Redactor()
         self._choices = Choices()
         self._troubles = Troubles()
-        self._votes: Counter[EngineName] = Counter()
+        # Each kind of line votes once, however often it comes.
+        self._votes: defaultdict[EngineName, dict[tuple[object, ...], int]] = defaultdict(dict)
         self._versions: dict[EngineName | None, str] = {}
         self._archs: set[Arch] = set()
         self._settings: dict[str, str] = {}
@@ -90,7 +91,7 @@ class Reading:
     def read(self, number: int, line: Line, hits: list[Hit]) -> None:
         evidence = Evidence(source=self._source, line=number, text=self._safe(line.message))
         if line.engine:
-            self._votes[line.engine] += _BY_PREFIX
+            self._votes[line.engine][("prefix", *(id(hit.signature) for hit in hits))] = _BY_PREFIX
         if traceback := self._troubles.open_traceback:
             traceback.read(line, engines_program=any(hit.signature.means == "main" for hit in hits))
         for hit in hits:
@@ -123,7 +124,7 @@ class Reading:
 
     @property
     def _engine(self) -> EngineName | None:
-        return max(self._votes, key=self._votes.__getitem__, default=None)
+        return max(self._votes, key=lambda engine: sum(self._votes[engine].values()), default=None)
 
     @property
     def _speculative(self) -> bool:
@@ -144,7 +145,9 @@ class Reading:
     def _note_facts(self, hit: Hit) -> None:
         signature, groups = hit.signature, hit.groups
         if hit.engine:
-            self._votes[hit.engine] += _SURE if "version" in groups or signature.means == "settings" else 1
+            self._votes[hit.engine]["signature", id(signature)] = (
+                _SURE if "version" in groups or signature.means == "settings" else 1
+            )
         if signature.cuda_graphs is not None:
             self._cuda_graphs = signature.cuda_graphs
         if signature.arch:
@@ -173,7 +176,7 @@ class Reading:
             self._loading = evidence
         self._over |= hit.signature.finished
         self._seen.add(hit.signature.means)
-        self._startup.note(hit.signature, line.process)
+        self._startup.note(hit, line.process)
         match hit.signature.means:
             case "settings":
                 self._configure(hit, line.process, evidence)
@@ -255,7 +258,7 @@ class Reading:
             caught = caught or bool(_PYTHON_WARNING.match(line.message))
             exception = bool(_EXCEPTION.match(line.message))
             if exception and not caught and self._troubles.is_of_a_script(error, started=self._ended):
-                self._troubles.script_failed(error, embeds_engine=self._ended and not self._startup.is_server)
+                self._troubles.script_failed(error, embeds_engine=self._startup.is_embedded)
             else:
                 self._troubles.error(error, caught=caught, exception=exception)
 

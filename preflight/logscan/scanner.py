@@ -8,10 +8,12 @@ from preflight.core.log import LogFacts, Start, summary
 from preflight.core.names import EngineName
 from preflight.core.signatures import Severity, Signature
 from preflight.logscan import lines
+from preflight.logscan.blocks import blocks
 from preflight.logscan.foreign import ForeignPrefix
 from preflight.logscan.matcher import Hit, Matcher
+from preflight.logscan.routine import Routine
 from preflight.logscan.sieve import Candidate, Sieve
-from preflight.logscan.source import blocks, name_of, open_log
+from preflight.logscan.source import name_of, open_log
 from preflight.logscan.starts import Starts
 
 
@@ -27,13 +29,19 @@ def scan_starts(
     The log of `one_run` has no start after the stop mark, so reading ends there.
     """
     matcher = Matcher(extra)
-    sieve = Sieve([text.encode() for text in matcher.texts], precious=matcher.texts_beside_names())
+    routine = Routine(matcher)
+    sieve = Sieve({text: words.encode() for text, words in enumerate(matcher.texts) if text not in routine.texts})
     starts, foreign = Starts(name_of(path), engine), ForeignPrefix(matcher.has_meaning)
     with open_log(path) as stream:
-        for candidate in sieve.candidates(blocks(stream, name_of(path))):
-            _read(candidate, matcher, foreign, starts)
+        for part in sieve.sift(blocks(stream, name_of(path))):
+            if isinstance(part, bytes):
+                for line, hits in routine.read(part):
+                    starts.read(sieve.lines + 1, line, hits)
+                continue
+            part.texts.update(routine.texts_in(part.raw))
+            read_candidate(part, matcher, foreign, starts)
             if one_run and starts.has_stop_mark:
-                return starts.finish(candidate.number - 1)
+                return starts.finish(part.number - 1)
     return starts.finish(sieve.lines)
 
 
@@ -42,26 +50,19 @@ def strip_prefix(line: str) -> str:
     return lines.parse(line.rstrip().rpartition("\r")[2]).message
 
 
-def _read(candidate: Candidate, matcher: Matcher, foreign: ForeignPrefix, starts: Starts) -> None:
-    pieces = [piece for piece in lines.split(candidate.raw) if piece]
-    if candidate.number == 1:
-        pieces = [part for piece in pieces for part in lines.unjoin(piece)]
-    service = ""
-    if len(pieces) > 1:
-        service = lines.parse(pieces[0]).service  # a collector puts its prefix before the first piece only
-        texts = [matcher.texts[text] for text in candidate.texts]
-        pieces = [piece for piece in dict.fromkeys(pieces) if any(text in piece for text in texts)]
-    for piece in pieces:
-        parts = lines.unfold(foreign.strip(lines.parse(piece)))
+def read_candidate(candidate: Candidate, matcher: Matcher, foreign: ForeignPrefix, starts: Starts) -> None:
+    texts = [matcher.texts[text] for text in candidate.texts]
+    for piece, parsed in lines.parse_pieces(candidate.raw, texts, first=candidate.number == 1):
+        parts = lines.unfold(foreign.strip(parsed))
         for line in parts:
             whole = piece if len(parts) == 1 else line.message
             raised = _is_raised(line, piece, candidate.number)
-            hits = list(matcher.hits(line.message, whole, candidate.texts, raised=raised))
+            hits = list(matcher.hits(line.message, whole, candidate.texts, raised=raised, may_warn=line.may_warn))
             if _is_unexplained(hits) and (joined := lines.rejoin(line, candidate.following)):
                 hits = _closer(hits, matcher.explain(joined.message))
             if line.message.startswith('File "') or any(hit.signature.means == "frame" for hit in hits):
                 line = lines.as_frame(line, candidate.following)
-            starts.read(candidate.number, line._replace(service=line.service or service), hits)
+            starts.read(candidate.number, line, hits)
 
 
 def _is_unexplained(hits: list[Hit]) -> bool:

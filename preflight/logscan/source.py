@@ -1,27 +1,22 @@
-"""A log's bytes, from a file or standard input, in blocks of whole lines."""
+"""Opens a log, from a file or standard input, as UTF-8 whatever form it was saved in."""
 
-import gzip
+import codecs
 import io
-import re
 import sys
-import zlib
-from collections.abc import Iterator
+from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
+from functools import partial
 from pathlib import Path
-from typing import BinaryIO, cast
+from typing import Any, BinaryIO, cast
 
 from preflight.core.errors import InputError
+from preflight.core.filetypes import HEAD, file_type
+from preflight.logscan.unpacking import PACKINGS, unpack
 
 STDIN = Path("-")
-BLOCK = 4 << 20
-LONGEST_LINE = 64 << 10  # a longer line is read in pieces of this size
 
-_OVERLAP = 1024
-_NO_BREAK_SPACE = "\xa0".encode()  # as in text that was copied from a web page
-_GZIP = b"\x1f\x8b"
-_NOT_CONTROL = b"\a\b\t\n\r\x1b" + bytes(range(32, 256))
-_HOLE = re.compile(b"\0" * 16 + b"+")  # left by rotation, by two writers or by a loss of power
-_MOST_CONTROL = 0.03  # compressed or random bytes have 0.1
+_CHUNK = 1 << 20
+_MOST_PACKINGS = 4  # one inside the other
 
 
 def name_of(path: Path) -> str:
@@ -30,39 +25,64 @@ def name_of(path: Path) -> str:
 
 @contextmanager
 def open_log(path: Path) -> Iterator[BinaryIO]:
-    """The log as a binary stream, with gzip undone."""
+    """The log as a stream of UTF-8. One that is not packed can be read on as it grows."""
+    name = name_of(path)
+    with ExitStack() as stack:
+        with read_errors(name):
+            file = sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb"))
+            stream = _as_utf8(file, name)
+        yield stream
+
+
+@contextmanager
+def read_errors(name: str) -> Iterator[None]:
     try:
-        with ExitStack() as stack:
-            stream = cast(
-                io.BufferedReader, sys.stdin.buffer if path == STDIN else stack.enter_context(path.open("rb"))
-            )
-            if stream.peek(2).startswith(_GZIP):
-                yield cast(BinaryIO, stack.enter_context(gzip.GzipFile(fileobj=stream)))
-            else:
-                yield stream
-    except (gzip.BadGzipFile, EOFError, zlib.error) as error:
-        raise InputError(f"{name_of(path)} is a damaged or incomplete gzip file: {error}") from None
+        yield
     except OSError as error:
-        raise InputError(f"cannot read {name_of(path)}: {error.strerror}") from None
+        raise InputError(f"cannot read {name}: {error.strerror}") from None
 
 
-def blocks(stream: BinaryIO, name: str) -> Iterator[bytes]:
-    """Each block ends with a line, unless that is overlong. Then the next overlaps it, so that no word is cut."""
-    overlap = b""
-    first = True
-    while block := stream.read(BLOCK):
-        if first:
-            _require_text(block, name)
-        block = b"".join((overlap, block, stream.readline(LONGEST_LINE)))
-        if _NO_BREAK_SPACE[:1] in block:  # one byte is found many times faster than two
-            block = block.replace(_NO_BREAK_SPACE, b" ")
-        yield block
-        overlap, first = block[-_OVERLAP:].rpartition(b"\n")[2], False
+def _as_utf8(stream: BinaryIO, name: str) -> BinaryIO:
+    head, stream = _peek(stream)
+    for _ in range(_MOST_PACKINGS):
+        if (packing := file_type(head)) in PACKINGS:
+            assert packing
+            head, stream = _peek(_stream(partial(next, unpack(stream, packing, name), b"")))
+    if found := file_type(head):
+        advice = "save the log as plain text" if found.kind == "workbook" else found.advice
+        raise InputError(f"{name} is {found.name}, not a log; {advice}, and give the file with the engine's output")
+    if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell's > and Tee-Object write
+        return _from_utf16(stream)
+    return stream
 
 
-def _require_text(sample: bytes, name: str) -> None:
-    text = _HOLE.sub(b"", sample) or sample
-    if len(text.translate(None, _NOT_CONTROL)) > _MOST_CONTROL * len(text):
-        raise InputError(
-            f"{name} is binary or UTF-16, not a log; give the engine's output as UTF-8 text, plain or gzip"
-        )
+def _from_utf16(stream: BinaryIO) -> BinaryIO:
+    decoder = codecs.getincrementaldecoder("utf-16")("replace")
+    return _stream(lambda: decoder.decode(stream.read(_CHUNK)).encode())
+
+
+def _peek(stream: BinaryIO) -> tuple[bytes, BinaryIO]:
+    """The first bytes, and a stream that still has them."""
+    head = stream.read(HEAD)
+    if stream.seekable():
+        stream.seek(-len(head), io.SEEK_CUR)
+        return head, stream
+    return head, _stream(partial(stream.read, _CHUNK), head)
+
+
+def _stream(next_chunk: Callable[[], bytes], first: bytes = b"") -> BinaryIO:
+    return cast(BinaryIO, io.BufferedReader(_Chunks(next_chunk, first)))
+
+
+class _Chunks(io.RawIOBase):
+    def __init__(self, next_chunk: Callable[[], bytes], first: bytes) -> None:
+        self._next_chunk, self._rest = next_chunk, memoryview(first)
+
+    def readable(self) -> bool:
+        return True
+
+    def readinto(self, buffer: Any) -> int:
+        rest = self._rest or memoryview(self._next_chunk())
+        size = min(len(buffer), len(rest))
+        buffer[:size], self._rest = rest[:size], rest[size:]
+        return size

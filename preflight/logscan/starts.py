@@ -6,10 +6,6 @@ from preflight.logscan.lines import Line, exited_service
 from preflight.logscan.matcher import Hit
 from preflight.logscan.reading import Reading
 
-# Further ones are read as one.
-MOST_SERVICES = 64
-MOST_STARTS = 100  # that differ, of one service
-
 
 class _Service:
     def __init__(self, name: str, source: str) -> None:
@@ -23,7 +19,7 @@ class _Service:
         return self._was_engine or self.reading.names_an_engine
 
     def read(self, number: int, line: Line, hits: list[Hit], engine: EngineName | None) -> None:
-        if len(self._earlier) < MOST_STARTS and self.reading.is_followed_by(line, hits):
+        if self.reading.is_followed_by(line, hits):
             self.reading.supersede()
             self._was_engine = self.is_engine
             self._keep(self._start(engine, number - 1, latest=False))
@@ -53,6 +49,9 @@ class Starts:
         self._last_engine: _Service | None = None
 
     def read(self, number: int, line: Line, hits: list[Hit]) -> None:
+        if hits and all(hit.signature.means == "serving" for hit in hits):
+            self._serve(number, line, hits)
+            return
         service = self._service_of(line)
         if not hits and line.message.endswith((STOP_MARK, END_MARK)):  # a logged prompt has a hit
             self.has_stop_mark = True
@@ -80,6 +79,14 @@ class Starts:
             starts = [start._replace(log=start.log.model_copy(update={"arch": next(iter(archs))})) for start in starts]
         return starts
 
+    def _serve(self, number: int, line: Line, hits: list[Hit]) -> None:
+        """In a run of such lines, repeating an earlier one must change nothing, since `Routine` leaves repeats out."""
+        service = self._named(line.service)
+        was_engine = service.is_engine
+        service.reading.read(number, line, hits)
+        if service.is_engine and not was_engine:
+            self._last_engine = service
+
     def _service_of(self, line: Line) -> _Service:
         plain = self._services.get("")
         if exited := exited_service(line):  # Compose may put the project's name in front
@@ -92,8 +99,6 @@ class Starts:
         return plain if plain and plain.is_engine else self._last_engine or self._named("")
 
     def _named(self, name: str) -> _Service:
-        if name not in self._services and len(self._services) >= MOST_SERVICES:
-            name = ""
         if name not in self._services:
             self._services[name] = _Service(name, self._source)
         return self._services[name]

@@ -1,7 +1,7 @@
 """Tells whether one start of an engine got to its end."""
 
 from preflight.core.names import EngineName
-from preflight.core.signatures import Signature
+from preflight.logscan.matcher import Hit
 
 
 class Startup:
@@ -9,21 +9,27 @@ class Startup:
         self._finished = False
         self._listening = False  # the web server is up
         self._is_server = False
+        self._built = False
         self._has_unnamed_parent = False  # vLLM's processes have names in the log, but a script that embeds it has none
         self._built_by_child = False
 
-    def note(self, signature: Signature, process: str) -> None:
-        means = signature.means
+    def note(self, hit: Hit, process: str) -> None:
+        signature, means = hit.signature, hit.signature.means
+        self._built |= signature.finished or means == "built"
         self._finished |= signature.finished or (means in ("ready", "serving") and not signature.vague)
         self._listening |= means == "ready"
-        self._is_server |= means in ("start", "ready") or process.lower().startswith("apiserver")
+        if means == "serving":
+            self._is_server |= hit.engine is None  # the web server's line
+        else:
+            self._is_server |= means == "ready" or (means == "start" and hit.engine is EngineName.VLLM)
+            self._is_server |= process.lower().startswith("apiserver")
         self._has_unnamed_parent |= means == "progress" and not process
         self._built_by_child |= means == "built" and process.startswith("EngineCore")
 
     @property
-    def is_server(self) -> bool:
-        """False for an engine that a script embeds, and where the log does not say."""
-        return self._is_server
+    def is_embedded(self) -> bool:
+        """The engine was built, and nothing shows a server around it."""
+        return self._built and not self._is_server
 
     def finished(self, engine: EngineName | None) -> bool:
         embedded = self._built_by_child and self._has_unnamed_parent and not self._is_server

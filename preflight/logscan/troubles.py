@@ -10,7 +10,6 @@ from preflight.core.text import excerpt
 from preflight.logscan.tracebacks import Traceback
 
 _MOST_EVIDENCE = 3
-_MOST_OPEN = 200
 _TRACEBACK_REACH = 2  # lines from a message to the traceback that belongs to it
 _MAIN_REACH = 5  # lines from a traceback's head to the program's frame, past those of runpy
 _CHAIN_GAP = 4  # lines from an exception to the traceback of one that it led to
@@ -68,6 +67,7 @@ class _Life:
     unjudged: bool = False  # the stop was Preflight's own
     death: Evidence | None = None
     open: dict[str, Error] = field(default_factory=dict)  # errors that the engine has not outlived so far
+    fatal_shapes: dict[int, set[str]] = field(default_factory=dict)  # of the open ones, by their signature's id
     outlived: list[Error] = field(default_factory=list)  # the latest that it seemed to outlive
     explanations: dict[str, Error] = field(default_factory=dict)  # by the rule that they explain
     handled_until: int = 0  # the last line on which an error counts as caught
@@ -165,8 +165,8 @@ class Troubles:
                 self.warn(error.evidence)
         elif caught and error.severity != "fatal":
             self._outlive([error])
-        elif len(life.open) < _MOST_OPEN or not error.vagueness:
-            life.open.setdefault(_shape(error.evidence) if len(life.open) < _MOST_OPEN else error.rule, error)
+        elif error.severity != "fatal" or self._may_be_quoted(error):
+            life.open.setdefault(_shape(error.evidence), error)
 
     def is_of_a_script(self, error: Error, *, started: bool) -> bool:
         """Whether this exception ends a user's own script, and says nothing of the engine.
@@ -252,6 +252,14 @@ class Troubles:
         if unsure and frame and error.line <= frame[0] and _is_due_to(error, frame[1]):
             return Error(error.evidence, frame[1])
         return error
+
+    def _may_be_quoted(self, fatal: Error) -> bool:
+        """A fatal error is never outlived, so only the first few that differ of each signature can matter."""
+        shapes = self._life.fatal_shapes.setdefault(id(fatal.signature), set())
+        if len(shapes) >= _MOST_EVIDENCE:
+            return False
+        shapes.add(_shape(fatal.evidence))
+        return True
 
     def _start_again(self, signature: Signature) -> None:
         # A download or the loading of an adapter that a stop cuts short fails vaguely.

@@ -4,7 +4,6 @@ from itertools import zip_longest
 
 import pytest
 
-from preflight.logscan.starts import MOST_SERVICES, MOST_STARTS
 from tests.support.engine_logs import gemm, moe, sglang, vllm
 from tests.support.inprocess import preflight_here
 from tests.support.loglines import ANSWERED, ILLEGAL, TRACEBACK
@@ -172,10 +171,13 @@ def test_a_failed_health_check_fails_unless_the_engine_recovers(judge):
     assert judge(sglang(), hung, f"{ANSWERED}\n") == ("accepted", {"engine-crash"})
 
 
-def test_a_fallback_beyond_the_limits_is_still_found(judge):
-    assert judge(*(under(f"s{n}  | ", NATIVE) for n in range(MOST_SERVICES + 1)), under("z  | ", MARLIN)) == FALLBACK
-    starts = (vllm(*NATIVE_LINES, config=f"max_seq_len={n}, ") for n in range(MOST_STARTS + 5))
-    assert judge(*starts, MARLIN) == FALLBACK
+def test_the_last_of_many_services_or_starts_must_prove_itself(judge):
+    services = [under(f"s{n}  | ", NATIVE) for n in range(80)]
+    starts = [vllm(*NATIVE_LINES, config=f"max_seq_len={n}, ") for n in range(120)]
+    for many, prefix in ((services, "z  | "), (starts, "")):
+        assert judge(*many) == HEALTHY
+        assert judge(*many, under(prefix, MARLIN)) == FALLBACK
+        assert judge(*many, under(prefix, vllm(*NATIVE_LINES, ready=False))) == ("incomplete", set())
 
 
 LOADED = "Load weight end. elapsed=1.00 s, type=ExampleForCausalLM, {}avail mem=9 GB, mem usage=9 GB."

@@ -12,7 +12,7 @@ from hypothesis import strategies as st
 
 from preflight.core.errors import InputError
 from preflight.knowledge.signatures import shipped
-from preflight.logscan import source
+from preflight.logscan import blocks
 from preflight.logscan.scanner import scan_log, strip_prefix
 from tests.support.loglines import ANSWERED, ILLEGAL, MARLIN, READY, TRACEBACK, chosen, config, problems, vllm
 from tests.support.program import corpus
@@ -63,6 +63,7 @@ KEPT = {
     "no last newline": TEXT.strip().encode(),
     "a hole from rotation": b"\0" * 5000 + TEXT.encode(),
     "a hole from a second writer": TEXT.encode().replace(b"\n", b"\n" + b"\0" * 5000, 1),
+    "a hole of several blocks": bytes(5 << 20) + TEXT.encode(),
     "gzip": gzip.compress(TEXT.encode()),
 }
 
@@ -86,7 +87,7 @@ def test_standard_input():
         (random.Random(0).randbytes(4000), "binary"),
         (bytes(100), "binary"),
         (bytes(9000) + random.Random(0).randbytes(4000) + bytes(9000), "binary"),
-        (TEXT.encode("utf-16"), "UTF-16"),
+        (TEXT.encode("utf-16-le"), "byte-order mark"),
         (KEPT["gzip"][:-20], "incomplete gzip"),
     ],
     ids=["random", "zeros", "sparse", "UTF-16", "cut gzip"],
@@ -133,39 +134,40 @@ def test_strip_prefix():
     ids=["requests", "kernels", "warnings"],
 )
 def test_a_flood_hides_no_rare_line(scan, monkeypatch, flood):
-    monkeypatch.setattr(source, "BLOCK", 200_000)
-    many = [flood] * 40_000
+    monkeypatch.setattr(blocks, "BLOCK", 20_000)
+    many = [flood] * 4000
     log = scan(READY, *many, vllm(MARLIN), ILLEGAL, *many)
     (marlin,) = (choice for choice in log.choices if "Marlin" in choice.name)
-    assert (marlin.evidence.line, log.problems[0].evidence[0].line, log.lines) == (40_002, 40_003, 80_003)
+    assert (marlin.evidence.line, log.problems[0].evidence[0].line, log.lines) == (4002, 4003, 8003)
 
 
 def test_a_flood_of_two_kernel_lines_hides_no_third(scan, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK", 1_000_000)
+    monkeypatch.setattr(blocks, "BLOCK", 100_000)
     names = ["CutlassNvFp4LinearKernel", "FlashInferCutlassNvFp4LinearKernel"]
-    many = [vllm(f"Using {name} for NVFP4 GEMM") for name in names] * 25_000
+    many = [vllm(f"Using {name} for NVFP4 GEMM") for name in names] * 2500
     log = scan(*many, vllm(MARLIN), *many)
     assert chosen(log) == [("linear", name) for name in (*names, "MarlinNvFp4LinearKernel")]
 
 
-def test_of_kernel_lines_that_all_differ_the_first_and_last_are_read(scan):
+def test_kernel_lines_that_all_differ_are_all_read(scan):
     rng = random.Random(0)
-    names = ["".join(rng.choices("GHIJKLMNOP", k=12)) + "Kernel" for _ in range(10_000)]
+    names = ["".join(rng.choices("GHIJKLMNOP", k=12)) + "Kernel" for _ in range(1000)]
     log = scan(*(vllm(f"Using {name} for NVFP4 GEMM") for name in names))
-    assert [name for _, name in chosen(log)] == names[:200] + names[-200:]
+    assert [name for _, name in chosen(log)] == names
 
 
 def test_an_error_that_was_outlived_many_times_can_be_the_last(scan, monkeypatch):
-    monkeypatch.setattr(source, "BLOCK", 100_000)
+    monkeypatch.setattr(blocks, "BLOCK", 100_000)
     error = "torch.OutOfMemoryError: CUDA out of memory."
-    assert problems(scan(*[error, ANSWERED] * 20_000)) == [("out-of-memory", "warn")]
-    assert problems(scan(*[error, ANSWERED] * 20_000, error)) == [("out-of-memory", "fail")]
+    assert problems(scan(*[error, ANSWERED] * 2000)) == [("out-of-memory", "warn")]
+    assert problems(scan(*[error, ANSWERED] * 2000, error)) == [("out-of-memory", "fail")]
 
 
 @pytest.mark.parametrize("offset", [-20, 0, 20])
 def test_an_overlong_line_is_searched_throughout(scan, monkeypatch, offset):
-    monkeypatch.setattr(source, "BLOCK", 100_000)
-    log = scan(vllm(MARLIN), "." * (100_000 + source.LONGEST_LINE - 150 + offset) + ILLEGAL + "." * 400_000)
+    monkeypatch.setattr(blocks, "BLOCK", 100_000)
+    monkeypatch.setattr(blocks, "LONGEST_LINE", 200_000)
+    log = scan(vllm(MARLIN), "." * (200_000 - 45 + offset) + ILLEGAL + "." * 400_000)
     assert (chosen(log), log.lines) == ([("linear", "MarlinNvFp4LinearKernel")], 2)
     assert [(problem.rule, problem.evidence[0].line) for problem in log.problems] == [("illegal-memory-access", 2)]
 

@@ -3,6 +3,7 @@
 import pytest
 
 from preflight.core.log import STOP_MARK
+from preflight.logscan.scanner import scan_starts
 
 BANNER = "(APIServer pid=1) INFO 12-25 10:00:00 [api_server.py:1] vLLM API server version 0.35.0"
 READY = "(APIServer pid=1) INFO:     Application startup complete."
@@ -29,3 +30,10 @@ SYSTEMD = "Dec 25 10:00:00 host systemd[1]: "
 )
 def test_whether_the_latest_start_ended_in_a_shutdown(scan, ending, stopped):
     assert scan(BANNER, READY, *ending).stopped is stopped
+
+
+def test_the_log_of_one_run_is_read_up_to_the_stop_mark(tmp_path):
+    path = tmp_path / "engine.log"
+    path.write_text("\n".join([BANNER, READY, STOP_MARK, "ModuleNotFoundError: No module named 'x'"]))
+    (start,) = scan_starts(path, one_run=True)
+    assert (start.log.lines, start.log.stopped, start.log.problems) == (2, True, ())

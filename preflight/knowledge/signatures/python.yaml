@@ -41,6 +41,11 @@
       pattern: ^[\w.]+(?::|$)
     - {means: aftermath, contains: " interpreter shutdown", pattern: "^RuntimeError: "}
 
+- means: harmless
+  contains: System.Management.Automation.RemoteException
+  pattern: ^System
+  source: Windows PowerShell, in the place of an empty line on standard error
+
 - source: PyTorch's distributed package
   versions: ==2.14.*
   lines:
