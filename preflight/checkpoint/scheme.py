@@ -54,6 +54,7 @@ class Declaration:
     targets: tuple[Target, ...] = ()
     skip: Patterns = field(default_factory=lambda: Patterns(()))
     kv_cache: str | None = None
+    kv_cache_sidecar_only: bool = False
     quirks: tuple[str, ...] = ()
     skips_are_listed: bool = True  # False where engines find the unquantized layers from the tensors
     experts_undecided: bool = False  # only the tensors can tell their format

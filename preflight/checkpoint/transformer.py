@@ -8,7 +8,7 @@ from typing import get_args
 from preflight.checkpoint import comparison
 from preflight.checkpoint.config import SIDECAR, Config, read_config
 from preflight.checkpoint.declared import Assigned, declared_layers
-from preflight.checkpoint.dialects import declare, find_block, modelopt
+from preflight.checkpoint.dialects import declare, find_block, modelopt, spelled_method
 from preflight.checkpoint.layers import layer_of
 from preflight.checkpoint.safetensors import Tensor, read_header
 from preflight.checkpoint.scheme import MXFP4_FP8, Declaration, Unrecognised
@@ -17,6 +17,7 @@ from preflight.checkpoint.size import measure
 from preflight.checkpoint.store import BrokenFile, Store
 from preflight.checkpoint.stored import PLAIN, Stored, stored_layers
 from preflight.core.checkpoint import Checkpoint, Component, Disagreement, Part, Role, Shape, Split
+from preflight.core.context import context_of
 from preflight.core.names import Format
 from preflight.core.text import excerpt
 
@@ -31,6 +32,8 @@ def read_transformer(store: Store) -> Checkpoint:
         mla=config.mla,
         gdn=config.gdn,
         model_type=excerpt(config.model_type, 60) or None,
+        context=context_of(config.text),
+        quant_method=spelled_method(block),
         source=store.where(source),
         weights="absent" if not shards.files else "listed" if shards.unread else "read",
     )
@@ -81,6 +84,7 @@ def _describe(config: Config, declared: Declaration, shards: Shards, source: str
         "method": declared.method,
         "parts": _parts(layers, dtype),
         "kv_cache": declared.kv_cache,
+        "kv_cache_sidecar_only": declared.kv_cache_sidecar_only,
         "quirks": declared.quirks,
         "unknown": _unknown(declared, formats),
         "disagreements": tuple(disagreements),

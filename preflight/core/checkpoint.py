@@ -2,6 +2,7 @@
 
 from typing import Literal
 
+from preflight.core.context import Context
 from preflight.core.findings import Evidence
 from preflight.core.model import Fact
 from preflight.core.names import Format
@@ -68,8 +69,10 @@ class Checkpoint(Fact):
     gdn: bool = False
     model_type: str | None = None
     method: str | None = None  # the dialect of its quantization config: modelopt, compressed-tensors, ...
+    quant_method: str | None = None  # as the config spells it, with ModelOpt's algorithm: fbgemm_fp8, modelopt/nvfp4
     parts: tuple[Part, ...] = ()
     kv_cache: str | None = None  # the cache format that it declares
+    kv_cache_sidecar_only: bool = False  # hf_quant_config.json declares it, and config.json's quantization does not
     size_bytes: int | None = None
     size: Size | None = None
     source: str | None = None  # the file that the formats were read from
@@ -80,4 +83,5 @@ class Checkpoint(Fact):
     disagreements: tuple[Disagreement, ...] = ()
     quirks: tuple[str, ...] = ()  # options that some engine refuses; knowledge/quirks.yaml explains them
     shape: Shape = Shape()
+    context: Context = Context()
     tensor_types: dict[str, int] = {}  # GGUF only: the bytes of each type, largest first

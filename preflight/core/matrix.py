@@ -46,6 +46,7 @@ class Traits(Document):
     attention: Several[Literal["standard", "mla"]] = ()
     linear: Several[Format] = ()  # the formats of the attention projections and the dense layers
     moe: Several[Format] = ()  # the formats of the experts
+    quirk: Several[MatrixName] = ()  # the checkpoint's options that knowledge/quirks.yaml names
     kv_cache: Several[MatrixName] = ()
     option: Several[MatrixName] = ()  # the recipe's flags, as name=value
 

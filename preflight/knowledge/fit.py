@@ -23,7 +23,9 @@ class Quirk(Document):
     source: str
 
     def covers(self, version: str) -> bool:
-        return self.versions.standing(version) == "covered"
+        """A release newer than the data keeps the problem, unless it is known to be fixed."""
+        standing = self.versions.standing(version)
+        return standing == "covered" or (standing == "newer" and not self.fixed)
 
 
 def largest_card(arch: Arch) -> Card | None:

@@ -41,6 +41,7 @@ def traits_of(checkpoint: Checkpoint, activations: Activations | None = None) ->
         model_type=(checkpoint.model_type,) if checkpoint.model_type else (),
         activations=(activations,) if activations else (),
         attention=("mla" if checkpoint.mla else "standard",),
+        quirk=checkpoint.quirks,
         linear=tuple(part.format for part in parts if part.component != "experts"),
         moe=tuple(part.format for part in parts if part.component == "experts"),
     )

@@ -1,9 +1,9 @@
 # Options of a checkpoint that an engine refuses or misreads, though it supports the format.
-# `certain`: the engine raises an error. Outside the versions that were read, it only warns.
-# `fixed`: the releases after these do not have the problem.
+# `certain`: the engine raises an error. For a release older than those that were read, it only warns.
+# `fixed`: the releases after these do not have the problem. Otherwise a newer release counts as the newest that was read.
 gptq-act-order:
   engine: vllm
-  versions: &vllm {oldest: "0.30", newest: "0.35"}
+  versions: &vllm {oldest: "0.30", newest: "0.36"}
   certain: true
   problem: refuses GPTQ with desc_act unless group_size is -1
   source: vllm/model_executor/layers/quantization/utils/gptq_utils.py
@@ -12,6 +12,11 @@ gptq-unusual-bits:
   versions: *vllm
   problem: has GPTQ linear layers only for symmetric 4-bit and 8-bit weights
   source: vllm/model_executor/layers/quantization/auto_gptq.py, TYPE_MAP
+awq-unusual-bits:
+  engine: vllm
+  versions: *vllm
+  problem: has AWQ layers only for 4-bit weights
+  source: vllm/model_executor/layers/quantization/auto_awq.py, TYPE_MAP
 auto-round-nvfp4:
   engine: vllm
   versions: *vllm

@@ -99,6 +99,7 @@ def test_public_checkpoints_are_stopped_on_sm_120_only_where_the_engine_raises()
         for engine in ("vllm 0.32.0", "sglang 0.5.22", "sglang 1.0.1"):
             stopped = verdict_of(check(job(*engine.split()), found)[1]) is Verdict.REJECTED
             refused = [(engine, "compressed-tensors", "int8"), ("sglang 1.0.1", "auto-round", "mxfp4")]
+            refused.append(("vllm 0.32.0", "bitsandbytes", "bnb"))
             assert stopped == any((engine, found.method, format) in refused for format in found.formats), found
 
 

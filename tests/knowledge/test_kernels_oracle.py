@@ -7,11 +7,20 @@ from pathlib import Path
 
 import pytest
 
+from preflight.core.matrix import matrix_name
 from preflight.core.names import EngineName, Format
-from preflight.knowledge.kernels import UNKNOWN, Catalogue
+from preflight.knowledge.kernels import UNKNOWN, Catalogue, of_engine
+from preflight.knowledge.methods import methods_of
 from tests.support.program import ROOT, findings, preflight
 
 pytestmark = pytest.mark.heavy
+# These put a scheme on their layer, and the table describes the scheme.
+NEVER_IN_THE_TABLE = {"CompressedTensorsLinearMethod", "HummingNvFP4HadamardLinearMethod", "QuarkLinearMethod"}
+SGLANG_METHODS = """
+import json
+from sglang.srt.layers.quantization import QUANTIZATION_METHODS
+print(json.dumps(list(QUANTIZATION_METHODS)))
+"""
 SGLANG_CHOICES = """
 import json
 from sglang.srt.arg_groups import choices as c
@@ -30,20 +39,39 @@ def ask(engine, *args):
     return json.loads(done.stdout.splitlines()[-1])
 
 
+@pytest.fixture(scope="module", params=["0.35.0", "0.36.0"])
+def version(request):
+    return request.param
+
+
 @pytest.fixture(scope="module")
-def vllm():
-    return ask("vllm-0.35.0", ROOT / "tests/support/vllm_oracle.py")
+def vllm(version):
+    return ask(f"vllm-{version}", ROOT / "tests/support/vllm_oracle.py")
 
 
 @pytest.fixture
-def catalogue():
-    return Catalogue(EngineName.VLLM, "0.35.0")
+def catalogue(version):
+    return Catalogue(EngineName.VLLM, version)
 
 
 @pytest.mark.parametrize("component", ["linear", "moe"])
 def test_every_class_of_vllm_is_catalogued(vllm, catalogue, component):
     assert len(vllm[component]) > 50
     assert [name for name in vllm[component] if catalogue.kernel(component, name) == UNKNOWN] == []
+
+
+def test_every_method_that_the_table_can_name_is_catalogued(vllm, catalogue):
+    assert {"DequantLinearMethod", "INCLinearMethod"} <= vllm["methods"].keys()
+    unknown = {name for name, component in vllm["methods"].items() if catalogue.kernel(component, name) == UNKNOWN}
+    assert unknown - set(of_engine(EngineName.VLLM).wrappers) - NEVER_IN_THE_TABLE == set()
+
+
+def test_the_methods_that_vllm_loads_are_those_listed(vllm, version):
+    methods = methods_of(EngineName.VLLM)
+    listed = {name for entry in methods.loads for name in entry.names if methods.entry(name, version)}
+    # The first stands for the checkpoint's own method, and the second is renamed to `inc`.
+    assert listed - {"auto", "auto-round"} == set(map(matrix_name, vllm["loads"]))
+    assert [name for name in vllm["loads"] if methods.entry(name, version).needs] == vllm["deprecated"]
 
 
 def test_no_kernel_that_vllm_calls_weight_only_counts_as_native(vllm, catalogue):
@@ -69,6 +97,12 @@ def test_a_table_from_vllms_formatter_is_judged(vllm, tmp_path):
     ]
     kernels = {(each["component"], each["kernel"]) for each in result.json["facts"]["selections"]}
     assert kernels >= {("attention", "flashinfer"), ("kv_cache", "fp8"), ("linear", "flashinfer-cutlass")}
+
+
+def test_no_method_that_sglang_loads_is_refused():
+    loaded = ask("sglang-1.0.1", "-c", SGLANG_METHODS)
+    assert "bitsandbytes" in loaded and "fbgemm_fp8" not in loaded
+    assert [name for name in loaded if not methods_of(EngineName.SGLANG).entry(name, "1.0.1")] == []
 
 
 def test_every_backend_of_sglang_is_catalogued():

@@ -4,6 +4,9 @@ import importlib
 import inspect
 import json
 import pkgutil
+import re
+from contextlib import suppress
+from pathlib import Path
 
 
 def load(package):
@@ -20,6 +23,23 @@ def concrete(base):
         if not inspect.isabstract(subclass) and not name.startswith(("_", "Fake", "Requant")) and "Base" not in name:
             yield subclass
         yield from concrete(subclass)
+
+
+def load_definers(*bases):
+    """The models' own kernels and methods are scattered, and importing every model would take minutes."""
+    root = Path(importlib.import_module("vllm").__file__).parent
+    for path in (*root.glob("models/**/*.py"), *root.glob("model_executor/layers/**/*.py")):
+        if re.search(rf"^class \w+\([^:]*(?:{'|'.join(bases)})", path.read_text(), re.MULTILINE):
+            module = ".".join(path.relative_to(root.parent).with_suffix("").parts)
+            if not re.search(r"\.(amd|xpu|cpu)\.", module):
+                with suppress(ImportError):
+                    importlib.import_module(module)
+
+
+def is_named_in_table(method):
+    """The table names a method or a scheme only if it holds neither a kernel nor a class of experts."""
+    source = "".join(inspect.getsource(each) for each in method.__mro__ if each.__module__.startswith("vllm"))
+    return not re.search(r"self\.experts_cls\b|self\.\w*kernel = (?!None)|self\.\w+ = init_\w+_kernel", source)
 
 
 def ignores_activations(kernel):
@@ -39,11 +59,19 @@ def backends(oracle):
 
 def main():
     from vllm.model_executor.kernels.linear.base import LinearKernel
+    from vllm.model_executor.layers.fused_moe.fused_moe_method_base import FusedMoEMethodBase
     from vllm.model_executor.layers.fused_moe.modular_kernel import FusedMoEExperts
+    from vllm.model_executor.layers.quantization import DEPRECATED_QUANTIZATION_METHODS, QUANTIZATION_METHODS
+    from vllm.model_executor.layers.quantization.base_config import QuantizeMethodBase
+    from vllm.model_executor.layers.quantization.compressed_tensors.schemes import CompressedTensorsScheme
+    from vllm.model_executor.layers.quantization.modelopt import QUANT_ALGOS
+    from vllm.model_executor.layers.quantization.quark.schemes import QuarkScheme
     from vllm.model_inspection import LayerBackend, format_layer_backends
 
     list(load("vllm.model_executor.kernels.linear"))
     list(load("vllm.model_executor.layers.fused_moe.experts"))
+    load_definers("Method", "Experts", "LinearKernel", "Scheme")
+    methods = [each for base in (QuantizeMethodBase, CompressedTensorsScheme, QuarkScheme) for each in concrete(base)]
     chosen = list(backends("vllm.model_executor.layers.fused_moe.oracle"))
 
     def row(kind, backend, *modules, **details):
@@ -60,6 +88,13 @@ def main():
         "linear": {kernel.__name__: ignores_activations(kernel) for kernel in concrete(LinearKernel)},
         "moe": [experts.__name__ for experts in concrete(FusedMoEExperts)],
         "backends": chosen,
+        "methods": {
+            method.__name__: "moe" if issubclass(method, FusedMoEMethodBase) else "linear"
+            for method in methods
+            if is_named_in_table(method) and not re.search("Unquantized|KVCache", method.__name__)
+        },
+        "loads": [*QUANTIZATION_METHODS, *(f"modelopt/{algorithm}" for algorithm in QUANT_ALGOS)],
+        "deprecated": DEPRECATED_QUANTIZATION_METHODS,
         "table": format_layer_backends(rows),
     }
     print(json.dumps(facts))

@@ -64,8 +64,20 @@ def declare(block: Table, config: Config) -> Declaration:
     if method not in _DIALECTS:
         raise Unrecognised(f"the quantization method '{excerpt(block.word('quant_method'), 60)}' is not known")
     declared = _DIALECTS[method](block, config)
-    kv_cache = modelopt.kv_cache(block) or modelopt.kv_cache(config.sidecar) or declared.kv_cache
-    return replace(declared, method=method, kv_cache=kv_cache)
+    own, sidecar = modelopt.kv_cache(block), modelopt.kv_cache(config.sidecar)
+    kv_cache = own or sidecar or declared.kv_cache
+    return replace(declared, method=method, kv_cache=kv_cache, kv_cache_sidecar_only=bool(sidecar and not own))
+
+
+def spelled_method(block: Table) -> str | None:
+    """The name by which an engine looks up its loader, whether or not there is a dialect for it here."""
+    try:
+        method = _method(block)
+    except Unrecognised:
+        return None
+    if method == "modelopt" and (algorithm := modelopt.flat(block).word("quant_algo")):
+        return excerpt(f"modelopt/{algorithm}", 60)
+    return excerpt(block.word("quant_method") or method, 60)
 
 
 def _method(block: Table) -> str:

@@ -26,16 +26,18 @@ def _packed(format_: Format, block: Table) -> Scheme:
 
 def read_awq(block: Table, config: Config) -> Declaration:
     block = _completed(block, config)
-    return Declaration(
-        default=_packed(Format.AWQ, block), targets=(_TOWERS,), skip=skipped(block), skips_are_listed=False
-    )
+    scheme = _packed(Format.AWQ, block)
+    quirks = () if scheme.bits == 4 else ("awq-unusual-bits",)
+    return Declaration(default=scheme, targets=(_TOWERS,), skip=skipped(block), quirks=quirks, skips_are_listed=False)
 
 
 def read_gptq(block: Table, config: Config) -> Declaration:
     block = _completed(block, config)
     scheme = _packed(Format.GPTQ, block)
+    overrides = (entry for pattern, entry in block.tables("dynamic").items() if not pattern.startswith("-:"))
+    layers = [block, *(Table({**block, **entry}) for entry in overrides)]
     quirks = {
-        "gptq-act-order": bool(block.get("desc_act")) and block.get("group_size") != -1,
+        "gptq-act-order": any(layer.get("desc_act") and layer.get("group_size") != -1 for layer in layers),
         "gptq-unusual-bits": scheme.bits not in (4, 8) or block.get("sym") is False,
     }
     excluded = [f"re:{pattern[2:]}" for pattern in block.table("dynamic") if pattern.startswith("-:")]

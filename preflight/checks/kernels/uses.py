@@ -103,7 +103,7 @@ def _narrowed(computes: dict[Format, Computes | None], case: Case) -> dict[Forma
 def _with_downgrade(uses: list[Use], downgrade: Downgrade, case: Case) -> list[Use]:
     """A warning about a kernel that another line names is more evidence of the same use."""
     role, layer = ("draft", "") if downgrade.component == "draft" else split_component(downgrade.component or "")
-    layer = layer or _layer_named(downgrade, case)
+    layer = layer or _layer_named(downgrade, uses, case)
     how: Computes = "emulated" if downgrade.emulated else "weight-only"
     formats = [each for each in _QUANTIZED if not downgrade.format or each in family(downgrade.format)]
     formats += [downgrade.or_format] if downgrade.or_format else []
@@ -121,11 +121,12 @@ def _with_downgrade(uses: list[Use], downgrade: Downgrade, case: Case) -> list[U
     return [_confirmed(use, downgrade, how, formats) if use in same else use for use in uses]
 
 
-def _layer_named(downgrade: Downgrade, case: Case) -> str:
+def _layer_named(downgrade: Downgrade, uses: list[Use], case: Case) -> str:
     """`moe` for "MarlinExperts runs ... as unquantized": vLLM starts its warning with the kernel's class."""
     name = downgrade.evidence.text.partition(" ")[0]
-    layers = [layer for layer in WEIGHT_LAYERS if case.catalogue.knows(layer, name)]
-    return layers[0] if len(layers) == 1 else ""
+    logged = {use.layer for use in uses if use.name == name and use.layer}
+    layers = logged or {layer for layer in WEIGHT_LAYERS if case.catalogue.knows(layer, name)}
+    return layers.pop() if len(layers) == 1 else ""
 
 
 def _may_be(use: Use, format: Format, how: Computes) -> bool:

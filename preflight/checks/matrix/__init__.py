@@ -3,6 +3,7 @@
 from collections.abc import Sequence
 
 from preflight.checks.matrix.case import Case
+from preflight.checks.matrix.method import check_method
 from preflight.checks.matrix.settings import judge_settings
 from preflight.checks.matrix.weights import judge_weights
 from preflight.core.checkpoint import Checkpoint
@@ -19,15 +20,17 @@ def check_matrix(
     job: Job, checkpoint: Checkpoint, *, tensor_parallel: int, planning: bool, extra: Sequence[MatrixRow] = ()
 ) -> tuple[list[Cell], list[Finding]]:
     """The cells of the main model's weights come first. They give the engine's automatic choice, not a forced one."""
+    refusals = list(check_method(job.engine, checkpoint, planning=planning, extra=extra))
     if job.gpus is None:
-        return [], [
-            finding("matrix-support", Status.SKIPPED, "the support matrix is about GPUs, and this is a CPU run")
-        ]
+        skipped = finding("matrix-support", Status.SKIPPED, "the support matrix is about GPUs, and this is a CPU run")
+        return [], [*refusals, skipped]
     case = Case(job.engine, job.gpus.arch, checkpoint, extra)
     judged = [*judge_weights(case, planning=planning), *judge_settings(case, tensor_parallel)]
     cells = dict.fromkeys(cell for cell, _ in judged)
     findings = dict.fromkeys(found for _, found in judged if found)
-    return list(cells), [*check_version(job.engine.name, job.engine.version), *findings]
+    if any(found.status is Status.FAIL for found in refusals):  # weights that are not loaded run on no kernel
+        findings = {found: None for found in findings if found.status is not Status.PASS}
+    return list(cells), [*check_version(job.engine.name, job.engine.version), *refusals, *findings]
 
 
 def check_version(engine: EngineName, version: str) -> list[Finding]:

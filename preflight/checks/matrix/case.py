@@ -13,6 +13,7 @@ from preflight.knowledge import versions
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.flags import Arguments
 from preflight.knowledge.matrix import Table, traits_of
+from preflight.knowledge.methods import methods_of
 
 _WORDS: dict[Support, tuple[str, str]] = {
     "native": ("matrix-support", "{engine} is expected to run {subject} natively on {arch}"),
@@ -38,15 +39,23 @@ class Case:
         self.table = Table(entry.name, entry.version, extra)
         self.arguments = Arguments(entry)
         self.asked_caches = self._asked_caches()
-        # A config file may choose another cache than the one that the checkpoint declares.
-        declared = (matrix_name(checkpoint.kv_cache),) if checkpoint.kv_cache and self.arguments.complete else ()
         self.traits = traits_of(checkpoint).model_copy(
-            update={"kv_cache": self.asked_caches or declared, "option": self._options()}
+            update={"kv_cache": self.asked_caches or self._declared_caches(), "option": self._options()}
         )
 
     def _asked_caches(self) -> tuple[str, ...]:
         names = (matrix_name(self.arguments.value(flag) or "auto") for flag in self.arguments.book.kv_cache)
         return tuple(dict.fromkeys(name for name in names if name != "auto"))
+
+    def _declared_caches(self) -> tuple[str, ...]:
+        """The checkpoint's cache format, unless the engine does not read it or a config file may choose another."""
+        checkpoint = self.checkpoint
+        ignored = checkpoint.kv_cache_sidecar_only and methods_of(self.entry.name).ignores_sidecar_cache
+        return (
+            (matrix_name(checkpoint.kv_cache),)
+            if checkpoint.kv_cache and self.arguments.complete and not ignored
+            else ()
+        )
 
     def _options(self) -> tuple[str, ...]:
         given = {flag: self.arguments.values([flag]) for flag in sorted(self.table.option_flags())}

@@ -107,7 +107,9 @@ groups:
   - arch: *all
     rows:
       - {format: [mxfp4, mxfp8], when: {method: auto-round}, since: 1.0.1, support: unsupported, note: SGLang serves AutoRound's MX formats only on Intel GPUs., source: &auto-round sglang/srt/layers/quantization/auto_round.py}
-      - {format: [mxfp4, mxfp8], when: {method: auto-round}, before: 1.0.1, support: unknown, source: *auto-round}
+      - {format: [mxfp4, mxfp8], when: {method: auto-round}, before: 0.5.20, support: unsupported, note: SGLang takes only AutoRound's integer formats., source: *auto-round}
+      - {format: [mxfp4, mxfp8], when: {method: auto-round}, since: 0.5.20, before: 1.0.1, support: unknown, source: *auto-round}
+      - {format: [fp8, fp8-rowwise, fp8-block, nvfp4, nvfp4-a16], when: {method: auto-round, activations: [fp4, fp8, 16bit]}, support: unsupported, note: SGLang does not take AutoRound's data types fp and nv_fp., source: *auto-round}
       - {format: [mxfp4, mxfp8, nvfp4], when: {method: quark}, support: unknown, note: The other rows do not cover Quark's own schemes., source: sglang/srt/layers/quantization/quark/}
 
   # Integer formats
@@ -116,6 +118,7 @@ groups:
     rows:
       - {format: awq, kernel: marlin, source: sglang/srt/layers/quantization/awq/awq.py}
       - {format: gptq, kernel: marlin, source: sglang/srt/layers/quantization/gptq/gptq.py}
+      - {format: gptq, since: 1.0.1, when: {quirk: gptq-unusual-bits}, support: unsupported, note: "On CUDA only Marlin is left, which takes symmetric 4-bit and 8-bit weights.", source: sglang/srt/layers/quantization/gptq/gptq.py}
       - {format: int4, layer: linear, kernel: marlin, source: &schemes sglang/srt/layers/quantization/compressed_tensors/compressed_tensors.py}
       - {format: int4, layer: moe, arch: [8.0, 8.6, 8.9, 9.0, 12.0, 12.1], kernel: marlin, source: *schemes}
       - {format: int4, layer: moe, arch: *sm10, note: "Triton for symmetric groups, otherwise Marlin.", source: *schemes}

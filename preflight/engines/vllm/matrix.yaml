@@ -144,7 +144,7 @@ groups:
       - {arch: 9.0, since: "0.32", support: weight-only, kernel: humming}
   - layer: moe
     format: mxfp4
-    when: {method: compressed-tensors, model_type: kimi_k3, moe: mxfp4}
+    when: {method: compressed-tensors, model_type: kimi_k3, moe: mxfp4}  # the third condition outranks the rows below
     note: vLLM sends Kimi K3 down the path of DeepSeek-V4, with FP8 activations where a kernel exists.
     source: vllm/model_executor/models/config.py
     rows: *fp8-activations
@@ -304,6 +304,18 @@ groups:
       - format: moe-backend=marlin
         when: {moe: mxfp4, method: fp8}
         source: vllm/model_executor/layers/fused_moe/experts/marlin_moe.py
+      - format: moe-backend=emulation
+        kernel: emulation
+        when: {moe: [nvfp4, mxfp4, mxfp8], activations: [fp4, fp8]}
+        source: vllm/model_executor/layers/fused_moe/oracle/
+      - format: linear-backend=emulation
+        kernel: emulation
+        when: {linear: [nvfp4, mxfp4, mxfp8], activations: [fp4, fp8]}
+        source: vllm/model_executor/kernels/linear/__init__.py
+      - format: linear-backend=humming
+        kernel: humming
+        when: {linear: [fp8, fp8-rowwise, fp8-block], activations: fp8}
+        source: vllm/model_executor/kernels/linear/__init__.py
       - format: linear-backend=marlin
         when: {linear: [nvfp4, mxfp4, fp8, fp8-rowwise, fp8-block, mxfp8], activations: [fp4, fp8]}
         source: vllm/model_executor/kernels/linear/__init__.py

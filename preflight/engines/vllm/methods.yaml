@@ -1,0 +1,21 @@
+# The quantization methods that vLLM loads. docs/matrix.md explains the keys.
+# Read from 0.30.0, 0.35.0 and 0.36.0. The releases between the first two are taken to load what either does.
+source: vllm/model_executor/layers/quantization/__init__.py; LINEAR_ALGOS in modelopt.py beside it
+flags: [--quantization, -q]
+certain: false  # a plugin can register a method, as those for GGUF and bitsandbytes do
+ignores_sidecar_cache: true  # resolve_kv_cache_dtype_string in vllm/utils/torch_utils.py
+
+loads:
+  - names: [auto, awq, auto_awq, awq_marlin, gptq, auto_gptq, gptq_marlin, moe_wna16, auto-round, inc, compressed-tensors, quark,
+      fp8, deepseek_v4_fp8, mxfp4, gpt_oss_mxfp4, mxfp8, experts_int8, humming, torchao,
+      modelopt, modelopt_fp4, modelopt_mxfp8, modelopt_mixed,
+      modelopt/fp8, modelopt/fp8_per_channel_per_token, modelopt/fp8_pb_wo, modelopt/nvfp4, modelopt/w4a16_nvfp4, modelopt/mxfp8,
+      modelopt/mixed_precision,
+      online, fp8_per_tensor, fp8_per_block, fp8_per_channel, int8_per_channel_weight_only, nvfp4_per_token]
+  - names: [w4afp8, inkling2, modelopt_int8, modelopt/int8_pb_wo, nvfp4_weight_only, lut_b_moe, mxfp4_hadamard32]
+    since: "0.31"
+  - {names: modelopt/w8a16_fp8, since: "0.36"}
+
+  # DEPRECATED_QUANTIZATION_METHODS
+  - {names: fbgemm_fp8, needs: --allow-deprecated-quantization}
+  - {names: fp_quant, before: "0.35", needs: --allow-deprecated-quantization}
