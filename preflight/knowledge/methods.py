@@ -20,6 +20,7 @@ class Loaded(Document):
 class Methods(Document):
     source: str
     loads: tuple[Loaded, ...]
+    gguf_only: bool = False  # it loads no other file, not even unquantized weights
     flags: tuple[str, ...] = ()  # the spellings of the flag that names a method
     certain: bool = True  # False where an installation may load more than the list has
     ignores_sidecar_cache: bool = False  # hf_quant_config.json sets no cache format beside a config.json that quantizes

@@ -51,7 +51,8 @@ def test_plan_predicts_what_the_engine_chose(judged, tmp_path):
         assert bool(findings(plan, "matrix-weight-only")) == entry["fallback"], entry["file"]
         assert bool(findings(plan, "matrix-unsupported")) == ("refusal" in entry["reaches"]), entry["file"]
         chosen = {(each["component"], each["kernel"]) for each in report["facts"]["selections"]}
-        cells = plan["facts"]["matrix"]
+        main = {part["format"] for part in report["facts"]["checkpoint"]["parts"] if part["role"] == "main"}
+        cells = [c for c in plan["facts"]["matrix"] if c["format"] in main or c["layer"] not in ("linear", "moe")]
         forced = {cell["format"].partition("-")[0]: cell["kernel"] for cell in cells if cell["layer"] == "option"}
         automatic = {(cell["layer"], cell["kernel"]) for cell in cells if cell["layer"] not in ("option", *forced)}
         predicted = {each for each in (*automatic, *forced.items()) if each[1]}

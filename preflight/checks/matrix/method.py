@@ -1,6 +1,7 @@
 """Whether the engine loads a checkpoint's quantization method at all, whatever the GPU."""
 
 from collections.abc import Iterator, Sequence
+from typing import NamedTuple
 
 from preflight.core.checkpoint import Checkpoint
 from preflight.core.findings import Evidence, Finding, Status
@@ -15,38 +16,51 @@ from preflight.knowledge.flags import Arguments
 from preflight.knowledge.methods import methods_of
 
 
+class Refusal(NamedTuple):
+    problem: str
+    fix: str
+    certain: bool  # False where a plugin or a patch may load the method after all
+
+
 def check_method(
     entry: EngineEntry, checkpoint: Checkpoint, *, planning: bool, extra: Sequence[MatrixRow]
 ) -> Iterator[Finding]:
-    if versions.standing(entry.name, entry.version) in ("older", "unreadable") or _has_own_row(
-        entry, checkpoint, extra
-    ):
+    """The method that the checkpoint declares, and the one that a flag asks for."""
+    known = versions.standing(entry.name, entry.version) in ("covered", "newer")
+    if not known or _has_own_row(entry, checkpoint, extra):
         return
     methods, arguments = methods_of(entry.name), Arguments(entry)
     declared = "gguf" if Format.GGUF in checkpoint.formats else checkpoint.quant_method
-    asked = arguments.value(methods.flags)
+    places = {
+        arguments.value(methods.flags): "the recipe's args",
+        declared or ("unquantized" if methods.gguf_only else None): checkpoint.source or "the checkpoint",
+    }
     # A config file or an override of the model's config, neither of which is read, may change the method.
     settled = arguments.complete and not any("quantization_config" in word for word in entry.args)
-    for method in filter(None, dict.fromkeys((declared, asked))):
-        loaded = methods.entry(method, entry.version)
-        if loaded is None:
-            reason, fix = "is not among those that it loads", _alternatives(method, declared=method == declared)
-        elif loaded.needs and not arguments.has([loaded.needs]):
-            reason, fix = (
-                "is deprecated",
-                f"add {loaded.needs} to the engine's args, or use another export of the model",
+    for method, place in places.items():
+        if method and (refusal := _refusal(entry, arguments, method)):
+            yield finding(
+                "checkpoint-refused",
+                Status.FAIL if settled and (planning or refusal.certain) else Status.WARN,
+                f"{ENGINES[entry.name].title} {entry.version} {refusal.problem}",
+                fix=refusal.fix,
+                evidence=[Evidence(source=place, text=f"{method}; see {methods.source}")],
             )
-        else:
-            continue
-        sure = settled and (planning or methods.certain or loaded is not None)
-        where = (checkpoint.source or "the checkpoint") if method == declared else "the recipe's args"
-        yield finding(
-            "checkpoint-refused",
-            Status.FAIL if sure else Status.WARN,
-            f"{ENGINES[entry.name].title} {entry.version} refuses the quantization method {method}, which {reason}",
-            fix=fix,
-            evidence=[Evidence(source=where, text=f"{method}; see {methods.source}")],
-        )
+
+
+def _refusal(entry: EngineEntry, arguments: Arguments, method: str) -> Refusal | None:
+    methods = methods_of(entry.name)
+    if loaded := methods.entry(method, entry.version):
+        if not loaded.needs or arguments.has([loaded.needs]):
+            return None
+        fix = f"add {loaded.needs} to the engine's args, or use another export of the model"
+        return Refusal(f"refuses the deprecated quantization method {method}", fix, certain=True)
+    if methods.gguf_only:
+        return Refusal("loads only GGUF files", "use a GGUF conversion of the model", methods.certain)
+    others = [ENGINES[name].title for name in EngineName if methods_of(name).entry(method, versions.newest(name))]
+    engines = f", or {' or '.join(others)}" if others else ""
+    fix = f"use another quantization method{engines}; if a plugin or a patch adds this one, waive the rule"
+    return Refusal(f"does not load the quantization method {method}", fix, methods.certain)
 
 
 def _has_own_row(entry: EngineEntry, checkpoint: Checkpoint, extra: Sequence[MatrixRow]) -> bool:
@@ -59,9 +73,3 @@ def _has_own_row(entry: EngineEntry, checkpoint: Checkpoint, extra: Sequence[Mat
         and set(row.format) & set(checkpoint.formats)
         for row in extra
     )
-
-
-def _alternatives(method: str, *, declared: bool) -> str:
-    others = [ENGINES[name].title for name in EngineName if methods_of(name).entry(method, versions.newest(name))]
-    fixes = ["use another export of the model" if declared else "drop the flag", *(f"use {title}" for title in others)]
-    return f"{', or '.join(fixes)}; if a plugin or a patch adds the method, waive this rule"
