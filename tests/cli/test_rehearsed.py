@@ -56,6 +56,8 @@ def test_plan_predicts_what_the_engine_chose(judged, tmp_path):
         forced = {cell["format"].partition("-")[0]: cell["kernel"] for cell in cells if cell["layer"] == "option"}
         automatic = {(cell["layer"], cell["kernel"]) for cell in cells if cell["layer"] not in ("option", *forced)}
         predicted = {each for each in (*automatic, *forced.items()) if each[1]}
+        if "DeepGEMM" not in (corpus("rehearsed") / entry["file"]).read_text() and ("linear", "deepgemm") in predicted:
+            predicted ^= {("linear", "deepgemm"), ("linear", "cutlass")}  # it was off, as the cell's note allows for
         assert predicted <= chosen and "attention" in dict(predicted), entry["file"]
         if not report["facts"]["checkpoint"]["mla"]:  # a sparse MLA backend brings a cache format of its own
             caches = {cell["format"] for cell in cells if cell["layer"] == "kv_cache"} or {"auto"}

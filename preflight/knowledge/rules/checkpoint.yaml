@@ -25,8 +25,9 @@ checkpoint-mismatch:
     - The quantizer skipped layers without listing them.
   fix: download the config and the weights from one revision, or export the checkpoint again
 checkpoint-refused:
-  meaning: The engine's source refuses or misreads an option of this checkpoint, though it supports the format.
+  meaning: The engine does not load this checkpoint's quantization method, or refuses or misreads one of its options.
   causes:
+    - The method is another engine's, is deprecated, or needs a plugin, as bitsandbytes and GGUF do on vLLM.
     - GPTQ with activation ordering, or with asymmetric or unusual widths, on vLLM.
     - An export that declares its format in a place or a dialect where the engine does not accept it.
   fix: use another export of the model, or another engine
