@@ -28,6 +28,15 @@
       rule: unsupported-model
       message: *misfit
       source: the statements of those functions, as tracebacks quote them
+    # A shared expert that is stored in another format than the others does not fit the place that fusion gives it.
+    - contains: [sglang/srt/layers/moe/fused_moe_triton/layer.py, expert_data.copy_(loaded_weight]
+      pattern: '^File ".*", line \d+, in _load_w\d+$|^expert_data'
+      rule: unsupported-model
+      message: an expert's tensors in the checkpoint do not fit the engine's model
+      fix: >-
+        If SGLang's log says "Shared experts fusion optimization enabled", add --disable-shared-experts-fusion. Otherwise use
+        the release of the engine that the model's card names.
+      source: tracebacks, as in https://github.com/SemiAnalysisAI/InferenceX/pull/2335
     - contains: [auto/configuration_auto.py, /models/registry.py, srt/configs/model_config.py, /layers/quantization/]
       pattern: '^File "(?:(?!.*/quantization/)|.*, in _?(?:from_config|get_scheme\w*|get_moe_method|get_from_keys)$)'
       rule: unsupported-model
