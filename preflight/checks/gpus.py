@@ -105,7 +105,8 @@ def _named(host: Host, device: str) -> Gpu | None:
     """By index, or by the start of its UUID or of a MIG instance's, as CUDA allows."""
 
     def has_uuid(gpu: Gpu) -> bool:
-        return len(device) > 4 and any(each.uuid.startswith(device) for each in (gpu, *(gpu.mig_devices or ())))
+        uuids = [gpu.uuid, *(instance.uuid for instance in gpu.mig_devices or ())]
+        return len(device) > 4 and any(uuid.startswith(device) for uuid in uuids)
 
     found = [gpu for gpu in host.gpus if device == str(gpu.index) or has_uuid(gpu)]
     return found[0] if len(found) == 1 else None

@@ -4,9 +4,11 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from preflight.core.findings import Finding, Status
+from preflight.core.images import config_digest_of, names_of
 from preflight.core.job import Job
 from preflight.core.pins import PACKAGE_TITLES, is_commit, names_content, package_versions
 from preflight.core.report import Facts
+from preflight.core.serving import ImageFacts
 from preflight.knowledge.catalogue import finding
 
 
@@ -16,6 +18,7 @@ class _Pin:
     title: str
     pinned: str
     found: str | None  # None where it could not be read
+    fix_if_unread: str = "let Preflight start the engine's own executable or image so that it can be read"
 
 
 def check_pins(job: Job, facts: Facts, *, attached: bool = False) -> list[Finding]:
@@ -35,9 +38,9 @@ def _pins(job: Job, facts: Facts) -> Iterator[_Pin]:
     if entry.image and "@" in entry.image:
         yield _Pin("image", "the image", entry.image.partition("@")[2], image.digest if image else None)
     elif entry.image and names_content(entry.image):
-        yield _Pin("image", "the image", f"sha256:{entry.image.removeprefix('sha256:')}", image.id if image else None)
+        yield _id_pin(f"sha256:{entry.image.removeprefix('sha256:')}", image)
     if entry.image_id:
-        yield _Pin("image", "the image", entry.image_id, image.id if image else None)
+        yield _id_pin(entry.image_id, image)
     if job.model_path is None and is_commit(job.model.revision):
         yield _Pin("model", "the model", job.model.revision, facts.model.commit if facts.model else None)
     found = package_versions(facts.stack) if facts.stack else {}
@@ -45,11 +48,19 @@ def _pins(job: Job, facts: Facts) -> Iterator[_Pin]:
         yield _Pin(package, PACKAGE_TITLES[package], version, found.get(package))
 
 
+def _id_pin(pinned: str, image: ImageFacts | None) -> _Pin:
+    """`pin` writes the config's digest, so only that can show that the image is another."""
+    if image is None:
+        return _Pin("image", "the image", pinned, None)
+    found = pinned if pinned in names_of(image) else config_digest_of(image)
+    fix = "see that `docker save` works for it: Docker's containerd store shows the ID of the other stores only there"
+    return _Pin("image", "the image", pinned, found, fix)
+
+
 def _broken(pin: _Pin) -> Finding:
     if pin.found is None:
         message = f"{pin.title} is pinned to {pin.pinned}, and what is there could not be read"
-        fix = "let Preflight start the engine's own executable or image so that it can be read"
-        return finding("pin", Status.UNKNOWN, message, required=True, component=pin.component, fix=fix)
+        return finding("pin", Status.UNKNOWN, message, required=True, component=pin.component, fix=pin.fix_if_unread)
     message = f"{pin.title} has drifted: it is {pin.found}, but the recipe pins {pin.pinned}"
     return finding("pin", Status.FAIL, message, component=pin.component, expected=pin.pinned)
 

@@ -20,6 +20,7 @@ from preflight.pipeline.software import examine_software
 from preflight.recipe.editing import Value
 from preflight.recipe.overrides import version_in_tag
 from preflight.report.progress import Progress
+from preflight.runtimes.image_ids import is_in_registry, with_config_digest
 from preflight.runtimes.images import inspect_image
 
 
@@ -32,9 +33,9 @@ def resolve_engine(
     pins: dict[str, Value] = {}
     if entry.image:
         reference = _tag_of(entry.image) if update and not _is_given(job, "--image") else entry.image
-        image = _by_digest(fetch_image(record, reference, progress, offline=offline))
+        image = _pinnable(fetch_image(record, reference, progress, offline=offline), progress, offline=offline)
         record.note(image=image)
-        pins = {"image": image.reference, "image_id": None if names_content(image.reference) else image.id}
+        pins = {"image": image.reference, "image_id": _image_id(image)}
     if stack := _read_stack(record, progress, needed=bool(written.packages)):
         pins["packages"] = {str(name): version for name, version in package_versions(stack).items()}
     drift = [found for found in check_pins(job, record.facts) if found.blocks and found.component != "model"]
@@ -55,12 +56,20 @@ def _tag_of(image: str) -> str:
     return name if ":" in name.rpartition("/")[2] else image
 
 
-def _by_digest(image: ImageFacts) -> ImageFacts:
-    """An image that was built or renamed here has no digest under its name."""
-    if names_content(image.reference) or not image.digest:
+def _pinnable(image: ImageFacts, progress: Progress, *, offline: bool) -> ImageFacts:
+    """Named by its digest if another machine could pull that. An image that was built or renamed here keeps its tag."""
+    if names_content(image.reference):
         return image
-    pinned = inspect_image(image.runtime, f"{image.reference}@{image.digest}")
-    return pinned if pinned and pinned.id == image.id else image
+    named = inspect_image(image.runtime, f"{image.reference}@{image.digest}") if image.digest else None
+    if named and named.id == image.id and is_in_registry(image, offline=offline):
+        return image.model_copy(update={"reference": named.reference})
+    progress.stage(f"identifying {image.reference}")
+    return with_config_digest(image)
+
+
+def _image_id(image: ImageFacts) -> str | None:
+    """One that holds in every store."""
+    return None if names_content(image.reference) else image.config_digest or image.content_hash or image.id
 
 
 def _read_stack(record: Record, progress: Progress, *, needed: bool) -> Stack | None:

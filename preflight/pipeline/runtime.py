@@ -6,6 +6,7 @@ from pathlib import Path
 
 from preflight.core.errors import Unavailable
 from preflight.core.findings import Status
+from preflight.core.images import names_of
 from preflight.core.job import Job
 from preflight.core.serving import ImageFacts
 from preflight.engines import ENGINES
@@ -16,6 +17,7 @@ from preflight.recipe.variables import expand
 from preflight.report.progress import Progress
 from preflight.runtimes.base import Runtime
 from preflight.runtimes.container import Container
+from preflight.runtimes.image_ids import has_digest, with_config_digest
 from preflight.runtimes.images import find_client, inspect_image, pull_image
 from preflight.runtimes.process import ProcessRuntime, locate
 from preflight.runtimes.storage import check_room_for
@@ -49,6 +51,9 @@ def fetch_image(record: Record, reference: str, progress: Progress, *, offline: 
         progress.stage(f"pulling {reference}")
         check_room_for(client, reference)
         image = pull_image(client, reference, lambda line: progress.detail(record.redact(line)))
+    if (pinned := record.job.engine.image_id) and pinned not in names_of(image):
+        progress.stage(f"identifying {reference}")  # the pin may be its ID in another kind of store
+        image = image.model_copy(update={"digest": pinned}) if has_digest(image, pinned) else with_config_digest(image)
     record.note(image=image)
     record.add(finding("image", Status.PASS, f"{client} has {reference} as {image.digest or image.id}"))
     return image

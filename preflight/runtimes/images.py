@@ -1,11 +1,13 @@
 """Finds Docker or Podman, and an image in it."""
 
+import hashlib
 import json
 import shutil
 import subprocess
 import threading
 from collections import deque
 from collections.abc import Callable
+from typing import Any
 
 from preflight.core.errors import Unavailable
 from preflight.core.names import ContainerRuntime
@@ -14,6 +16,7 @@ from preflight.core.text import excerpt
 
 CLIENT_TIMEOUT_S = 60
 PULL_TIMEOUT_S = 6 * 3600
+_SETTINGS = ("Env", "Entrypoint", "Cmd", "User", "WorkingDir", "Labels", "Volumes", "ExposedPorts", "StopSignal")
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
 
@@ -55,14 +58,26 @@ def inspect_image(client: ContainerRuntime, reference: str) -> ImageFacts | None
         return None
     image = json.loads(answer.stdout)[0]
     config = image.get("Config") or {}
+    image_id = "sha256:" + image["Id"].removeprefix("sha256:")
+    # Docker's containerd store. Older releases have no Descriptor, but list the ID among the digests.
+    id_is_manifest = image.get("Descriptor") or any(name.endswith(image_id) for name in image.get("RepoDigests") or ())
     return ImageFacts(
         reference=reference,
         runtime=client,
-        id="sha256:" + image["Id"].removeprefix("sha256:"),
+        id=image_id,
         digest=_digest(reference, image),
         entrypoint=config.get("Entrypoint") or (),
         user=config.get("User") or "",
+        config_digest=None if id_is_manifest else image_id,
+        content_hash=_content_hash(image),
     )
+
+
+def _content_hash(image: dict[str, Any]) -> str | None:
+    """Of the unpacked layers' digests and the settings. The stores differ in how they show an empty setting."""
+    layers, config = (image.get("RootFS") or {}).get("Layers"), image.get("Config") or {}
+    content = json.dumps([layers, {key: config[key] for key in _SETTINGS if config.get(key)}], sort_keys=True)
+    return f"sha256:{hashlib.sha256(content.encode()).hexdigest()}" if layers else None
 
 
 def image_variables(image: ImageFacts) -> dict[str, str]:

@@ -29,16 +29,16 @@ def check_room_for(client: ContainerRuntime, reference: str) -> None:
 
 def _compressed_bytes(client: ContainerRuntime, reference: str) -> int | None:
     with suppress(Unavailable, ValueError, LookupError, TypeError):
-        manifest = _manifest(client, reference)
+        manifest = registry_manifest(client, reference)
         if "layers" not in manifest:  # a list, with a manifest for each platform
             ours = _ARCHITECTURES[platform.machine()]
             digests = [item["digest"] for item in manifest["manifests"] if item["platform"]["architecture"] == ours]
-            manifest = _manifest(client, f"{repository_of(reference)}@{digests[0]}")
+            manifest = registry_manifest(client, f"{repository_of(reference)}@{digests[0]}")
         return sum(int(layer["size"]) for layer in manifest["layers"])
     return None
 
 
-def _manifest(client: ContainerRuntime, reference: str) -> Any:
+def registry_manifest(client: ContainerRuntime, reference: str) -> Any:
     # Docker's daemon pulls from loopback without TLS; its client must be told to.
     plain = client is ContainerRuntime.DOCKER and _LOOPBACK.match(reference)
     return json.loads(call(client, "manifest", "inspect", *["--insecure"] * bool(plain), qualified(reference)).stdout)

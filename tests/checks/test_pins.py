@@ -42,7 +42,8 @@ def judged(job, **facts):
         ({"image": "a/b:1", "revision": "main"}, {}, [("unpinned", "warn", "image"), ("unpinned", "warn", "model")]),
         ({"revision": COMMIT[:7]}, {}, [("unpinned", "warn", "model")]),
         ({"revision": "a" * 40}, {}, [("pin", "fail", "model")]),
-        ({"image": "a/b:1", "image_id": DIGEST}, {}, [HELD, ("pin", "fail", "image")]),
+        ({"image": "a/b:1", "image_id": DIGEST}, {}, [HELD]),  # its ID in Docker's containerd store
+        ({"image": "a/b:1", "image_id": "sha256:" + "2" * 64}, {}, [HELD, ("pin", "fail", "image")]),
         ({"packages": {"flashinfer": "0.7.7"}}, {}, [HELD, ("pin", "fail", "flashinfer")]),
         ({"packages": {"deepgemm": "2.1"}}, {}, [HELD, ("pin", "fail", "deepgemm")]),
         ({"packages": {"flashinfer": "none"}}, {}, [HELD, ("pin", "fail", "flashinfer")]),

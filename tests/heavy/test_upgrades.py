@@ -55,7 +55,7 @@ def podman(tmp_path_factory, monkeypatch):
 
 
 def make_image(podman, name, vllm, flashinfer):
-    """A real image of made-up packages. Returns its digest."""
+    """A real image of made-up packages. Returns its ID."""
     root, archive = podman.folder / f"{vllm}-{flashinfer}", podman.folder / "image.tar"
     for package in (f"vllm-{vllm}", f"flashinfer_python-{flashinfer}", "deep_gemm-2.1.0"):
         cuda.write(root / f"usr/local/lib/python3.12/dist-packages/{package}.dist-info/METADATA", "made up")
@@ -64,33 +64,34 @@ def make_image(podman, name, vllm, flashinfer):
     with tarfile.open(archive, "w") as tar:
         tar.add(root / "usr", "usr")
     podman("import", "--quiet", archive, name)
-    return podman("image", "inspect", "--format", "{{.Digest}}", name)
+    return "sha256:" + podman("image", "inspect", "--format", "{{.Id}}", name)
 
 
 def test_pinning_a_real_image_and_moving_on(tmp_path, podman):
     recipe, tag = tmp_path / "box.yaml", "localhost/made-up:v0.35.0"
     made_up_checkpoint(tmp_path / "model")
     recipe.write_text(RECIPE)
-    digest = make_image(podman, tag, "0.35.0", "0.7.8")
+    first = make_image(podman, tag, "0.35.0", "0.7.8")
     assert preflight_here("pin", recipe).code == 0
     packages = "    packages: {flashinfer: 0.7.8, deepgemm: 2.1.0}\n"
-    pinned = RECIPE.replace(f"{tag}  # ours\n", f"{tag}@{digest}  # ours\n{packages}")
+    pinned = RECIPE.replace(f"{tag}  # ours\n", f"{tag}  # ours\n    image_id: {first}\n{packages}")
     assert recipe.read_text() == pinned
 
-    podman("tag", tag, "localhost/made-up:kept")
-    rebuilt = make_image(podman, tag, "0.35.0", "0.7.9")
     assert (preflight_here("pin", recipe).code, recipe.read_text()) == (0, pinned)
     ran = preflight_here("run", recipe, "--out", tmp_path / "logs", "--json").run
-    assert (ran["facts"]["image"]["digest"], statuses(ran, "pin"), statuses(ran, "unpinned")) == (digest, ["pass"], [])
+    assert (ran["facts"]["image"]["id"], statuses(ran, "pin"), statuses(ran, "unpinned")) == (first, ["pass"], [])
 
-    recipe.write_text(pinned.replace(digest, rebuilt))
-    assert statuses(preflight_here("run", recipe, "--out", tmp_path / "logs", "--json").run, "pin") == ["pass", "fail"]
-    recipe.write_text(pinned)
+    rebuilt = make_image(podman, tag, "0.35.0", "0.7.9")
+    assert statuses(preflight_here("run", recipe, "--out", tmp_path / "logs", "--json").run, "pin") == [
+        "pass",
+        "fail",
+        "fail",
+    ]
     assert preflight_here("pin", recipe, "--update").code == 0
-    assert recipe.read_text() == pinned.replace(digest, rebuilt).replace("0.7.8", "0.7.9")
+    assert recipe.read_text() == pinned.replace(first, rebuilt).replace("0.7.8", "0.7.9")
 
     nightly = make_image(podman, "localhost/made-up:nightly", "0.36.0.dev7+g1234567", "0.8.0")
     assert preflight_here("pin", recipe, "--image", "localhost/made-up:nightly").code == 0
     (entry,) = yaml.safe_load(recipe.read_text())["engines"]
-    assert (entry["image"], entry["version"]) == (f"localhost/made-up:nightly@{nightly}", "0.36.0.dev7")
+    assert (entry["image_id"], entry["version"]) == (nightly, "0.36.0.dev7")
     assert entry["packages"]["flashinfer"] == "0.8.0"

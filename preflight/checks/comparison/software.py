@@ -3,7 +3,8 @@
 import hashlib
 
 from preflight.checks.comparison.part import Values, known_rows, text_rows
-from preflight.core.comparison import Section
+from preflight.core.comparison import Row, Section
+from preflight.core.images import same_image
 from preflight.core.runs import RunReport
 from preflight.core.stack import Manifest, Stack
 from preflight.engines import ENGINES
@@ -18,7 +19,18 @@ IMPLIED = {
 
 
 def compare_pins(old: RunReport, new: RunReport) -> Section:
-    return Section(title="Pins", rows=known_rows(_pins(old), _pins(new)))
+    rows = known_rows(_pins(old), _pins(new))
+    return Section(title="Pins", rows=tuple(_across_stores(row, old, new) for row in rows))
+
+
+def _across_stores(row: Row, old: RunReport, new: RunReport) -> Row:
+    """One image has different IDs in different stores."""
+    before, after = old.facts.image, new.facts.image
+    if row.name != "image ID" or row.judgement != "changed" or not before or not after:
+        return row
+    if (same := same_image(before, after)) is None:
+        return row.model_copy(update={"judgement": "incomparable", "change": "the IDs are of different kinds of store"})
+    return row.model_copy(update={"judgement": "same", "change": "one image, under two IDs"}) if same else row
 
 
 def compare_packages(old: RunReport, new: RunReport) -> Section:

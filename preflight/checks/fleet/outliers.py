@@ -7,7 +7,9 @@ from statistics import median
 
 from preflight.checks.fleet.runs import described, listed, top_level
 from preflight.core.fleet import Outlier
+from preflight.core.images import same_image
 from preflight.core.runs import RunReport
+from preflight.core.serving import ImageFacts
 
 FEWEST_FOR_MEDIAN = 3
 TOLERANCE = 0.10
@@ -60,8 +62,9 @@ def speed_outliers(column: str, by_host: Mapping[str, Speed]) -> Iterator[Outlie
 
 def software_outliers(column: str, runs: Mapping[str, RunReport]) -> Iterator[Outlier]:
     groups: dict[tuple[str, Hashable], dict[str, str]] = defaultdict(dict)
+    images = [run.facts.image for run in runs.values() if run.facts.image]
     for host, run in runs.items():
-        for aspect, peers, value in _software(run):
+        for aspect, peers, value in _software(run, images):
             groups[aspect, peers][host] = value
     for (aspect, _), values in groups.items():
         yield from _minorities(column, aspect, values)
@@ -77,10 +80,14 @@ def driver_outliers(runs: Sequence[RunReport]) -> Iterator[Outlier]:
         yield from _minorities(None, "driver", drivers)
 
 
-def _software(run: RunReport) -> Iterator[tuple[str, Hashable, str]]:
-    """Each aspect, with what its peers must share, and its value."""
+def _software(run: RunReport, images: Sequence[ImageFacts]) -> Iterator[tuple[str, Hashable, str]]:
+    """Each aspect, with what its peers must share, and its value. `images` are those of all the hosts."""
     facts = run.facts
-    if facts.image:  # Docker and Podman may name one image by different digests
+    if facts.image and all(image.content_hash for image in images):
+        # The stores give one image different IDs, so it goes by that of the first host that has it.
+        first = next(image for image in images if same_image(image, facts.image))
+        yield "image", None, first.digest or first.id
+    elif facts.image:  # an older report can be held only against those that name images in the same way
         yield "image", (facts.image.runtime, bool(facts.image.digest)), facts.image.digest or facts.image.id
     if facts.model and facts.model.commit:
         yield "model", facts.model.id, facts.model.commit

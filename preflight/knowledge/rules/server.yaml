@@ -1,12 +1,13 @@
 all-reduce-test:
   meaning: >-
     Before an engine starts on several cards, its own PyTorch and NCCL sum known values across them, within
-    `tests.all_reduce_timeout_s`. A hang or a wrong sum fails. `nvidia-smi` can claim P2P where this hangs.
+    `tests.all_reduce_timeout_s`. A hang or a wrong sum fails. `nvidia-smi` can claim P2P where this hangs, and NCCL
+    often leaves P2P unused, so it is also tried with P2P forced, unless the recipe keeps the whole engine off P2P.
   causes:
     - ACS or a translating IOMMU sends peer-to-peer traffic through the CPU, where it is dropped.
     - A riser, cable or switch is faulty.
     - The container has too little shared memory, or this PyTorch has no code for the cards.
-  fix: set NCCL_DEBUG=INFO in the recipe's env, run NVIDIA's nccl-tests on these cards, and look for an Xid in `dmesg`
+  fix: run NVIDIA's nccl-tests on these cards with NCCL_DEBUG=INFO, and look for an Xid in `dmesg`
 replicas:
   meaning: With --all-gpus, each group of cards ran a replica of the engine, and all were under load at once.
   fix: read the findings of each replica
