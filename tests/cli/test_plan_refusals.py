@@ -64,6 +64,8 @@ def plan(tmp_path):
         (AWQ, "trtllm 1.2.1", 1),
         (AWQ, "vllm 0.36.0 --quantization awq_marlin", 0),
         (AWQ | {"bits": 8}, "vllm 0.36.0", 1),
+        (modelopt("NVFP4"), "vllm 0.36.0 --quantization nvfp4", 0),
+        (None, "vllm 0.36.0 --quantization fp8_per_tensor", 0),
         (None, "vllm 0.36.0 --quantization bitsandbytes", 1),
         (GPTQ, "vllm 0.36.0", 0),
         (GPTQ | {"desc_act": True}, "vllm 0.36.0", 1),

@@ -69,8 +69,8 @@ def test_every_method_that_the_table_can_name_is_catalogued(vllm, catalogue):
 def test_the_methods_that_vllm_loads_are_those_listed(vllm, version):
     methods = methods_of(EngineName.VLLM)
     listed = {name for entry in methods.loads for name in entry.names if methods.entry(name, version)}
-    # The first stands for the checkpoint's own method, and the second is renamed to `inc`.
-    assert listed - {"auto", "auto-round"} == set(map(matrix_name, vllm["loads"]))
+    # The flag takes the first for no value, and the second is renamed to `inc`.
+    assert listed - {"none", "auto-round"} == set(map(matrix_name, vllm["loads"]))
     assert [name for name in vllm["loads"] if methods.entry(name, version).needs] == vllm["deprecated"]
 
 

@@ -20,7 +20,7 @@ def check_matrix(
     job: Job, checkpoint: Checkpoint, *, tensor_parallel: int, planning: bool, extra: Sequence[MatrixRow] = ()
 ) -> tuple[list[Cell], list[Finding]]:
     """The cells of the main model's weights come first. They give the engine's automatic choice, not a forced one."""
-    refusals = list(check_method(job.engine, checkpoint, planning=planning, extra=extra))
+    refusals = check_method(job.engine, checkpoint, planning=planning, extra=extra)
     if job.gpus is None:
         skipped = finding("matrix-support", Status.SKIPPED, "the support matrix is about GPUs, and this is a CPU run")
         return [], [*refusals, skipped]

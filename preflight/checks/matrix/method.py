@@ -1,6 +1,6 @@
 """Whether the engine loads a checkpoint's quantization method at all, whatever the GPU."""
 
-from collections.abc import Iterator, Sequence
+from collections.abc import Sequence
 from typing import NamedTuple
 
 from preflight.core.checkpoint import Checkpoint
@@ -24,28 +24,29 @@ class Refusal(NamedTuple):
 
 def check_method(
     entry: EngineEntry, checkpoint: Checkpoint, *, planning: bool, extra: Sequence[MatrixRow]
-) -> Iterator[Finding]:
-    """The method that the checkpoint declares, and the one that a flag asks for."""
+) -> list[Finding]:
+    """The checkpoint's method counts. A flag's does only for unquantized weights, since the engine may overrule it."""
     known = versions.standing(entry.name, entry.version) in ("covered", "newer")
     if not known or _has_own_row(entry, checkpoint, extra):
-        return
+        return []
     methods, arguments = methods_of(entry.name), Arguments(entry)
     declared = "gguf" if Format.GGUF in checkpoint.formats else checkpoint.quant_method
-    places = {
-        arguments.value(methods.flags): "the recipe's args",
-        declared or ("unquantized" if methods.gguf_only else None): checkpoint.source or "the checkpoint",
-    }
+    asked = None if declared else arguments.value(methods.flags)
+    method = declared or asked or ("unquantized" if methods.gguf_only else None)
+    if not method or not (refusal := _refusal(entry, arguments, method)):
+        return []
     # A config file or an override of the model's config, neither of which is read, may change the method.
     settled = arguments.complete and not any("quantization_config" in word for word in entry.args)
-    for method, place in places.items():
-        if method and (refusal := _refusal(entry, arguments, method)):
-            yield finding(
-                "checkpoint-refused",
-                Status.FAIL if settled and (planning or refusal.certain) else Status.WARN,
-                f"{ENGINES[entry.name].title} {entry.version} {refusal.problem}",
-                fix=refusal.fix,
-                evidence=[Evidence(source=place, text=f"{method}; see {methods.source}")],
-            )
+    place = "the recipe's args" if asked else checkpoint.source or "the checkpoint"
+    return [
+        finding(
+            "checkpoint-refused",
+            Status.FAIL if settled and (planning or refusal.certain) else Status.WARN,
+            f"{ENGINES[entry.name].title} {entry.version} {refusal.problem}",
+            fix=refusal.fix,
+            evidence=[Evidence(source=place, text=f"{method}; see {methods.source}")],
+        )
+    ]
 
 
 def _refusal(entry: EngineEntry, arguments: Arguments, method: str) -> Refusal | None:

@@ -6,7 +6,7 @@ certain: false  # a plugin can register a method, as those for GGUF and bitsandb
 ignores_sidecar_cache: true  # resolve_kv_cache_dtype_string in vllm/utils/torch_utils.py
 
 loads:
-  - names: [auto, awq, auto_awq, awq_marlin, gptq, auto_gptq, gptq_marlin, moe_wna16, auto-round, inc, compressed-tensors, quark,
+  - names: [none, awq, auto_awq, awq_marlin, gptq, auto_gptq, gptq_marlin, moe_wna16, auto-round, inc, compressed-tensors, quark,
       fp8, deepseek_v4_fp8, mxfp4, gpt_oss_mxfp4, mxfp8, experts_int8, humming, torchao,
       modelopt, modelopt_fp4, modelopt_mxfp8, modelopt_mixed,
       modelopt/fp8, modelopt/fp8_per_channel_per_token, modelopt/fp8_pb_wo, modelopt/nvfp4, modelopt/w4a16_nvfp4, modelopt/mxfp8,

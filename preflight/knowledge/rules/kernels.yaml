@@ -25,7 +25,9 @@ native-kernels:
   fix: give the engine's whole start log, written at the level INFO
 
 kernels-logged:
-  meaning: A log can be called healthy only if it shows the kernels that the engine chose. One that shows a crash is judged by that.
+  meaning: >-
+    A log can be called healthy only if it shows the kernels that the engine chose, and that its start finished. One that
+    shows a crash is judged by that.
   causes:
     - The log is empty, or ends while the engine is still starting.
     - Only one of standard output and standard error was saved.
