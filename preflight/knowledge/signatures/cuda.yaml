@@ -1,5 +1,15 @@
 # Errors of the driver, the CUDA runtime and PyTorch's use of them. docs/logs.md explains the keys.
 
+# The entry point of NVIDIA's images tries the image's own libcuda, and quotes the result in [[ ]] if it keeps the host's.
+# That says nothing of the host's driver: where that will not do, another line says so.
+- means: harmless
+  source: the entry point of NVIDIA's images
+  lines:
+    - contains: cuInit(
+      pattern: (?:^|but was unavailable:\ )\[\[[^\]]*cuInit\(|^_CUDA_COMPAT_STATUS=
+    - contains: CUDA Minor Version Compatibility mode ENABLED
+      pattern: ^CUDA Minor
+
 # The driver. A later "no GPU" follows from these.
 - rule: driver-library-mismatch
   severity: error
