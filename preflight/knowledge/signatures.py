@@ -8,7 +8,7 @@ from preflight.core.signatures import SHIPPED, Signature
 from preflight.knowledge import data
 
 # The order counts: of two signatures with one meaning, the earlier wins.
-_LIBRARIES = ("autotuner", "cuda", "compilers", "deaths", "python", "nccl", "refusals", "origins")
+_LIBRARIES = ("autotuner", "cuda", "compilers", "deaths", "python", "nccl", "refusals", "origins", "quality")
 FILES: dict[str, EngineName | None] = {
     **{f"engines/{engine}/signatures.yaml": engine for engine in EngineName},
     **{f"knowledge/signatures/{name}.yaml": None for name in _LIBRARIES},

@@ -416,7 +416,7 @@
       pattern: Using (?P<name>\w+) (?:\(.{0,20}\) )?for \w
       source: vllm/model_executor/layers/quantization/compressed_tensors/compressed_tensors_moe/compressed_tensors_moe_w4a4_mxfp4.py,
         vllm/model_executor/layers/quantization/inc/schemes/inc_mxfp4_moe.py
-      versions: '>=0.30.0'
+      versions: '>=0.30.0,<0.36'
     - contains: Experts
       pattern: ^Using (?P<name>(?!MoE)\w+Experts\w*)$
       source: the experts' class, logged as 'Using %s' in vllm/model_executor/layers/fused_moe/oracle
@@ -527,7 +527,7 @@
       component: moe
       format: mxfp4
       source: vllm/model_executor/layers/quantization/inc/schemes/inc_mxfp4_moe.py
-      versions: '>=0.30.0'
+      versions: '>=0.30.0,<0.36'
     - contains: is a weight-only (A16) kernel
       component: linear
       explicit: true
@@ -545,6 +545,28 @@
       explicit: true
       pattern: with BF16 activations
       source: vllm/model_executor/layers/fused_moe/oracle/mxfp4.py
+      versions: '>=0.32.0,<0.36'
+    - contains: [Requested MXFP4 MoE activation=, Humming is using unquantized activations for MXFP4 MoE]
+      component: moe
+      format: mxfp4
+      explicit: true
+      source: vllm/model_executor/layers/fused_moe/oracle/mxfp4.py
+      versions: '>=0.36.0'
+    - contains: Checkpoint declares linear activation=
+      pattern: using quantization_config\.linear\.activation=(None\b)
+      component: linear
+      explicit: true
+      source: vllm/model_executor/kernels/linear/__init__.py
+      versions: '>=0.33.0'
+    - contains: MXFP6 MoE runs MXFP8 activations as 16-bit
+      component: moe
+      explicit: true
+      source: vllm/model_executor/layers/quantization/compressed_tensors/compressed_tensors_moe/compressed_tensors_moe_w6a8_mxfp6.py
+      versions: '>=0.36.0'
+    - contains: VLLM_STRICT_QUANT_SCHEME=1 to forbid  # whatever else a later release says before it
+      explicit: true
+      pattern: (?:\b(?i:b?f(?:loat|p)?16|16-bit|unquantized) activations|activations (?:as|in) (?i:b?f(?:loat|p)?16|16.bit))
+      source: vllm/model_executor/layers/fused_moe/oracle/mxfp4.py
       versions: '>=0.32.0'
     - contains: [linear falling back to the slow and unoptimized emulation, falling back to emulation for deterministic execution]
       component: linear
@@ -552,7 +574,7 @@
       emulated: true
       source: vllm/model_executor/kernels/linear/__init__.py
       versions: '>=0.30.0'
-    - contains: imulated weight dequantization and activation QDQ
+    - contains: imulated weight dequantization and
       format: mxfp4
       emulated: true
       source: vllm/model_executor/kernels/linear/mxfp4/emulation.py
@@ -735,6 +757,13 @@
       message: this release does not know a VLLM_ variable that is set, so it has no effect
       source: vllm/platforms/interface.py
       versions: '>=0.19.0'
+    - contains: quantization_config.targets patterns matched no layers
+      rule: setting-ignored
+      severity: info
+      message: some patterns of --quantization-config match no layer, so they have no effect
+      fix: Check them against the names of the model's layers.
+      source: vllm/model_executor/model_loader/base_loader.py
+      versions: '>=0.36.0'
     - contains: Failed to import from vllm._C
       pattern: (?:cannot open shared object|undefined symbol(?!. cuTensorMap))
       rule: missing-library
@@ -910,6 +939,7 @@
       source: vllm/model_executor/model_loader/default_loader.py, vllm/model_executor/models/utils.py
       versions: '>=0.8.5'
     - contains: is greater than the derived max_model_len
+      pattern: (?:^(?!.*\)\. VLLM_ALLOW_LONG))  # that is the warning of an engine that goes on
       rule: bad-argument
       message: --max-model-len is longer than the model allows
       source: vllm/config/model.py
@@ -937,6 +967,30 @@
       message: a layer's size does not divide evenly, most often because of the tensor-parallel size
       source: vllm/distributed/utils.py
       versions: '>=0.30.0'
+    - contains: 'To bypass, set `--allow-deprecated-quantization`'
+      rule: unsupported-model
+      message: this release of the engine refuses the checkpoint's quantization method as deprecated
+      fix: Use a checkpoint in another format, or add --allow-deprecated-quantization.
+      source: vllm/config/model.py
+      versions: '>=0.14.0'
+    - contains: (desc_act=True) is no longer supported
+      rule: unsupported-model
+      message: this release of the engine no longer runs GPTQ with activation ordering
+      fix: Use a checkpoint with desc_act=False or static ordering, or one in another format.
+      source: vllm/model_executor/layers/quantization/utils/gptq_utils.py
+      versions: '>=0.30.0'
+    - contains: PCIE_IPC=1 requires CUDA peer access
+      rule: bad-argument
+      message: the PCIe IPC all-reduce was asked for, but the GPUs cannot reach each other peer to peer
+      fix: Check `nvidia-smi topo -p2p r` and the ACS and IOMMU settings, or unset VLLM_ALLREDUCE_USE_FLASHINFER_PCIE_IPC.
+      source: vllm/distributed/device_communicators/flashinfer_pcie_ipc_all_reduce.py
+      versions: '>=0.36.0'
+    - contains: [cannot run on, quantization_config quantizes no weights]
+      pattern: (?:quantization_config(?:\.moe\.activation=| quantizes))
+      rule: bad-argument
+      message: --quantization-config does not go with the checkpoint or the MoE backend
+      source: vllm/model_executor/layers/fused_moe/oracle/mxfp4.py, vllm/config/model.py
+      versions: '>=0.36.0'
     - contains: Unknown load_format
       rule: bad-argument
       message: this release does not know the --load-format

@@ -125,7 +125,10 @@ cuda-error:
 nccl-error:
   meaning: The communication between the GPUs failed.
   causes: [ACS or an IOMMU that breaks peer-to-peer traffic, Too small a /dev/shm, Another rank that died or hung]
-  fix: Run again with NCCL_DEBUG=INFO. If NCCL_P2P_DISABLE=1 helps, check the ACS and IOMMU settings.
+  fix: >-
+    Run again with NCCL_DEBUG=INFO. To rule out P2P, set NCCL_P2P_DISABLE=1 and turn off the engine's own all-reduce, which
+    ignores that variable: --disable-custom-all-reduce for vLLM and SGLang, `allreduce_strategy: NCCL` for TensorRT-LLM.
+    If that helps, check the ACS and IOMMU settings.
 
 kernel-tactics-failed:
   meaning: An autotuner could not use some of a kernel's variants. The engine runs, perhaps below its best speed.
@@ -166,8 +169,32 @@ kv-cache-unscaled:
   meaning: The KV cache is FP8, and the checkpoint has no scales for it, which can cost a little accuracy. It is only noted.
   fix: Use a checkpoint with calibrated KV scales, or a 16-bit KV cache.
 
+fused-scales-differ:
+  meaning: >-
+    The engine fuses layers that the checkpoint quantized with different scales, and keeps one scale for all of them.
+    That can corrupt tokens, in some languages more than in others. Experts that differ only in their activation scales are only noted.
+  causes: ["An NVFP4 or FP8 export that quantized q_proj, k_proj and v_proj, or gate_proj and up_proj, one by one"]
+  fix: >-
+    Use an export of the model in which fused layers share their scale. To keep this one, compare its answers with the
+    unquantized model's in the customer's languages, then waive this rule.
+
+weights-not-loaded:
+  meaning: Some parameters of the model keep their initial values, because the engine found none for them in the checkpoint.
+  causes: [A checkpoint whose tensors are named for another engine or release, A part such as a vision encoder that was left out]
+  fix: Use the release that the model's card names, or another export. If the quoted parameters are never used, waive this rule.
+
+accuracy-warning:
+  meaning: The engine says that its answers may be less accurate or wrong. A few short questions may not show that.
+  causes: [A lossy option or backend, A context that is longer than the model's own, A fault in the checkpoint]
+  fix: Remove the cause that the quoted line names. If the answers meet your needs on questions of your own, waive this rule.
+
+warmup-failed:
+  meaning: A trial run at the engine's start failed. Requests that take the same path may fail, or be slow at first.
+  causes: [Too little free GPU memory, A kernel that does not run on this GPU, A broken chat template or processor]
+  fix: Read the error at or below the quoted line. If it is about memory, lower the engine's share of the GPU's memory.
+
 setting-ignored:
-  meaning: A variable is set that this release of the engine does not know. It is only noted.
+  meaning: A variable or option is set that has no effect in this release of the engine. It is only noted.
   causes: [A misspelling, A variable that the release has removed]
   fix: Correct or remove the variable.
 

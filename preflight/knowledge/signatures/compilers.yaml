@@ -158,7 +158,10 @@
       source: Triton 3.8, Inductor in PyTorch 2.14, and NVRTC
     - contains: "MLIRError: "
       vague: true
-      message: *failed
+      message: a kernel that is written in CUTLASS's Python DSL does not compile for this GPU or these shapes
+      fix: >-
+        Choose another backend for the layer in the traceback (--attention-backend, if that is in flash_attn), or use a
+        release of the engine that is patched for this GPU. This compiler needs no CUDA toolkit.
       source: CUTLASS's Python DSL, in public logs
     - contains: returned non-zero exit status
       pattern: Command '(?:\[')?(?:\S*[/\\-])?(?:nvcc|ninja|ptxas(?:-\w+)?|[gt]?cc|g\+\+|c\+\+|clang(?:\+\+)?)(?:-\d+|\.exe)?[' ]
