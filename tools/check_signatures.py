@@ -2,7 +2,8 @@
 
     python tools/check_signatures.py vllm==0.35.0 sglang==1.0.1 dist/flashinfer_python-0.7.8-py3-none-any.whl
 
-Exits 1 if a release that a signature claims no longer has its words, and 2 if a release cannot be had.
+Exits 1 if a release that a signature claims no longer has its words, or if vLLM can pick a linear kernel that the
+catalogue lacks. Exits 2 if a release cannot be had.
 """
 
 import argparse
@@ -19,7 +20,9 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
+from preflight.core.names import EngineName
 from preflight.core.signatures import Signature
+from preflight.knowledge.kernels import Catalogue
 from preflight.knowledge.signatures import shipped
 
 with warnings.catch_warnings():
@@ -31,6 +34,8 @@ SHORTEST_WORDS = 4
 # The wheels are only read, so this machine's own platform and Python do not matter.
 _TAGS = ["manylinux2014", *(f"manylinux_2_{minor}" for minor in range(17, 44))]
 ANY_MACHINE = ["--python-version=3.12", *(f"--platform={tag}_x86_64" for tag in _TAGS)]
+VLLM_KERNELS = "vllm/model_executor/kernels/linear/__init__.py"
+_CUDA_LIST = re.compile(r"PlatformEnum\.CUDA: \[([^\]]*)\]")
 _ADJACENT_LITERALS = re.compile(r"""["']\s*\n\s*(?:\+ )?f?["']""")
 
 
@@ -103,6 +108,20 @@ def claims(package: str, version: str) -> list[Signature]:
     ]
 
 
+def check_kernels(code: str, version: str) -> bool:
+    """The log names a kernel by its class, so a renamed class changes no message. `code` is that of VLLM_KERNELS."""
+    listed = " ".join(_CUDA_LIST.findall(re.sub(r"#.*", "", code)))
+    names = sorted(set(re.findall(r"\w+Kernel\b", listed)))
+    catalogue = Catalogue(EngineName.VLLM, version)
+    unknown = [name for name in names if not catalogue.knows("linear", name)]
+    for name in unknown:
+        print(f"vllm {version}: the catalogue lacks {name}; add it to preflight/engines/vllm/kernels.yaml")
+    if not names:
+        print(f"vllm {version}: {VLLM_KERNELS} no longer lists the kernels for CUDA")
+    print(f"vllm {version}: {len(names)} linear kernels checked, {len(unknown)} unknown")
+    return bool(names) and not unknown
+
+
 def check(wheel: Path) -> bool:
     name, version, *_ = parse_wheel_filename(wheel.name)
     package = name.removesuffix("-python")
@@ -110,12 +129,14 @@ def check(wheel: Path) -> bool:
         raise LookupError(f"no signature has {name} {version} as its source")
     with zipfile.ZipFile(wheel) as archive:
         paths = [path for path in archive.namelist() if path.startswith(f"{package}/") and path.endswith(".py")]
-        source = Source({path: archive.read(path).decode(errors="replace") for path in paths})
+        files = {path: archive.read(path).decode(errors="replace") for path in paths}
+    source = Source(files)
     lost = [(each, text) for each in signatures for text in each.contains if not source.find(text, each.pattern)]
     for signature, text in lost:
         print(f"{name} {version}: no message fits '{text}'; it was in {signature.source}")
     print(f"{name} {version}: {len(signatures)} signatures checked, {len(lost)} messages reworded or gone")
-    return not lost
+    kernels_known = package != EngineName.VLLM or check_kernels(files.get(VLLM_KERNELS, ""), version.public)
+    return kernels_known and not lost
 
 
 def main() -> int:

@@ -1,5 +1,6 @@
 """The maintenance command, on a made-up wheel that holds the words of FlashInfer's signatures."""
 
+import runpy
 import subprocess
 import sys
 import zipfile
@@ -43,6 +44,21 @@ def test_a_reworded_message_fails_although_a_comment_keeps_the_words(tmp_path):
 def test_a_release_that_no_signature_covers_is_no_pass(tmp_path):
     done = check(wheel(tmp_path, CODE, version="0.1"))
     assert (done.returncode, "no signature has" in done.stderr) == (2, True)
+
+
+@pytest.mark.parametrize(
+    ("listed", "complaint"),
+    [
+        ("CutlassFp8LinearKernel", None),
+        ("CutlassFp8LinearKernel, RenamedLinearKernel", "the catalogue lacks RenamedLinearKernel"),
+        ("", "no longer lists the kernels"),
+    ],
+)
+def test_vllms_kernels_for_cuda_must_be_in_the_catalogue(capsys, listed, complaint):
+    check_kernels = runpy.run_path(str(ROOT / "tools/check_signatures.py"))["check_kernels"]
+    code = f"KERNELS = {{PlatformEnum.CUDA: [{listed}], PlatformEnum.ROCM: [OtherLinearKernel]}}"
+    assert check_kernels(code, "0.36.0") is (complaint is None)
+    assert (complaint or "1 linear kernels checked, 0 unknown") in capsys.readouterr().out
 
 
 @pytest.mark.parametrize("release", ["vllm", "missing-1.0-py3-none-any.whl"])
