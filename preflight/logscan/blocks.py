@@ -9,7 +9,7 @@ import stringzilla
 from preflight.core.errors import InputError
 from preflight.logscan.source import read_errors
 
-BLOCK = 1 << 20
+BLOCK = 256 << 10
 LONGEST_LINE = 4 << 20  # a longer line comes in pieces of this size, counted from its start; at least a block
 
 _OVERLAP = 1024  # of those pieces, so that no word is cut

@@ -4,12 +4,14 @@ This is the reader's one shortcut, and it loses nothing:
 
 - Such a line leaves no evidence, and a second one of the same service and signatures changes nothing until a line of
   another kind is read (see `Starts._serve`). So of a run of them, only the first of each kind is passed on.
-- Neither the prefixes nor these signatures tell one digit from another. So lines that differ only in their digits are
-  of one kind, unless the digits are in the service's name, and one of them is parsed for all.
+- Neither the prefixes nor these signatures tell one digit from another. So lines of one shape, which differ only in
+  their digits, are of one kind unless the digits are in the service's name. One of them is parsed for all.
 """
 
-from collections.abc import Iterable
+from operator import itemgetter
 from typing import NamedTuple
+
+import stringzilla
 
 from preflight.logscan import lines
 from preflight.logscan.matcher import Hit, Matcher
@@ -19,15 +21,17 @@ _MOST_REMEMBERED = 4 << 20  # bytes of lines; forgetting them only costs time
 
 
 class _Parsed(NamedTuple):
-    kinds: tuple[int, ...]
-    name: slice | None  # where the line has a service's name with a digit in it
+    kinds: tuple[int, ...]  # one for each piece of the line
+    place: slice  # of the service's name, if that has a digit; otherwise empty
+    name: bytes  # what this line has there
 
 
 class Routine:
     def __init__(self, matcher: Matcher) -> None:
         self._matcher = matcher
         self.texts = {text: matcher.texts[text].encode() for text in matcher.routine_texts()}
-        self._parsed: dict[tuple[bytes, bytes], _Parsed] = {}  # by a line's shape, and the name in it
+        self._by_shape: dict[bytes, _Parsed] = {}
+        self._by_shape_and_name: dict[tuple[bytes, bytes], _Parsed] = {}
         self._remembered = 0
         self._kinds: dict[tuple[object, ...], int] = {}
         self._examples: list[tuple[lines.Line, list[Hit]]] = []  # one of each kind
@@ -38,36 +42,40 @@ class Routine:
     def read(self, run: bytes) -> list[tuple[lines.Line, list[Hit]]]:
         """One line of each kind, in the order of their first places. `run` has lines with no texts but routine ones."""
         if self._remembered > _MOST_REMEMBERED:
-            self._parsed, self._remembered = {}, 0
-        shapes = run.translate(_ZEROS).split(b"\n")
+            self._by_shape, self._by_shape_and_name, self._remembered = {}, {}, 0
+        zeroed = stringzilla.translate(run, _ZEROS)
+        shapes = zeroed.split(b"\n")
         routine = self._with_a_text(dict.fromkeys(shapes))
-        if unknown := [shape for shape in routine if (shape, b"") not in self._parsed]:
-            examples = dict(zip(shapes, run.split(b"\n"), strict=True))
-            for shape in unknown:
-                self._remember(shape, b"", examples[shape])
-        parsed = [self._parsed[shape, b""] for shape in routine]
-        if names := [each.name for each in parsed if each.name]:
-            place = slice(min(name.start for name in names), max(name.stop for name in names))
-            parsed = self._by_name(run, shapes, set(routine), place)
-        return [self._examples[kind] for kind in dict.fromkeys(kind for each in parsed for kind in each.kinds)]
+        if unknown := [shape for shape in routine if shape not in self._by_shape]:
+            raws = dict(zip(shapes, run.split(b"\n"), strict=True))
+            self._by_shape |= {shape: self._parse(raws[shape]) for shape in unknown}
+        found = {shape: self._by_shape[shape] for shape in routine}
+        names = {parsed.name for parsed in found.values()} - {b""}
+        ordered = list(found.values()) if _have_no_twins(names, run, zeroed) else self._by_name(run, shapes, found)
+        return [self._examples[kind] for kind in dict.fromkeys(kind for each in ordered for kind in each.kinds)]
 
     def _with_a_text(self, shapes: dict[bytes, None]) -> list[bytes]:
         together = b"\n".join(shapes)
         found = {shape for words in self.texts.values() if words in together for shape in shapes if words in shape}
         return list(filter(found.__contains__, shapes))
 
-    def _by_name(self, run: bytes, shapes: list[bytes], routine: set[bytes], place: slice) -> list[_Parsed]:
+    def _by_name(self, run: bytes, shapes: list[bytes], found: dict[bytes, _Parsed]) -> list[_Parsed]:
+        """For services such as llm-1 and llm-2, whose lines have the same shapes."""
+        places = [parsed.place for parsed in found.values() if parsed.name]
+        names_of = itemgetter(slice(min(place.start for place in places), max(place.stop for place in places)))
         raws = run.split(b"\n")
-        examples = dict(zip(zip(shapes, [raw[place] for raw in raws], strict=True), raws, strict=True))
-        parsed = []
-        for (shape, _), raw in examples.items():
-            if shape in routine:
-                name = raw[self._parsed[shape, b""].name or slice(0)]
-                parsed.append(self._parsed.get((shape, name)) or self._remember(shape, name, raw))
-        return parsed
+        distinct = dict(zip(zip(shapes, map(names_of, raws), strict=True), raws, strict=True))
+        ordered = []
+        for (shape, _), raw in distinct.items():
+            if shape in found:
+                key = (shape, raw[found[shape].place])
+                if key not in self._by_shape_and_name:
+                    self._by_shape_and_name[key] = self._parse(raw)
+                ordered.append(self._by_shape_and_name[key])
+        return ordered
 
-    def _remember(self, shape: bytes, name: bytes, raw: bytes) -> _Parsed:
-        kinds, services = [], []
+    def _parse(self, raw: bytes) -> _Parsed:
+        kinds, services = [], set()
         texts = self.texts_in(raw)
         for piece, line in lines.parse_pieces(raw, [self._matcher.texts[text] for text in texts]):
             if hits := list(self._matcher.hits(line.message, piece, texts, raised=False)):
@@ -76,18 +84,26 @@ class Routine:
                     self._kinds[kind] = len(self._examples)
                     self._examples.append((line, hits))
                 kinds.append(self._kinds[kind])
-                services.append(line.service.encode())
-        self._remembered += len(shape)
-        parsed = self._parsed[shape, name] = _Parsed(tuple(kinds), _place_of(services, raw))
-        return parsed
+                services.add(line.service)
+        self._remembered += len(raw)
+        place = _place_of(services, raw)
+        return _Parsed(tuple(kinds), place, raw[place])
 
 
-def _place_of(services: Iterable[bytes], raw: bytes) -> slice | None:
+def _have_no_twins(names: set[bytes], run: bytes, zeroed: bytes) -> bool:
+    """Whether nothing in the run differs from one of the names in its digits alone."""
+    return all(
+        stringzilla.count(run, name, allowoverlap=True)
+        == stringzilla.count(zeroed, name.translate(_ZEROS), allowoverlap=True)
+        for name in names
+    )
+
+
+def _place_of(services: set[str], raw: bytes) -> slice:
     """A part of the line that holds every digit of the services' names."""
-    names = {name for name in services if any(map(str.isdigit, name.decode()))}
+    names = [name.encode() for name in services if any(map(str.isdigit, name))]
     if not names:
-        return None
-    name = names.pop()
-    if names or name not in raw:
+        return slice(0, 0)
+    if len(names) > 1 or names[0] not in raw:  # a colour or JSON's escape is in it
         return slice(0, len(raw))
-    return slice(raw.find(name), raw.rfind(name) + len(name))
+    return slice(raw.find(names[0]), raw.rfind(names[0]) + len(names[0]))
