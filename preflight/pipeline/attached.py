@@ -31,7 +31,7 @@ def attached(record: Record, trial: Trial, url: str, source: Path | None, progre
             output = stack.enter_context(serving.log_writer(record, copy))
             output.follow_file(file.read)
             following.lines_before = output.position()
-        endpoint = Endpoint(url, trial.api_key)
+        endpoint = Endpoint(url, trial.api_key, request_timeout_s=record.job.tests.request_timeout_s)
         answer = status.health(endpoint, ENGINES[record.job.engine.name])
         if not answer.is_healthy:
             raise Unavailable("server-unreachable", f"{url}{answer}")

@@ -23,7 +23,9 @@ def judge_log(record: Record, path: Path, extras: Extras, following: Following |
     """`following` is for `--url` with a log. For `--url` without one, `path` does not exist."""
     job = record.job
     try:
-        starts = scan_starts(path, engine=job.engine.name, extra=extras.signatures) if path.exists() else _NO_LOG
+        starts: Sequence[Start] = _NO_LOG
+        if path.exists():
+            starts = scan_starts(path, engine=job.engine.name, extra=extras.signatures, one_run=following is None)
     except InputError as error:
         raise Unavailable("native-kernels", f"the engine's log cannot be read: {error}") from None
     faults: list[Finding] = []

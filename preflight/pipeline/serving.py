@@ -58,7 +58,8 @@ def started(
         try:
             with interrupts.held():
                 running = runtime.launch(command, output)
-            server = Server(Endpoint(f"http://127.0.0.1:{command.port}", api_key), output, running)
+            url, timeout_s = f"http://127.0.0.1:{command.port}", record.job.tests.request_timeout_s
+            server = Server(Endpoint(url, api_key, request_timeout_s=timeout_s), output, running)
             _await_ready(record, server, running, output, progress)
             yield server
         finally:

@@ -1,5 +1,6 @@
 """Where an engine answers."""
 
+import math
 from dataclasses import dataclass, field
 from typing import TYPE_CHECKING
 
@@ -12,6 +13,7 @@ class Endpoint:
     url: str  # without /v1
     api_key: str | None = field(default=None, repr=False)
     model: str = ""  # the name to ask for
+    request_timeout_s: float = math.inf  # the recipe's; no connection is waited for any longer
 
     def session(self) -> "aiohttp.ClientSession":
         """Ignores proxy variables, and has no limit on connections or time; each request sets its own time-out."""

@@ -45,7 +45,7 @@ def writes_log(endpoint: Endpoint, log: Log) -> bool:
 async def _logs_a_unique_path(session: "aiohttp.ClientSession", endpoint: Endpoint, log: Log) -> bool:
     """The access log has the 404. The path is below /v1, which a proxy in front of the server passes on."""
     path = f"/v1/preflight-{secrets.token_hex(8)}"
-    await _request(session, "GET", endpoint.url + path)
+    await _request(session, endpoint, "GET", path)
     deadline = time.monotonic() + _LAG_S
     while not log.shows(path):
         if time.monotonic() > deadline:
@@ -60,18 +60,22 @@ async def _grows_only_when_asked(session: "aiohttp.ClientSession", endpoint: End
     for asks in random.sample([True, False] * _WINDOWS, 2 * _WINDOWS):
         before, ends = log.position(), time.monotonic() + _WINDOW_S
         if asks:
-            await _request(session, "POST", f"{endpoint.url}/v1/completions", body)
+            await _request(session, endpoint, "POST", "/v1/completions", body)
         await asyncio.sleep(max(ends - time.monotonic(), _WINDOW_S / 2))
         if (log.position() > before) != asks:
             return False
     return True
 
 
-async def _request(session: "aiohttp.ClientSession", method: str, url: str, body: object = None) -> None:
+async def _request(
+    session: "aiohttp.ClientSession", endpoint: Endpoint, method: str, path: str, body: object = None
+) -> None:
     import aiohttp
 
-    timeout = aiohttp.ClientTimeout(total=_TIMEOUT_S)
+    timeout = aiohttp.ClientTimeout(total=min(_TIMEOUT_S, endpoint.request_timeout_s))
     with suppress(aiohttp.ClientError, asyncio.TimeoutError, OSError):
-        async with session.request(method, url, json=body, timeout=timeout, allow_redirects=False) as response:
+        async with session.request(
+            method, endpoint.url + path, json=body, timeout=timeout, allow_redirects=False
+        ) as response:
             while await response.content.readany():
                 pass

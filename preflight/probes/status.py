@@ -19,6 +19,7 @@ if TYPE_CHECKING:
 _POLL_S = 0.1
 _SLOW_POLL_S = 1.0  # each refusal is a line in the engine's log
 _TIMEOUT_S = 30  # SGLang's /health may take 20 s
+_CONNECT_S = 10
 _LARGEST_DOCUMENT = 16 * 2**20
 
 
@@ -102,7 +103,7 @@ async def _health(session: "aiohttp.ClientSession", endpoint: Endpoint, engine: 
 async def _get(session: "aiohttp.ClientSession", endpoint: Endpoint, path: str) -> Response:
     import aiohttp
 
-    timeout = aiohttp.ClientTimeout(total=_TIMEOUT_S, connect=10)
+    timeout = aiohttp.ClientTimeout(total=_TIMEOUT_S, connect=min(_CONNECT_S, endpoint.request_timeout_s))
     try:
         async with session.get(endpoint.url + path, timeout=timeout, allow_redirects=False) as response:
             body = b""

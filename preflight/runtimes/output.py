@@ -10,7 +10,7 @@ from pathlib import Path
 from typing import IO
 
 from preflight.core.findings import Evidence
-from preflight.core.log import STOP_MARK
+from preflight.core.log import END_MARK, STOP_MARK
 from preflight.core.text import excerpt
 
 _BLOCK = 2**16
@@ -29,6 +29,7 @@ class Output:
         self._file = path.open("wb", buffering=0)
         self._held = b""
         self._at_line_start = True
+        self._stopped = False
         self._recent: deque[tuple[int, str]] = deque(maxlen=_RECENT_LINES)
         self._lock = threading.RLock()
         self._read: Callable[[], bytes | None] = bytes
@@ -44,6 +45,8 @@ class Output:
         if self._pump:
             self._pump.join()
         self._flush()
+        if self._stopped:
+            self._mark(END_MARK)
         self._file.close()
         if self._pipe:
             self._pipe.close()
@@ -84,7 +87,8 @@ class Output:
     def mark_stop(self) -> None:
         with self._lock:
             self._flush()
-            self._write(("" if self._at_line_start else "\n") + STOP_MARK + "\n", keep=False)
+            self._mark(STOP_MARK)
+            self._stopped = True
 
     def recent(self, count: int, *, after: int = 0) -> list[Evidence]:
         """The last `count` lines that have text, among those past line `after`."""
@@ -92,6 +96,9 @@ class Output:
             self.catch_up()
             lines = [(number, text) for number, text in self._recent if number > after]
         return [Evidence(source=self.path.name, line=number, text=excerpt(text)) for number, text in lines[-count:]]
+
+    def _mark(self, text: str) -> None:
+        self._write(("" if self._at_line_start else "\n") + text + "\n", keep=False)
 
     def _drain(self, pipe: IO[bytes]) -> None:
         poller = select.poll()

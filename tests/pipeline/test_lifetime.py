@@ -9,7 +9,7 @@ import sys
 import psutil
 import pytest
 
-from preflight.core.log import STOP_MARK
+from preflight.core.log import END_MARK, STOP_MARK
 from tests.support.processes import alive, background_run, wait_for
 from tests.support.program import findings, statuses
 from tests.support.recipes import (
@@ -108,8 +108,8 @@ def test_an_engine_that_ignores_sigterm_is_killed_and_its_last_words_are_not_jud
     )
     source = f"import os, signal, time\n{complain}print(os.getpid())\n{HANG}"
     result = run(scripted(tmp_path, demo_kit, source, start_timeout_s=2))
-    pid, mark, last_words = next((tmp_path / "logs").rglob("engine.log")).read_text().splitlines()
-    assert (mark, "illegal memory" in last_words) == (STOP_MARK, True)
+    pid, mark, last_words, end = next((tmp_path / "logs").rglob("engine.log")).read_text().splitlines()
+    assert (mark, "illegal memory" in last_words, end) == (STOP_MARK, True, END_MARK)
     assert [found["rule"] for found in findings(result.run, status="fail")] == ["engine-start"]
     assert not alive(int(pid))
 

@@ -173,6 +173,7 @@ def test_a_server_that_is_already_up(tmp_path, demo_kit, running):
     recipe = llama_recipe(tmp_path, demo_kit, llama_engine(demo_kit, version=commit_of(demo_kit)))
     result = run(recipe, "--url", f"http://{address}/v1/", "--log", log, env=DEAD_PROXY | {"PREFLIGHT_API_KEY": KEY})
     assert (result.code, statuses(result.run, "served-model")) == (0, ["pass"])
+    assert statuses(result.run, "log-origin") == ["pass"]
     assert Path(result.run["folder"], "engine.log").read_text().count("\n") >= log.read_text().count("\n") - 5 > 20
     assert KEY not in everything_written(result, tmp_path)
     assert answers(f"http://{address}/health")

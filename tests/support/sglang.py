@@ -40,12 +40,16 @@ def cpu_engine(folder, more_args=""):
 
 
 def run_without_network(recipe, *flags, env=None):
+    argv = [*PREFLIGHT, "run", recipe, "--offline", "--json", "--out", recipe.parent / "logs", *flags]
+    return without_network(argv, recipe.parent, env)
+
+
+def without_network(argv, folder, env=None):
     """In a network namespace that has only loopback: SGLang opens one port on every interface, whatever it is told."""
     isolate = ["unshare", "--net", "--map-root-user", "sh", "-c", 'ip link set lo up && exec "$@"', "sh"]
     if not shutil.which("ip") or subprocess.run([*isolate, "true"], capture_output=True).returncode:
         pytest.skip("needs iproute2, and leave to make a network namespace")
-    argv = [*isolate, *PREFLIGHT, "run", recipe, "--offline", "--json", "--out", recipe.parent / "logs", *flags]
     done = subprocess.run(
-        argv, cwd=recipe.parent, env={**os.environ, **(env or {})}, capture_output=True, text=True, timeout=900
+        [*isolate, *argv], cwd=folder, env={**os.environ, **(env or {})}, capture_output=True, text=True, timeout=900
     )
     return Result(done.returncode, done.stdout, done.stderr)
