@@ -1,6 +1,7 @@
 """Lists of modules as configs write them: names, globs and `re:` patterns."""
 
 import re
+import threading
 import warnings
 from collections.abc import Iterable
 from fnmatch import translate
@@ -10,6 +11,7 @@ from preflight.checkpoint.layers import rootless
 from preflight.core.errors import InputError
 from preflight.core.text import excerpt
 
+_FILTERS = threading.Lock()  # two threads in catch_warnings would restore each other's filters
 _IN_EXPERTS = re.compile(r"(.*\.experts)(?:\.\d+)?(\..+)?")
 
 
@@ -78,7 +80,7 @@ def _spellings(name: str) -> Iterable[str]:
 
 def _compile(pattern: str) -> re.Pattern[str]:
     try:
-        with warnings.catch_warnings():
+        with _FILTERS, warnings.catch_warnings():
             warnings.simplefilter("ignore", FutureWarning)
             return re.compile(pattern.removeprefix("re:"))
     except (re.error, OverflowError, RecursionError) as error:

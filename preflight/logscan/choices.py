@@ -3,6 +3,7 @@
 import re
 
 from preflight.core.findings import Evidence
+from preflight.core.kernels import module_names
 from preflight.core.log import Choice, Downgrade
 from preflight.core.names import Format
 from preflight.logscan.matcher import Hit
@@ -130,7 +131,7 @@ def _owned(owner: str, component: str) -> str:
 
 def _all_vision(modules: str) -> bool:
     """A row that has one layer of the language model in it belongs to the language model."""
-    return all(_VISION.search(module) for module in modules.split(", "))
+    return all(_VISION.search(module) for module in module_names(modules))
 
 
 def _format(hit: Hit) -> Format | None:

@@ -26,6 +26,11 @@ class _State:
 _state = _State()
 
 
+def _gets_signals() -> bool:
+    """Only the main thread does. A user of the API may call from others, which must leave `_state` alone."""
+    return threading.current_thread() is threading.main_thread()
+
+
 def _receive(*_: object) -> None:
     _state.received = True
     _state.raise_if_due()
@@ -34,7 +39,7 @@ def _receive(*_: object) -> None:
 @contextmanager
 def caught() -> Iterator[None]:
     """Inside, the first signal raises KeyboardInterrupt and later ones do nothing."""
-    if threading.current_thread() is not threading.main_thread():  # a user of the API; signals go to the main one
+    if not _gets_signals():
         yield
         return
     _state.received = _state.raised = False
@@ -82,6 +87,9 @@ def _repeated_if_dropped() -> Iterator[None]:
 @contextmanager
 def held() -> Iterator[None]:
     """A signal that comes inside takes effect at the end."""
+    if not _gets_signals():
+        yield
+        return
     _state.holds += 1
     try:
         yield

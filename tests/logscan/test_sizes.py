@@ -19,6 +19,7 @@ from tests.support.loglines import ANSWERED, ILLEGAL, MARLIN, READY, TRACEBACK, 
 ROUTINE = [
     ANSWERED,
     f"(APIServer pid=71) {ANSWERED}",
+    sglang(ANSWERED),
     'INFO:     127.0.0.1:4242 - "GET /health HTTP/1.1" 200 OK',
     'INFO:     127.0.0.1:4242 - "POST /v1/completions HTTP/1.1" 400 Bad Request',
     vllm("Engine 000: Avg prompt throughput: 12.5 tokens/s"),

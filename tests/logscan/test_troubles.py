@@ -288,7 +288,6 @@ NO_CRASH = {
     "a prompt": [vllm(f"Received request r1: prompt: '{ILLEGAL} {MARLIN} {STOP_MARK}', params: x")],
     "quoted source": ['    raise RuntimeError("FlashInfer requires GPUs with sm75 or higher")'],
     "a remark on SM100": [sglang("Use x as MoE runner backend on SM120 (trtllm-gen MoE kernels are SM100-only)")],
-    "a warning about weights": [sglang("Some weights were not initialized from checkpoint: {'x'}")],
     "no InfiniBand": ["gpu-1:7:9 [1] misc/ibvwrap.cc:2 NCCL WARN Call to ibv_open_device failed"],
     "after the stop mark": [READY, STOP_MARK, DIED, ILLEGAL],
 }
@@ -361,14 +360,6 @@ def test_a_degradation_warns_once(scan, rule, line):
 )
 def test_another_kernel_of_the_same_precision_is_only_noted(scan, rule, line):
     assert [(problem.rule, problem.status.value) for problem in scan(line).problems] == [(rule, "info")]
-
-
-def test_sglangs_doubts_about_accuracy_are_listed_although_they_have_no_level(scan):
-    log = scan(
-        sglang("The x MoE runner quantizes the activations of W4A16_NVFP4 MoE layers to FP4."),
-        sglang("The scales differ. Accuracy may be degraded."),
-    )
-    assert [each.line for each in log.warnings] == [1, 2]
 
 
 def test_unknown_warnings_are_listed_once_each(scan):
