@@ -51,8 +51,8 @@ def pack_inputs(target: Path, jobs: Sequence[Job], files: Mapping[str, Path]) ->
         for number, (source, name) in enumerate({job.source: job.name for job in jobs}.items()):
             recipe = _anchored_recipe(source)
             for position, section in enumerate([recipe, *recipe["engines"]]):
-                if questions := _take_questions(section, source.parent, f"{position}.jsonl"):
-                    packed.writestr(f"{number}/{position}.jsonl", questions)
+                if questions := _take_questions(section, source.parent, f"{position}.questions"):
+                    packed.writestr(f"{number}/{position}.questions", questions)
             packed.writestr(f"{number}/{name}.yaml", yaml.safe_dump(recipe, sort_keys=False))
             arguments.append(f"inputs/{number}/{name}.yaml")
     return arguments

@@ -8,11 +8,23 @@ import yaml
 
 from preflight.core.errors import InputError
 from preflight.core.text import byte_size
+from preflight.recipe.files import opened, refuse_unless_text
+from preflight.recipe.large_yaml import QUESTIONS_KEY, LargeLoader, TooLarge
 
 MAX_BYTES = 256 * 1024
 MAX_VALUES = 20_000  # after aliases are expanded
 MAX_TEXT = 4 * MAX_BYTES  # likewise
 MAX_DEPTH = 32
+# Questions have limits of their own, since a run's saved recipe holds those of the recipe and of its file together.
+MAX_QUESTIONS = 20_000
+MAX_QUESTION_TEXT = 20 * 2**20
+_MAX_QUESTION_VALUES = 4 * MAX_QUESTIONS + 100  # a mapping and three keys each, and the lists
+_MAX_QUESTION_BYTES = 10 * MAX_QUESTION_TEXT + 100 * MAX_QUESTIONS  # YAML may spell one character as \U0001F642
+_QUICK_BYTES = 64 * 1024  # the parser with the better messages takes about half a second for this much
+_TOO_LARGE = (
+    f"too large: the limit is {byte_size(MAX_BYTES)}, and {MAX_QUESTIONS:,} questions "
+    f"with {byte_size(MAX_QUESTION_TEXT)} of text beside that"
+)
 
 Location = tuple[str | int, ...]
 _TAG = "tag:yaml.org,2002:"
@@ -27,6 +39,8 @@ class Tree:
     lines: dict[Location, int] = field(default_factory=dict)
     _values: int = 0
     _text: int = 0
+    _question_values: int = 0
+    _question_text: int = 0
 
     def where(self, location: Location) -> str:
         """`file:line` of a value, or of the nearest thing around it."""
@@ -37,12 +51,23 @@ class Tree:
     def _refuse(self, node: yaml.Node, reason: str) -> InputError:
         return InputError(f"{self.path}:{node.start_mark.line + 1}: {reason}")
 
-    def _convert(self, node: yaml.Node, location: Location, depth: int) -> Any:
+    def _count(self, node: yaml.Node, location: Location) -> None:
+        text = len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        if QUESTIONS_KEY in location:
+            self._question_values += 1
+            self._question_text += text
+            too_many = isinstance(node, yaml.SequenceNode) and len(node.value) > MAX_QUESTIONS
+            if too_many or self._question_values > _MAX_QUESTION_VALUES or self._question_text > MAX_QUESTION_TEXT:
+                raise self._refuse(node, f"{_TOO_LARGE}, once its aliases are expanded")
+            return
         self._values += 1
-        self._text += len(node.value) if isinstance(node, yaml.ScalarNode) else 0
+        self._text += text
         if self._values > MAX_VALUES or self._text > MAX_TEXT:
             limits = f"{MAX_VALUES:,} values or {byte_size(MAX_TEXT)} of text"
             raise self._refuse(node, f"too large: over {limits} once its aliases are expanded")
+
+    def _convert(self, node: yaml.Node, location: Location, depth: int) -> Any:
+        self._count(node, location)
         if depth > MAX_DEPTH:
             raise self._refuse(node, f"nested more than {MAX_DEPTH} deep, or an alias refers to itself")
         if not node.tag.startswith(_TAG) or node.tag.startswith(f"{_TAG}python"):
@@ -75,15 +100,16 @@ class Tree:
 
 
 def read_tree(path: Path) -> Tree:
+    with opened(path) as file:
+        content = file.read(MAX_BYTES + 1)
+        refuse_unless_text(path, content, "a YAML file")
+        has_questions = QUESTIONS_KEY.encode() in content.replace(b"\0", b"")  # in UTF-16 too
+        if has_questions and len(content) > MAX_BYTES:
+            content += file.read(_MAX_QUESTION_BYTES)
     try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    if len(content) > MAX_BYTES:
-        raise InputError(f"{path}: too large: the limit is {byte_size(MAX_BYTES)}")
-    try:
-        documents = [node for node in yaml.compose_all(content, Loader=yaml.SafeLoader) if node.value != ""]
+        documents = [node for node in _compose(content, has_questions) if node.value != ""]
+    except TooLarge:
+        raise InputError(f"{path}: {_TOO_LARGE}") from None
     except yaml.MarkedYAMLError as error:
         raise InputError(_syntax_message(path, error)) from None
     except yaml.reader.ReaderError as error:
@@ -98,6 +124,15 @@ def read_tree(path: Path) -> Tree:
         raise tree._refuse(documents[1], "a second YAML document starts here; keep one in a file")
     tree.data = tree._convert(documents[0], (), 0)
     return tree
+
+
+def _compose(content: bytes, has_questions: bool) -> list[yaml.Node]:
+    if len(content) > MAX_BYTES + (_MAX_QUESTION_BYTES if has_questions else 0):
+        raise TooLarge
+    if has_questions and len(content) > _QUICK_BYTES:
+        most_nodes = 2 * (MAX_VALUES + _MAX_QUESTION_VALUES)  # a key is a node too
+        return LargeLoader(content, most_nodes=most_nodes, most_characters=MAX_BYTES).documents()
+    return list(yaml.compose_all(content, Loader=yaml.SafeLoader))
 
 
 def _syntax_message(path: Path, error: yaml.MarkedYAMLError) -> str:

@@ -49,6 +49,16 @@ def test_a_host_reads_the_same_jobs_as_the_controller(recipe, tmp_path):
     assert (tmp_path / "host" / flag.removeprefix("--order=")).read_text() == RECIPE
 
 
+def test_a_csv_of_questions_reaches_the_hosts(recipe, tmp_path):
+    (tmp_path / "more.csv").write_text("Question\tAnswer\r\nGröße?\t3.10\r\n", encoding="utf-16")
+    recipe.write_text(RECIPE.replace("more.jsonl", "more.csv"))
+    (sent,) = pack_inputs(tmp_path / "in.zip", read_jobs([str(recipe)], Overrides()), {})
+    zipfile.ZipFile(tmp_path / "in.zip").extractall(tmp_path / "host/inputs")
+    (tmp_path / "more.csv").unlink()
+    question = load_jobs([str(tmp_path / "host" / sent)], Overrides())[0].tests.answers[-1]
+    assert (question.prompt, question.expect) == ("Größe?", "3.10")
+
+
 def test_only_the_variables_that_a_recipe_needs_are_passed_on(recipe, monkeypatch):
     for name in ("FLEET_KEY", "FLEET_TEXT", "FLEET_OTHER", "HF_TOKEN"):
         monkeypatch.setenv(name, "made up")
