@@ -1,25 +1,22 @@
 """A recipe's `tests` and `expect`: what the running engine must do."""
 
 import re
-import unicodedata
 from typing import Annotated, Any, Literal
 
 from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from preflight.core.fields import Seconds, Text, Texts, Tokens, comma_separated, one_or_more
+from preflight.core.matching import contains, plain_quotes, plain_typography
 from preflight.core.model import Document
 
 Limit = Annotated[float, Field(gt=0)] | None
 
 
-def _folded(text: str) -> str:
-    """Models write no-break spaces and full-width digits where people type plain ones."""
-    return " ".join(unicodedata.normalize("NFKC", text).casefold().split())
-
-
 class Question(Document):
     prompt: Text = Field(description="What the model is asked.")
-    expect: Text | None = Field(default=None, description="Text that the answer must contain, in any case.")
+    expect: Text | None = Field(
+        default=None, description="Whole words or numbers that the answer must contain, in any case."
+    )
     regex: Text | None = Field(default=None, description="A regular expression to find in the answer, in any case.")
 
     @field_validator("regex")
@@ -39,9 +36,19 @@ class Question(Document):
         return self
 
     def accepts(self, answer: str) -> bool:
-        if self.regex is not None:
-            return re.search(self.regex, answer.strip(), re.IGNORECASE) is not None
-        return _folded(self.expect or "") in _folded(answer)
+        if self.regex is None:
+            return contains(answer, self.expect or "")
+        if re.search(self.regex, answer.strip(), re.IGNORECASE):
+            return True
+        try:
+            return re.search(plain_quotes(self.regex), plain_typography(answer).strip(), re.IGNORECASE) is not None
+        except re.error:  # a range that ends at a curly quote is one no longer
+            return False
+
+    @property
+    def miss(self) -> str:
+        """What is wrong with an answer that it does not accept."""
+        return f"it does not match /{self.regex}/" if self.regex else f'it lacks "{self.expect}"'
 
 
 class Load(Document):
@@ -61,7 +68,7 @@ class Tests(Document):
         default=None, description="Replaces the built-in questions. All must pass, unless pass_mark is set."
     )
     answers_file: Text | None = Field(
-        default=None, description="A JSONL file with more questions, one a line, relative to the recipe."
+        default=None, description="A CSV or JSONL file with more questions, relative to the recipe."
     )
     pass_mark: Annotated[float, Field(gt=0, le=1)] | None = Field(
         default=None, description="The share of right answers that passes: by default 1, or 0.8 of the built-in ones."

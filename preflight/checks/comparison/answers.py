@@ -20,7 +20,7 @@ Pair = tuple[Answer, Answer]
 
 def compare_answers(old: RunReport, new: RunReport, tolerance: float) -> Part:
     before, after = _by_question(old), _by_question(new)
-    pairs = [(answer, after[key]) for key, answer in before.items() if key in after]
+    pairs = [(_regraded(answer, after[key]), after[key]) for key, answer in before.items() if key in after]
     if not pairs:
         why = "the runs share no question"
         if not before or not after:
@@ -61,6 +61,13 @@ def _by_question(run: RunReport) -> dict[tuple[str, str | None, int], Answer]:
             seen[answer.prompt, answer.expect] += 1
             found[answer.prompt, answer.expect, seen[answer.prompt, answer.expect]] = answer
     return {key: answer for key, answer in found.items() if answer.outcome != "failed"}
+
+
+def _regraded(was: Answer, now: Answer) -> Answer:
+    """The same reply is no change in the server, though another release of Preflight graded it otherwise."""
+    same_reply = was.reply == now.reply and not now.reply.endswith("...")  # a long reply is saved only in part
+    regraded = {was.outcome, now.outcome} == {"right", "wrong"}
+    return now if same_reply and regraded else was
 
 
 def _judgement(lost: int, gained: int, percent: float, tolerance: float) -> Judgement:
