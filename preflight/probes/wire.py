@@ -5,6 +5,7 @@ that a server closes without notice, which then cannot be told from a reset that
 """
 
 import asyncio
+import errno
 import re
 import ssl
 from collections.abc import Callable
@@ -154,7 +155,7 @@ class Wire:
         exchange = _Exchange(self._head(path, len(document), keep) + document, receive)
         self._in_flight += 1
         try:
-            transport = self._reuse(exchange) or await self._connect(exchange)
+            transport = self._reuse(exchange) or await self._connect(exchange, deadline)
             timer = loop.call_at(deadline, exchange.end, TimeoutError())
             try:
                 if problem := await exchange.ended:
@@ -185,13 +186,22 @@ class Wire:
         ]
         return "\r\n".join([*lines, "", ""]).encode()
 
-    async def _connect(self, exchange: _Exchange) -> asyncio.Transport:
+    async def _connect(self, exchange: _Exchange, deadline: float) -> asyncio.Transport:
         tls = _tls() if self._url.scheme == "https" else None
         host, port = self._url.hostname or "", self._url.port or (443 if tls else 80)
+        loop = asyncio.get_running_loop()
+        connecting = loop.create_task(loop.create_connection(lambda: exchange, host, port, ssl=tls))
+        timer = loop.call_at(deadline, connecting.cancel)
         try:
-            return (await asyncio.get_running_loop().create_connection(lambda: exchange, host, port, ssl=tls))[0]
+            return (await connecting)[0]
+        except asyncio.CancelledError:
+            if loop.time() < deadline:
+                raise
+            raise Unreachable(errno.ETIMEDOUT, f"connecting timed out after {self._timeout_s:g} s") from None
         except OSError as error:
             raise Unreachable(error.errno, error.strerror or str(error)) from None
+        finally:
+            timer.cancel()
 
     def _reuse(self, exchange: _Exchange) -> asyncio.Transport | None:
         while self._stay_open and self._idle:
