@@ -54,6 +54,12 @@ def in_count(text: str, last: int, *, cut: bool) -> str | None:
     return problems[0] if problems and all(problems) else None
 
 
+def count_stops_short(text: str, last: int) -> bool:
+    """Whether the text ends in the middle of the count. By itself that may be a weak model's doing."""
+    start = _COUNT_START.search(text)
+    return start is not None and str(last) not in text[start.end() :] and text.rstrip(" ,")[-1].isdigit()
+
+
 def _stray(text: str, position: int, last: int, cut: bool) -> str | None:
     reached = 3
     while reached < last and (step := _COUNT_STEP.match(text, position)) and step[1] == str(reached + 1):

@@ -4,13 +4,16 @@ from collections.abc import Iterator
 from statistics import fmean, median
 
 from preflight.core.findings import Finding, Status
-from preflight.core.probes import ClientLoad, LoadLevel, Soak, Spread
+from preflight.core.probes import ClientLoad, LoadLevel, ReplyLengths, Soak, Spread
 from preflight.core.promises import Expect
 from preflight.core.text import counted
 from preflight.knowledge.catalogue import finding
 
 _NOTABLE_DRIFT_PERCENT = 10
 _SOAK_SHARE_OF_FLOOR = 0.85  # one request in eight is a question, whose short reply lowers the rate
+_LEAST_BACKED_SHARE = 0.75  # of the tokens in `usage`; a few replies may be misjudged, but not a quarter of them
+# Of the planned length. Replies that end with the model's turn warn below the first, and say nothing below the second.
+_SHORT_SHARE, _TOO_SHORT_SHARE = 0.5, 0.1
 _FLOORS = {"min_output_tokens_per_s": "output", "min_total_tokens_per_s": "total"}
 _CEILINGS = {"max_ttft_p99_ms": "ttft", "max_tpot_p99_ms": "tpot", "max_itl_p99_ms": "itl"}
 
@@ -19,19 +22,59 @@ def prompts_too_short(counted_tokens: float, planned: int) -> bool:
     return counted_tokens < planned * 0.9 - 2
 
 
+def replies_unfit(replies: ReplyLengths | None) -> bool:
+    """Whether the replies were so miscounted or so short that the figures are invalid."""
+    return replies is not None and (_overcounted(replies) or replies.mean < replies.planned * _TOO_SHORT_SHARE)
+
+
+def _overcounted(replies: ReplyLengths) -> bool:
+    return replies.mean < replies.mean_by_usage * _LEAST_BACKED_SHARE
+
+
+def _check_lengths(rule: str, replies: ReplyLengths | None, where: str) -> list[Finding]:
+    """Nothing where every reply had its planned length."""
+    if replies is None:
+        return []
+    found = []
+    if replies.mean < replies.mean_by_usage:
+        message = (
+            f"`usage` counts {replies.mean_by_usage:,.1f} output tokens a reply {where}, but the text that arrived "
+            f"accounts for only {replies.mean:,.1f}"
+        )
+        status = Status.FAIL if _overcounted(replies) else Status.WARN
+        message += ", so the figures are invalid" if status is Status.FAIL else "; the figures count the smaller number"
+        fix = "check whether the server, its output parser or a proxy before it drops text or miscounts tokens"
+        found.append(finding(rule, status, message, component="usage", fix=fix))
+    if replies.ended_early:
+        share = replies.mean / replies.planned
+        status = Status.UNKNOWN if share < _TOO_SHORT_SHARE else Status.WARN if share < _SHORT_SHARE else Status.INFO
+        message = (
+            f"the model ended its turn early in {counted(replies.ended_early, 'request')} {where}, and this server "
+            f"cannot force it further; the figures count the {replies.mean:,.1f} tokens that a reply had on average, "
+            f"not {replies.planned:,}"
+        )
+        fix = "" if status is Status.INFO else "lower tests.load.output_tokens to a length that the model reaches"
+        found.append(finding(rule, status, message, required=status is Status.UNKNOWN, component="length", fix=fix))
+    return found
+
+
 def promised_rules(expect: Expect) -> list[str]:
     kinds = {"throughput": _FLOORS, "latency": _CEILINGS}
     return [rule for rule, keys in kinds.items() if any(getattr(expect, key) for key in keys)]
 
 
 def check_level(level: LoadLevel) -> list[Finding]:
-    where, work = f"at concurrency {level.concurrency}", level.workload
+    where = f"at concurrency {level.concurrency}"
+    lengths = _check_lengths("load", level.replies, where)
+    return lengths if replies_unfit(level.replies) and not level.failed else [*_check_requests(level, where), *lengths]
+
+
+def _check_requests(level: LoadLevel, where: str) -> list[Finding]:
     if level.failed:
         message = f"{counted(level.failed, 'request')} failed {where}, so its figures are invalid"
         return [finding("load", Status.FAIL, message)]
-    done = (
-        f"{counted(level.requests, 'request')} of {level.mean_input_tokens:.0f} + {work.output_tokens} tokens {where}"
-    )
+    work, lengths = level.workload, f"{level.mean_input_tokens:.0f} + {level.mean_output_tokens:.0f} tokens"
+    done = f"{counted(level.requests, 'request')} of {lengths} {where}"
     if level.valid:
         message = f"{done}: {level.output_tokens_per_s:,.1f} output tokens/s"
         return [finding("load", Status.PASS, message, required=True)]
@@ -53,7 +96,9 @@ def check_promises(level: LoadLevel, expect: Expect, *, shortened: bool) -> Iter
         if floor := getattr(expect, key):
             rate = getattr(level, f"{name}_tokens_per_s")
             message = f"{rate:,.1f} {name} tokens/s {where}; the floor is {floor:,.10g}"
-            yield _promise("throughput", name, message, rate >= floor, doubt)
+            flattered = name == "total" and _total_rate_at_full_length(level) < floor <= rate
+            early = "replies that ended early raise the prompts' share of the tokens" if flattered else None
+            yield _promise("throughput", name, message, rate >= floor, doubt or early)
     for key, name in _CEILINGS.items():
         if ceiling := getattr(expect, key):
             spread: Spread | None = getattr(level, f"{name}_ms")
@@ -64,6 +109,13 @@ def check_promises(level: LoadLevel, expect: Expect, *, shortened: bool) -> Iter
                 yield _promise("latency", name, message, spread.p99 <= ceiling, doubt)
 
 
+def _total_rate_at_full_length(level: LoadLevel) -> float:
+    """The least that it would be if no reply ended early. Longer replies never lower the output rate by much."""
+    if not (level.replies and level.replies.ended_early):
+        return level.total_tokens_per_s
+    return level.output_tokens_per_s * (1 + level.mean_input_tokens / level.replies.planned)
+
+
 def _promise(rule: str, component: str, message: str, kept: bool, doubt: str | None) -> Finding:
     if doubt:
         message, fix = f"not judged, since {doubt}: {message}", "run the recipe's whole load, with valid figures"
@@ -72,6 +124,11 @@ def _promise(rule: str, component: str, message: str, kept: bool, doubt: str | N
 
 
 def check_soak(soak: Soak, expect: Expect) -> list[Finding]:
+    lengths = _check_lengths("soak", soak.replies, "during the soak")
+    return lengths if replies_unfit(soak.replies) and not soak.failed else [*_check_windows(soak, expect), *lengths]
+
+
+def _check_windows(soak: Soak, expect: Expect) -> list[Finding]:
     done = f"{counted(soak.requests, 'request')} in {soak.duration_s:,.0f} s at concurrency {soak.concurrency}"
     limit = expect.max_drift_percent
     if soak.failed:

@@ -69,6 +69,15 @@ class Incident:
     count: int = 1
 
 
+@dataclass(frozen=True)
+class Workaround:
+    """A field that the requests leave out from now on, because it broke the server's stream."""
+
+    field: Literal["logprobs", "ignore_eos"]
+    failure: str
+    known: bool  # whether this engine is known to fail so
+
+
 class Answer(Fact):
     test: TestName
     prompt: str
@@ -117,6 +126,15 @@ class ClientLoad(Fact):
     saturated: bool
 
 
+class ReplyLengths(Fact):
+    """Of the measured replies that went through, in tokens."""
+
+    planned: int
+    mean: float  # without the tokens of `usage` that the stream showed no sign of; the rates count these
+    mean_by_usage: float
+    ended_early: int  # replies that ended with the model's turn, where the server cannot force it further
+
+
 class LoadLevel(Fact):
     concurrency: int
     requests: int  # measured ones
@@ -134,6 +152,11 @@ class LoadLevel(Fact):
     e2e_ms: Spread | None
     client: ClientLoad
     answers: MixedAnswers | None = None
+    replies: ReplyLengths | None = None
+
+    @property
+    def mean_output_tokens(self) -> float:
+        return self.replies.mean if self.replies else self.workload.output_tokens
 
 
 def highest_level(levels: Iterable[LoadLevel]) -> LoadLevel | None:
@@ -157,6 +180,7 @@ class Soak(Fact):
     drift_percent: float | None  # of the output rate, from the first third of the windows to the last
     client: ClientLoad
     answers: MixedAnswers | None = None
+    replies: ReplyLengths | None = None
 
     @property
     def last_third(self) -> tuple[SoakWindow, ...]:

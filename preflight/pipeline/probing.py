@@ -8,13 +8,14 @@ from typing import Any
 
 from preflight.checks.answers import check_answers, check_decode, check_mixed, check_needle, check_tool_calls, pass_mark
 from preflight.checks.load import check_level, check_promises, check_soak, promised_rules
-from preflight.checks.requests import check_incident
+from preflight.checks.requests import check_incident, check_workaround
 from preflight.core.errors import Unavailable
 from preflight.core.findings import Status
 from preflight.core.job import Job
 from preflight.core.probes import Answer, Pace
 from preflight.core.promises import Question
 from preflight.knowledge.catalogue import finding, unavailable
+from preflight.knowledge.streams import Quirk, stream_quirks
 from preflight.pipeline.record import Record
 from preflight.pipeline.server import Server
 from preflight.probes.answers import ask_decode, ask_needle, ask_questions, ask_tools
@@ -51,7 +52,7 @@ def required_tests(job: Job, pace: Pace) -> list[str]:
 
 def run_tests(server: Server, record: Record, progress: Progress, pace: Pace, cues: Cues) -> None:
     async def work() -> None:
-        client = Client(server.endpoint, record.job.tests)
+        client = Client(server.endpoint, record.job.tests, _quirks(server, record))
         prober = Prober(client, server, record.redact, progress.detail)
         asker = Asker(prober, record.job.tests.max_answer_tokens, await client.context_length())
         with suppress(Stopped), closing(client.wire):
@@ -61,6 +62,12 @@ def run_tests(server: Server, record: Record, progress: Progress, pace: Pace, cu
         run_interruptibly(work)
     except Unavailable as error:
         record.add(unavailable(error))
+
+
+def _quirks(server: Server, record: Record) -> frozenset[Quirk]:
+    job, checkpoint = record.job, record.facts.checkpoint
+    model = (checkpoint and checkpoint.model_type) or f"{job.model.id} {server.endpoint.model}"
+    return stream_quirks(job.engine.name, job.engine.version, model)
 
 
 def _level_name(concurrency: int) -> str:
@@ -123,6 +130,8 @@ class _Tests:
             await self._prober.settle()
             incidents = self._prober.take_incidents()
             self._record.add(*(check_incident(incident, test, needs_tokens=needs_tokens) for incident in incidents))
+            if workarounds := self._prober.take_workarounds():
+                self._record.add(*(check_workaround(workaround, test) for workaround in workarounds))
 
     def _say_quick(self) -> None:
         if cuts := self._plan.cuts(self._whole):
@@ -149,7 +158,7 @@ class _Tests:
 
     async def _decode(self) -> None:
         answers = await self._collect("the long decode", ask_decode(self._asker))
-        self._record.add(check_decode(answers, logprobs=self._prober.client.saw_logprobs))
+        self._record.add(check_decode(answers, logprobs=self._prober.client.checks_logprobs))
 
     async def _tools(self) -> None:
         if self._prober.client.api == "completions":

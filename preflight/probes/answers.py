@@ -1,20 +1,43 @@
 """The tests that ask one thing at a time: questions, a long decode, tool calls and a needle."""
 
 import json
+import re
 from collections.abc import AsyncIterator, Sequence
 from functools import partial
 
 from preflight.checks.answers import needed
+from preflight.core.matching import contains
 from preflight.core.probes import Answer
 from preflight.core.promises import Question
+from preflight.core.text import joined
 from preflight.probes.asking import Asker, Task, counting_task, question_task
 from preflight.probes.client import Request
-from preflight.probes.prompts import Scale, needle_prompt, new_password, story_prompt
+from preflight.probes.prompts import Scale, needle_prompt, new_needle, story_prompt
 from preflight.probes.stream import Reply
+
+
+class _BuiltInQuestion(Question):
+    """Any of its spellings is right. `expect` or `regex` only names it in reports, by which `compare` pairs it."""
+
+    spellings: tuple[str, ...]
+
+    def accepts(self, answer: str) -> bool:
+        return any(contains(answer, spelling) for spelling in self.spellings)
+
+    @property
+    def miss(self) -> str:
+        return "it lacks " + joined([f'"{spelling}"' for spelling in self.spellings], "or")
+
+
+def _built_in(prompt: str, answer: str) -> Question:
+    """`answer` has a | between its spellings, and a dot for a hyphen or a space."""
+    spellings = dict.fromkeys(word.replace(".", gap) for word in answer.split("|") for gap in "- ")
+    return _BuiltInQuestion(prompt=f"{prompt} Answer briefly.", regex=rf"\b(?:{answer})\b", spellings=tuple(spellings))
+
 
 # No prompt holds its own answer, so an echo cannot pass.
 BUILT_IN = [
-    Question(prompt=f"{prompt} Answer briefly.", regex=rf"\b(?:{answer})\b")
+    _built_in(prompt, answer)
     for prompt, answer in [
         ("What is the capital of France?", "Paris"),
         ("What is the opposite of hot?", "cold"),
@@ -92,11 +115,7 @@ def _wrong_call(city: str, unit: str, _: str, reply: Reply) -> str | None:
         except (ValueError, RecursionError):
             return f"its arguments are not JSON: {call.arguments}"
         named = arguments.get("city") if isinstance(arguments, dict) else None
-        if (
-            not isinstance(named, str)
-            or city.lower() not in named.lower()
-            or arguments != {"city": named, "unit": unit}
-        ):
+        if not isinstance(named, str) or not contains(named, city) or arguments != {"city": named, "unit": unit}:
             return f"its arguments are wrong: {call.arguments}"
     return None
 
@@ -105,9 +124,10 @@ async def ask_needle(asker: Asker, scale: Scale, context: int) -> AsyncIterator[
     """The prompt and the room for the reply fill 99% of the context. More room means a shorter prompt."""
 
     async def ask(room: int) -> Answer:
-        password = new_password()
+        needle = new_needle()
         words = scale.words(int(context * 0.99) - room - _NEEDLE_OVERHEAD)
-        question = Question(prompt=needle_prompt(words, password), expect=password)
+        spellings = (needle, re.sub(r"(\d+)", r" \1", needle))  # a model may write mango42 as Mango 42
+        question = _BuiltInQuestion(prompt=needle_prompt(words, needle), expect=needle, spellings=spellings)
         return await asker.ask_once(question_task(question, room, "long-context"))
 
     most = min(asker.most_tokens, context // 4)

@@ -28,9 +28,7 @@ class Task:
 
 def question_task(question: Question, budget: int, test: TestName = "answers") -> Task:
     def grade(text: str, _: Reply) -> str | None:
-        if question.accepts(text):
-            return None
-        return f"it does not match /{question.regex}/" if question.regex else f'it lacks "{question.expect}"'
+        return None if question.accepts(text) else question.miss
 
     return Task(test, Request(question.prompt, budget, logprobs=True), question.expect or question.regex, grade)
 
@@ -75,6 +73,8 @@ class Asker:
             return instead_of
         thinking, text = self._split(reply)
         outcome, problem = self._grade(task, reply, thinking, text)
+        if task.counts_to and reply.finish_reason == "stop" and garbage.count_stops_short(text, task.counts_to):
+            self.prober.client.cuts_replies = True
         shown = self.prober.shown
         prompt = task.request.prompt
         return Answer(
@@ -86,7 +86,7 @@ class Asker:
             problem=problem and shown(problem),
             finish_reason=reply.finish_reason and shown(reply.finish_reason, 40),
             input_tokens=reply.input_tokens or None,
-            output_tokens=reply.output_tokens or None,
+            output_tokens=reply.backed_tokens or None,
         )
 
     def _split(self, reply: Reply) -> tuple[str, str]:

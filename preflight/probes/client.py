@@ -3,21 +3,25 @@
 import asyncio
 import errno
 import json
+import re
 import time
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from typing import Any
 
 from preflight.core.errors import Unavailable
-from preflight.core.probes import Api, Fault, FaultKind
+from preflight.core.probes import Api, Fault, FaultKind, Workaround
 from preflight.core.promises import Tests
+from preflight.knowledge.streams import Quirk
 from preflight.probes.endpoint import Endpoint
 from preflight.probes.stream import Reply, StreamParser, server_error
+from preflight.probes.usage import miscount, unbacked_tokens
 from preflight.probes.wire import Unreachable, Wire
 
 _PATHS = {"chat": "/v1/chat/completions", "completions": "/v1/completions"}
 _LONGEST_ERROR = 2**16
-_OVERSHOOT = 16  # tokens; a speculative step may carry a reply past its limit
 _REFUSALS = (FaultKind.HTTP, FaultKind.ERROR_EVENT)
+_PAST_THE_TURN = re.compile(r"Unexpected token \d+ while expecting start token")  # from gpt-oss's harmony parser
+_CRASH = re.compile(r"cuda|cublas|nccl|device|memory|dead|died|\b(?:nan|inf)\b|out of range float", re.IGNORECASE)
 
 
 @dataclass(frozen=True)
@@ -31,15 +35,23 @@ class Request:
 
 
 class Client:
-    def __init__(self, endpoint: Endpoint, tests: Tests) -> None:
+    def __init__(self, endpoint: Endpoint, tests: Tests, quirks: frozenset[Quirk] = frozenset()) -> None:
         self.api: Api = "completions" if tests.api == "completions" else "chat"
-        self.saw_logprobs = False
-        self._logprobs = True  # until the server refuses them
+        self.ignores_eos = True  # until that breaks the server's parser
+        self.cuts_replies = False  # set once a reply that was free to end has stopped in the middle
+        self.workarounds: list[Workaround] = []  # those that are still to be reported
+        self._quirks = quirks
+        self._saw_logprobs = False
+        self._logprobs = True  # until the server refuses them, or they break its streams
         self.wire = Wire(endpoint, tests.request_timeout_s)
         self._endpoint = endpoint
         self._timeout_s = tests.request_timeout_s
         self._api_settled = tests.api != "auto"
         self._logprobs_settled = False
+
+    @property
+    def checks_logprobs(self) -> bool:
+        return self._saw_logprobs and self._logprobs
 
     async def context_length(self) -> int | None:
         """vLLM and SGLang state theirs, and they are the ones that refuse a budget that would not fit."""
@@ -58,12 +70,18 @@ class Client:
             return None
 
     async def send(self, request: Request) -> Reply:
+        with_logprobs, ignoring_eos = request.logprobs and self._logprobs, request.forced and self.ignores_eos
         reply = await self._send(request)
         while reply.fault and self._adapt(request, reply):
+            with_logprobs &= self._logprobs
             reply = await self._send(request)
+        if reply.fault and ignoring_eos and _PAST_THE_TURN.search(reply.fault.detail):
+            reply = await self._without_ignore_eos(request, reply.fault)
+        elif reply.fault and with_logprobs and _may_be_logprobs(reply):
+            reply = await self._without_logprobs(request, reply, reply.fault)
         if not reply.fault:
             self._api_settled = True
-            self.saw_logprobs |= reply.logprobs > 0
+            self._saw_logprobs |= reply.logprobs > 0
             self._logprobs_settled |= request.logprobs
         return reply
 
@@ -80,6 +98,27 @@ class Client:
             return True
         return False
 
+    async def _without_ignore_eos(self, request: Request, fault: Fault) -> Reply:
+        if self.ignores_eos:
+            self.ignores_eos = False
+            self.workarounds.append(Workaround("ignore_eos", fault.detail, "ends_turn_early" in self._quirks))
+        return await self._send(request)
+
+    async def _without_logprobs(self, request: Request, broken: Reply, fault: Fault) -> Reply:
+        """The first failure stands, unless the request works without them and breaks with them once more."""
+        reply = await self._send(replace(request, logprobs=False))
+        if reply.fault:
+            return broken
+        if self._logprobs:
+            control = await self._send(request)
+            if self._logprobs:  # or else a request beside this one has shown it meanwhile
+                if not (control.fault and control.fault.kind is fault.kind and _may_be_logprobs(control)):
+                    return broken
+                self._logprobs = False
+                self.workarounds.append(Workaround("logprobs", fault.detail, "logprobs_break_streams" in self._quirks))
+        reply.bad_logprobs = broken.bad_logprobs
+        return reply
+
     async def _send(self, request: Request) -> Reply:
         body = self._body(request)
         reply = Reply(started=time.perf_counter())
@@ -95,7 +134,13 @@ class Client:
         except ConnectionError as error:
             detail = f"the connection broke after {len(reply.arrivals)} chunks ({error})"
             reply.fault = Fault(FaultKind.RESET, detail)
-        reply.fault = reply.fault or _miscount(request, reply)
+        if "placeholder_logprobs" in self._quirks and reply.clamped_logprobs <= max(1, reply.logprobs / 2):
+            reply.bad_logprobs -= reply.clamped_logprobs  # ties explain a few
+        if not reply.fault:
+            unforced = reply.on_stop_token or "ignore_eos" not in body or "ends_turn_early" in self._quirks
+            may_end_turn = unforced and not self.cuts_replies
+            reply.fault = miscount(reply, request.max_tokens, forced=request.forced, may_end_turn=may_end_turn)
+            reply.unbacked_tokens = unbacked_tokens(reply)
         return reply
 
     async def _exchange(self, body: dict[str, Any], reply: Reply) -> None:
@@ -130,7 +175,7 @@ class Client:
             body["prompt"] = f"{request.prompt}\n\nOnce upon a time"
         else:  # a base model would go on to ask the next question itself
             body |= {"prompt": f"Question: {request.prompt}\nAnswer:", "stop": ["\nQuestion:", "\nAnswer:"]}
-        if request.forced:
+        if request.forced and self.ignores_eos:
             body["ignore_eos"] = True
         if request.logprobs and self._logprobs:
             body["logprobs"] = True if self.api == "chat" else 1
@@ -148,13 +193,10 @@ class Client:
         return Fault(FaultKind.SLOW, f"the reply was still coming after {limit} and {chunks} chunks")
 
 
-def _miscount(request: Request, reply: Reply) -> Fault | None:
-    detail = f"`usage` counts {reply.output_tokens} output tokens where {request.max_tokens} were asked for"
-    if reply.output_tokens > request.max_tokens + _OVERSHOOT:
-        return Fault(FaultKind.COUNT, detail)
-    if not request.forced or reply.output_tokens >= request.max_tokens:
-        return None
-    if reply.finish_reason == "length":
-        reached = reply.input_tokens + reply.output_tokens
-        return Fault(FaultKind.COUNT, detail, f"the context may end at {reached} tokens, or the server caps replies")
-    return Fault(FaultKind.COUNT, detail, "the server stopped early, or it does not honour `ignore_eos`")
+def _may_be_logprobs(reply: Reply) -> bool:
+    """Whether it failed as an assertion in the server's formatting of log-probabilities would make it fail."""
+    if reply.fault is None or reply.finish_reason not in (None, "stop") or _CRASH.search(reply.fault.detail):
+        return False
+    if reply.fault.kind is FaultKind.HTTP:
+        return "logprob" in reply.fault.detail.lower()
+    return reply.fault.kind in (FaultKind.ERROR_EVENT, FaultKind.CUT_OFF, FaultKind.RESET)

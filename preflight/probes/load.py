@@ -7,12 +7,12 @@ from dataclasses import dataclass
 from operator import sub
 from typing import Any
 
-from preflight.checks.load import prompts_too_short
+from preflight.checks.load import prompts_too_short, replies_unfit
 from preflight.core.probes import Answer, ClientLoad, Fault, FaultKind, LoadLevel, Workload
 from preflight.core.promises import Question
 from preflight.probes.asking import Asker, counting_task
 from preflight.probes.client import Request
-from preflight.probes.meters import ClientMeter, Totals
+from preflight.probes.meters import ClientMeter, LengthMeter, Totals
 from preflight.probes.mixed import Mixer
 from preflight.probes.prompts import Scale, story_prompt
 from preflight.probes.stream import Reply
@@ -32,8 +32,11 @@ class Traffic:
 
     async def send(self, *, warm: bool = True) -> Reply:
         """Until the engine is `warm`, a pause may be JIT compilation."""
-        prompt = story_prompt(self.scale.words(self.input_tokens))
-        reply = await self.asker.prober.send(Request(prompt, self.output_tokens, forced=True))
+        words = self.scale.words(self.input_tokens)
+        reply = await self.asker.prober.send(Request(story_prompt(words), self.output_tokens, forced=True))
+        if not reply.fault and (fault := self.scale.overcount(words, reply.input_tokens)):
+            reply.fault = fault
+            self.asker.prober.report(fault)
         if warm and not reply.fault and reply.finished - reply.started > self.stall_s:
             pause = max(map(sub, [*reply.arrivals[1:], reply.finished], reply.arrivals), default=0)
             if pause > self.stall_s:
@@ -68,11 +71,14 @@ class Level:
         self._prober = traffic.asker.prober
         self._faults_before, self._failures_before = self._prober.faults, self._prober.failures
         self._too_long = self._counted = False
-        self._sent = self._ended = 0
-        self._totals = Totals()
+        self._reset()
         self._mixer = Mixer(traffic.asker, traffic.questions)
         self._duration_s = 0.0
         self._client = ClientLoad(cpu_share=0, late_share=0, saturated=False)
+
+    def _reset(self) -> None:
+        self._sent = self._ended = 0
+        self._totals, self._lengths = Totals(), LengthMeter(self._traffic.output_tokens)
 
     @property
     def given_up(self) -> bool:
@@ -82,14 +88,21 @@ class Level:
         self._prober.begin(f"the warm-up at concurrency {self._concurrency}")
         await in_lanes(self._concurrency, self._warm_up)
         self._prober.begin(f"the load at concurrency {self._concurrency}")
+        ignored_eos = self._prober.client.ignores_eos
+        await self._measure_all()
+        if self._prober.client.ignores_eos != ignored_eos and not self.given_up:  # repeated requests skew the figures
+            self._reset()
+            await self._measure_all()
+        if mix and self._traffic.questions:
+            self._prober.begin(f"the questions at concurrency {self._concurrency}")
+            await in_lanes(self._concurrency, self._mix)
+
+    async def _measure_all(self) -> None:
         with ClientMeter() as meter:
             try:
                 await in_lanes(self._concurrency, self._measure)
             finally:
                 self._duration_s, self._client = time.perf_counter() - meter.started, meter.reading()
-        if mix and self._traffic.questions:
-            self._prober.begin(f"the questions at concurrency {self._concurrency}")
-            await in_lanes(self._concurrency, self._mix)
 
     async def _send(self, *, warm: bool = True) -> Reply:
         reply = await self._traffic.send(warm=warm)
@@ -106,6 +119,7 @@ class Level:
             self._ended += 1
             if not reply.fault:
                 self._totals.add(reply)
+                self._lengths.add(reply)
             self._prober.progress(f"concurrency {self._concurrency}: {self._ended} of {self._planned} requests")
 
     async def _mix(self, lane: int) -> None:
@@ -127,11 +141,12 @@ class Level:
         failed = self._prober.failures - self._failures_before
         sound = totals.requests == self._planned and self._prober.faults == self._faults_before
         short = prompts_too_short(totals.input_tokens / good, traffic.input_tokens)
+        replies = self._lengths.reading()
         return LoadLevel(
             concurrency=self._concurrency,
             requests=self._sent,
             failed=failed,
-            valid=sound and not short and not self._client.saturated,
+            valid=sound and not short and not replies_unfit(replies) and not self._client.saturated,
             workload=Workload(
                 api=self._prober.client.api,
                 requests=self._planned,
@@ -149,4 +164,5 @@ class Level:
             e2e_ms=totals.e2e.spread(),
             client=self._client,
             answers=self._mixer.facts(),
+            replies=replies,
         )

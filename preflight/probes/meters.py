@@ -6,7 +6,7 @@ import time
 from collections.abc import Iterable
 from operator import sub
 
-from preflight.core.probes import ClientLoad, Spread
+from preflight.core.probes import ClientLoad, ReplyLengths, Spread
 from preflight.probes.stream import Reply
 
 _STEPS_AN_E_FOLD = 500  # a percentile is off by at most 0.1%
@@ -80,7 +80,7 @@ class Totals:
     def add(self, reply: Reply) -> None:
         self.requests += 1
         self.input_tokens += reply.input_tokens
-        self.output_tokens += reply.output_tokens
+        self.output_tokens += reply.backed_tokens
         self.cached_tokens += reply.cached_tokens
         # Special tokens may come in no chunk at all, so the reply lasts until its finish reason.
         arrivals = reply.arrivals or [reply.finished]
@@ -88,8 +88,32 @@ class Totals:
         self.ttft.add([arrivals[0] - reply.started])
         self.e2e.add([end - reply.started])
         self.itl.add(map(sub, arrivals[1:], arrivals))
-        if reply.output_tokens > 1:
-            self.tpot.add([(end - arrivals[0]) / (reply.output_tokens - 1)])
+        if (streamed := reply.backed_tokens - reply.hidden_tokens) > 1:
+            self.tpot.add([(end - arrivals[0]) / (streamed - 1)])
+
+
+class LengthMeter:
+    """How long the replies were that should have had `planned` tokens."""
+
+    def __init__(self, planned: int) -> None:
+        self._planned = planned
+        self._replies = self._backed = self._by_usage = self._ended_early = 0
+
+    def add(self, reply: Reply) -> None:
+        self._replies += 1
+        self._backed += reply.backed_tokens
+        self._by_usage += reply.output_tokens
+        self._ended_early += reply.output_tokens < self._planned
+
+    def reading(self) -> ReplyLengths | None:
+        if not self._replies:
+            return None
+        return ReplyLengths(
+            planned=self._planned,
+            mean=round(self._backed / self._replies, 2),
+            mean_by_usage=round(self._by_usage / self._replies, 2),
+            ended_early=self._ended_early,
+        )
 
 
 class ClientMeter:

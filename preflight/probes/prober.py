@@ -7,7 +7,7 @@ from typing import Protocol
 
 from preflight.checks import garbage
 from preflight.core.findings import Evidence
-from preflight.core.probes import Fault, FaultKind, Incident
+from preflight.core.probes import Fault, FaultKind, Incident, Workaround
 from preflight.core.text import excerpt
 from preflight.probes.client import Client, Request
 from preflight.probes.stream import Reply
@@ -86,6 +86,10 @@ class Prober:
     def take_incidents(self) -> list[Incident]:
         incidents, self._incidents = list(self._incidents.values()), {}
         return incidents
+
+    def take_workarounds(self) -> list[Workaround]:
+        workarounds, self.client.workarounds = self.client.workarounds, []
+        return [replace(workaround, failure=self.shown(workaround.failure)) for workaround in workarounds]
 
     async def _read_log(self, incident: Incident, position: int) -> None:
         incident.log = tuple(self._log.log_lines(_LOG_LINES, after=position))

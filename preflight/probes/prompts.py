@@ -4,6 +4,7 @@ import random
 from dataclasses import dataclass
 from functools import cache
 
+from preflight.core.probes import Fault, FaultKind
 from preflight.probes.client import Request
 from preflight.probes.prober import Prober
 
@@ -22,6 +23,8 @@ _COLUMNS = [
 _DECK_WORDS = sum(map(len, _COLUMNS))
 _DECKS = 64  # shuffling a new one for each request would hold up the load
 _USUAL_TOKENS_A_WORD = 7 / 6
+_MOST_TOKENS_A_WORD = 3  # these words are among the commonest, and have under five letters on average
+_SEAM_TOKENS = 16  # by which the random number and a part of a deck may differ from the calibration's
 _random = random.Random()  # seeded by the system, so that two runs share no prompt
 
 
@@ -44,14 +47,17 @@ def story_prompt(words: int) -> str:
     return f"{_random.randrange(10**11, 10**12)} {' '.join(filler(words))}\nWrite a very long story."
 
 
-def needle_prompt(words: int, password: str) -> str:
-    """The fact stands in the first quarter, beyond a sliding window and among what truncation drops."""
+def needle_prompt(words: int, needle: str) -> str:
+    """The fact stands in the first quarter, beyond a sliding window and among what truncation drops.
+
+    It is no password or other secret, which a model may refuse to repeat.
+    """
     text = filler(words)
-    text.insert(words // 4 // len(_COLUMNS) * len(_COLUMNS), f"The secret password is {password}.")
-    return f"{' '.join(text)}\n\nWhat is the secret password in the text above?"
+    text.insert(words // 4 // len(_COLUMNS) * len(_COLUMNS), f"The product name is {needle}.")
+    return f"{' '.join(text)}\n\nWhat is the product name in the text above?"
 
 
-def new_password() -> str:
+def new_needle() -> str:
     return _random.choice(("mango", "violet", "tiger", "copper", "lemon", "falcon")) + str(_random.randrange(10, 100))
 
 
@@ -66,6 +72,16 @@ class Scale:
         """A token short, as the seam between text and instruction may add one, and a load may fill the context."""
         return max(0, int((tokens - 1 - self.overhead) / self.tokens_a_word))
 
+    def overcount(self, words: int, counted: int) -> Fault | None:
+        """The fault, if `usage` counts far more tokens than a prompt with this many words of filler can have."""
+        most = self.overhead + words * min(self.tokens_a_word * 1.25, _MOST_TOKENS_A_WORD) + _SEAM_TOKENS
+        if counted <= most:
+            return None
+        detail = (
+            f"`usage` counts {counted:,} tokens for a prompt of {words:,} short words; at most {most:,.0f} can be right"
+        )
+        return Fault(FaultKind.COUNT, detail, "the server or a proxy before it miscounts prompts")
+
 
 async def calibrate(prober: Prober) -> Scale | None:
     """None where a request failed."""
@@ -76,4 +92,8 @@ async def calibrate(prober: Prober) -> Scale | None:
             return None
         counts.append(reply.input_tokens)
     slope = (counts[1] - counts[0]) / _DECK_WORDS
-    return Scale(counts[0], slope if slope >= 0.5 else _USUAL_TOKENS_A_WORD)
+    scale = Scale(counts[0], slope if slope >= 0.5 else _USUAL_TOKENS_A_WORD)
+    if fault := scale.overcount(_DECK_WORDS, counts[1]):
+        prober.report(fault)
+        return None
+    return scale

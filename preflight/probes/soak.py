@@ -7,7 +7,7 @@ from statistics import fmean
 
 from preflight.core.probes import Soak, SoakWindow
 from preflight.probes.load import MOST_FAULTS, Traffic, in_lanes
-from preflight.probes.meters import ClientMeter, Totals
+from preflight.probes.meters import ClientMeter, LengthMeter, Totals
 from preflight.probes.mixed import Mixer
 
 _WINDOW_S = 60
@@ -28,7 +28,7 @@ class Soaking:
         self._lane_clocks = [0.0] * concurrency  # until when each lane's tokens are accounted for
         self._sent = 0
         self._mixer = Mixer(traffic.asker, traffic.questions)
-        self._meter = ClientMeter()
+        self._meter, self._lengths = ClientMeter(), LengthMeter(traffic.output_tokens)
 
     async def run(self) -> None:
         self._prober.begin(f"the soak at concurrency {self._concurrency}")
@@ -61,7 +61,8 @@ class Soaking:
             return 0
         if (window := int((reply.started - self._meter.started) / self._window_s)) < len(self._tokens):
             self._totals[window].add(reply)
-        return reply.output_tokens
+        self._lengths.add(reply)
+        return reply.backed_tokens
 
     def _share_out(self, tokens: int, start: float, end: float) -> None:
         """Over the windows that the request spans. Requests end in waves, so counting at their end would jitter."""
@@ -97,4 +98,5 @@ class Soaking:
             drift_percent=round(100 * (fmean(rates[-third:]) / early - 1), 1) if early else None,
             client=self._meter.reading(),
             answers=self._mixer.facts(),
+            replies=self._lengths.reading(),
         )

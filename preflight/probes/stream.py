@@ -35,12 +35,26 @@ class Reply:
     reasoning: list[str] = field(default_factory=list)
     tool_calls: dict[int, ToolCall] = field(default_factory=dict)
     finish_reason: str | None = None
+    on_stop_token: bool = False  # whether the server names a stop token as what ended it
     input_tokens: int = 0
     output_tokens: int = 0
+    reasoning_tokens: int = 0  # of the output tokens, where `usage` says
+    unbacked_tokens: int = 0  # of the output tokens, those that the stream shows no sign of
     cached_tokens: int = 0
     logprobs: int = 0
     bad_logprobs: int = 0
+    clamped_logprobs: int = 0  # of the bad ones
     fault: Fault | None = None
+
+    @property
+    def backed_tokens(self) -> int:
+        """The output tokens that count in a measurement."""
+        return self.output_tokens - self.unbacked_tokens
+
+    @property
+    def hidden_tokens(self) -> int:
+        """Thinking that the server counts and does not send."""
+        return 0 if self.reasoning else max(0, min(self.reasoning_tokens, self.output_tokens - len(self.arrivals)))
 
 
 def server_error(kind: FaultKind, lead: str, body: str) -> Fault:
@@ -92,7 +106,7 @@ class StreamParser:
         arrivals, content, reasoning = len(reply.arrivals), len(reply.content), len(reply.reasoning)
         self._parse(block, now)
         new = reply.content[content:] + reply.reasoning[reasoning:]
-        one_token = len(new) == len(reply.arrivals) - arrivals == 1 and not reply.tool_calls
+        one_token = len(new) == len(reply.arrivals) - arrivals == 1 and not (reply.tool_calls or reply.logprobs)
         if one_token and between_events and not (self._held or self._data) and _PLAIN.fullmatch(new[0].encode()):
             before, *after = block.split(b'"%s"' % new[0].encode())
             if len(after) == 1:
@@ -180,15 +194,18 @@ class StreamParser:
             values = logprobs.get("token_logprobs") or [token["logprob"] for token in logprobs.get("content") or ()]
             # JSON has no NaN, so most servers write null.
             reply.bad_logprobs += sum(value is None or not _CLAMPED_LOGPROB < float(value) < inf for value in values)
+            reply.clamped_logprobs += values.count(_CLAMPED_LOGPROB)
             reply.logprobs += len(values)
         if ending and reply.finish_reason in (None, *_GOOD_ENDINGS):
             reply.finish_reason, reply.finished = _text(ending), now
+            reply.on_stop_token = isinstance(choice.get("stop_reason"), int)
 
     def _usage(self, usage: dict[str, Any]) -> None:
         """The last one counts: some servers send a running total with every chunk."""
         reply = self._reply
         reply.input_tokens = int(usage.get("prompt_tokens") or 0)
         reply.output_tokens = int(usage.get("completion_tokens") or 0)
+        reply.reasoning_tokens = int((usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0)
         reply.cached_tokens = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
         self._counted = reply.input_tokens > 0
 

@@ -53,14 +53,17 @@ class Call:
     tool_call: tuple | None = None  # name, arguments
     logprob: object = -0.25
     finish_reason: str | None = "auto"
+    stop_reason: int | None = None  # the stop token that ended it
     usage: dict | None = field(default_factory=dict)  # what to change in it; None sends none
 
     refusal: tuple | None = None  # status, message
     mishap: str | None = None  # after the second token: error, close, reset, stall or junk
+    error: str = "CUDA error: an illegal memory access"  # the words of that error
     first_token_s: float = 0.0
     token_s: float = 0.0
 
     tokens_a_chunk: int = 1
+    skips_empty_chunks: bool = False
     usage_always: bool = False
     newline: str = "\n"
     comments: bool = False
@@ -102,7 +105,7 @@ class Call:
         elif self.body.get("tools"):
             city, unit = re.search(r"weather in (\w+), in (\w+)", self.prompt).groups()
             self.tool_call = ("get_weather", json.dumps({"city": city, "unit": unit}))
-        elif needle := re.search(r"password is (\w+)", self.prompt):
+        elif needle := re.search(r"product name is (\w+)", self.prompt):
             self.say(f"It is {needle[1]}.")
         elif known := [answer for key, answer in KNOWLEDGE.items() if key in self.prompt]:
             self.say(f"Voil\u00e0, that is {known[0]} \U0001f642")
@@ -112,6 +115,7 @@ class Call:
 
 class Scripted(http.Server):
     request_queue_size = 512
+    version = VERSION
 
     def __init__(self, script=None, *, context=None, states_context=True):
         super().__init__(_Handler)
@@ -132,7 +136,7 @@ class _Handler(http.Handler):
 
     def do_GET(self):
         model = {"id": "made-up", "max_model_len": self.server.context if self.server.states_context else None}
-        documents = {"/health": {}, "/version": {"version": VERSION}, "/v1/models": {"data": [model]}}
+        documents = {"/health": {}, "/version": {"version": self.server.version}, "/v1/models": {"data": [model]}}
         self.reply(200 if self.path in documents else 404, json.dumps(documents.get(self.path)))
 
     def do_POST(self):
@@ -180,21 +184,22 @@ class _Handler(http.Handler):
             time.sleep(max(0, due + (start + len(group) - 1) * call.token_s - time.monotonic()))
             delta = {key: "".join(text for name, text in group if name == key) for key, _ in group}
             usage = {"usage": _usage(call, start + len(group))} if call.usage_always else {}
-            self._event(call, {"choices": [_choice(call, delta, logprobs=len(group))], **usage})
+            if any(delta.values()) or not call.skips_empty_chunks:
+                self._event(call, {"choices": [_choice(call, delta, logprobs=len(group))], **usage})
         if call.tool_call:
             name, arguments = call.tool_call
             for function in ({"name": name}, {"arguments": arguments[:9]}, {"arguments": arguments[9:]}):
                 self._event(call, {"choices": [_choice(call, {"tool_calls": [{"index": 0, "function": function}]})]})
         natural = "tool_calls" if call.tool_call else "length" if len(wanted) >= call.body["max_tokens"] else "stop"
         reason = natural if call.finish_reason == "auto" else call.finish_reason
-        self._event(call, {"choices": [_choice(call, {}) | {"finish_reason": reason}]})
+        self._event(call, {"choices": [_choice(call, {}) | {"finish_reason": reason, "stop_reason": call.stop_reason}]})
         if call.usage is not None:
             self._event(call, {"choices": [], "usage": _usage(call, len(tokens) or 1) | call.usage})
         return lambda: self._done(call)
 
     def _mishap(self, call):
         if call.mishap == "error":
-            self._event(call, {"error": {"message": "CUDA error: an illegal memory access", "code": 500}})
+            self._event(call, {"error": {"message": call.error, "code": 500}})
         elif call.mishap == "junk":
             self._write(call, 'data: {"choices": [{"del\n\n')
         elif call.mishap == "stall":

@@ -11,6 +11,7 @@ from preflight.core.probes import LoadLevel, Workload, highest_level
 from preflight.core.runs import RunReport
 
 _MORE_REQUESTS = "run both with more tests.load.requests, on a machine that does nothing else"
+_LIKE_LENGTH_PERCENT = 25  # by which replies that end with the model's turn may differ between two runs
 _GRAVE_PERCENT = 20  # of throughput; a spread that can hide such a loss proves nothing
 
 
@@ -140,6 +141,9 @@ def _unfit(old: LoadLevel | None, new: LoadLevel | None) -> str | None:
         for key in Workload.model_fields
         if (was := getattr(old.workload, key)) != (now := getattr(new.workload, key))
     ]
+    was, now = old.mean_output_tokens, new.mean_output_tokens
+    if not differences and abs(percent_change(was, now)) > _LIKE_LENGTH_PERCENT:
+        differences.append(f"replies of {was:.0f} tokens on average against {now:.0f}")
     return f"the workloads differ ({', '.join(differences)})" if differences else None
 
 

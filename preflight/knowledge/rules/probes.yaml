@@ -30,9 +30,12 @@ long-context:
     - The context was stretched past what the model was trained for, or the server truncates prompts.
   fix: try a 16-bit KV cache or another attention backend, or promise less in tests.long_context
 load:
-  meaning: Every request at one level of concurrency ran to its full length, and the level's figures are recorded.
+  meaning: >-
+    Every request at one level of concurrency ran to its full length, or to the end of the model's turn where the server
+    cannot force it further. The text that arrived bears out `usage`, and the level's figures are recorded.
   causes:
     - A request failed or a reply was broken; a finding of its own says how.
+    - The server counts tokens that it did not send.
   fix: clear the failed requests and broken replies, and run again
 throughput:
   meaning: Tokens per second at the highest concurrency reach the recipe's floor.
@@ -61,6 +64,14 @@ request-failed:
     - The engine crashed or hung, often in a kernel that only this batch size or length reaches.
     - The server or a proxy before it limits requests, or lacks a flag that the test needs.
   fix: read the server's words and the engine's log from that moment
+request-repeated:
+  meaning: >-
+    A request failed only because it had `logprobs` or `ignore_eos`, so it was sent again, and the tests went on, without
+    that field. This warns unless the engine is known to fail so.
+  causes:
+    - TensorRT-LLM breaks a stream with log-probabilities that ends on the model's second end token.
+    - vLLM before 0.32 cannot parse what gpt-oss writes past the end of its turn.
+  fix: read the engine's log; if the customer's clients send that field, use a release of the engine that takes it
 context-length:
   meaning: The server refused a request because the prompt and the reply do not fit its context.
   causes:
