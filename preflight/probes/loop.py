@@ -12,6 +12,8 @@ T = TypeVar("T")
 
 _POLL_S = 0.05
 _OPEN_FILES = 8192  # twice the highest concurrency
+_limit_lock = Lock()
+_limits: list[tuple[int, int]] = []  # the original limit, once for each thread that has raised it
 
 
 def run_interruptibly(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
@@ -40,9 +42,14 @@ def run_interruptibly(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
 @contextmanager
 def _more_open_files() -> Iterator[None]:
     """The usual soft limit of 1024 is too few. It is put back, or the next engine would inherit ours."""
-    soft, hard = resource.getrlimit(resource.RLIMIT_NOFILE)
-    resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard)), hard))
+    with _limit_lock:
+        soft, hard = _limits[0] if _limits else resource.getrlimit(resource.RLIMIT_NOFILE)
+        resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard)), hard))
+        _limits.append((soft, hard))
     try:
         yield
     finally:
-        resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
+        with _limit_lock:
+            _limits.pop()
+            if not _limits:
+                resource.setrlimit(resource.RLIMIT_NOFILE, (soft, hard))
