@@ -28,9 +28,9 @@ class LargeLoader(Composer, CParser, Resolver):
         while self.check_node():
             nodes.append(self.compose_document())
         self._check_limits()
-        return nodes
+        return [node for node in nodes if node]
 
-    def compose_node(self, parent: yaml.Node | None, index: object) -> yaml.Node:
+    def compose_node(self, parent: yaml.Node | None, index: yaml.Node | int | None) -> yaml.Node:
         self._nodes_left -= 1
         self._check_limits()
         if self._in_questions or not (isinstance(index, yaml.ScalarNode) and index.value == QUESTIONS_KEY):

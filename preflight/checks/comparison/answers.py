@@ -64,10 +64,10 @@ def _by_question(run: RunReport) -> dict[tuple[str, str | None, int], Answer]:
 
 
 def _regraded(was: Answer, now: Answer) -> Answer:
-    """The same reply is no change in the server, though another release of Preflight graded it otherwise."""
+    """Older reports passed a part of a word, such as 142 for 42. The same reply again is no change in the server."""
     same_reply = was.reply == now.reply and not now.reply.endswith("...")  # a long reply is saved only in part
-    regraded = {was.outcome, now.outcome} == {"right", "wrong"}
-    return now if same_reply and regraded else was
+    part_of_a_word = now.outcome == "wrong" and now.expect and now.expect.casefold() in now.reply.casefold()
+    return now if same_reply and part_of_a_word else was
 
 
 def _judgement(lost: int, gained: int, percent: float, tolerance: float) -> Judgement:
