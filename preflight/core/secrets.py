@@ -1,50 +1,64 @@
-"""Keeps API keys and tokens out of everything that is saved or shown."""
+"""Masks secrets in text, such as an engine's log, and tells whether a hidden value has changed."""
 
+import hashlib
+import json
 import re
-from collections.abc import Iterable
+from collections.abc import Iterable, Iterator
+from urllib.parse import quote
+
+from preflight.core.credentials import Span, credentials_in, replaced
 
 MASK = "[redacted]"
-SECRET_NAME = re.compile(r"(?:^|[-_])(?:API[-_]?KEY|KEY|TOKEN|SECRET|PASSWORD|PASSWD|CREDENTIALS?)$", re.IGNORECASE)
 SHORT_BELOW = 8  # characters
-
-# Secrets that nobody told us of, by how engines print them. Each hint is a cheap test for whether to search.
-_SHAPES = [
-    (hint, re.compile(pattern))
-    for hint, pattern in [
-        ("_key", r"""((?:api|admin|secret)_key['"]?(?:=|: ?)['"])[^'"\n]+"""),
-        ("_key", r"""(api_key['"]?(?:=|: ?)\[)['"][^\]\n]+"""),
-        ("hf_token", r"""(hf_token['"]?(?:=|: ?)['"])[^'"\n]+"""),
-        ("-key", r"""(--(?:admin-)?api-key(?:=| +|['"], ['"]))(?!\$\{|API_KEY|KEY\b)(?=[^\s'"]{8}|\w*\d)[^\s'"]+"""),
-        ("API_KEY=", r"""(API_KEY=['"]?)(?!\$\{)[^\s'"]+"""),
-        ("Bearer ", r"(Bearer )[\w.~+/=-]{8,}"),
-        ("hf_", r"()\bhf_[A-Za-z0-9]{30,}"),
-        ("@", r"(://[^\s/:@]{1,200}:)[^\s/@]{1,500}(?=@)"),
-    ]
-]
+_FINGERPRINT_BYTES = 2
 
 
-def _pattern(secret: str) -> str:
-    """Masking a short secret wherever its letters occur would shred the log, which is judged afterwards."""
-    if len(secret) >= SHORT_BELOW:
-        return re.escape(secret)
-    if secret.isalpha():  # such as "test": only where it stands as a value
-        return rf"""(?:\A|(?<=['"=])|(?<=key )|(?<=Bearer )){secret}(?![^'"\s,)])(?! \w)"""
-    return rf"(?<![\w.]){re.escape(secret)}(?!\w|\.\w)"
+def fingerprint(name: str, value: str) -> str:
+    """Equal on every machine, so the only salt is the name.
+
+    scrypt makes each guess slow. 16 bits confirm none, since one wrong guess in 65,536 gives the same result.
+    """
+    secret, salt = (text.encode(errors="surrogateescape") for text in (value, f"preflight launch {name}"))
+    return hashlib.scrypt(secret, salt=salt, n=2**15, r=8, p=1, maxmem=2**26, dklen=_FINGERPRINT_BYTES).hex()
 
 
 class Redactor:
-    """Masks the given secrets, and anything that is printed the way a key is."""
+    """Masks anything that is printed the way a credential is, and the values that it is given.
 
-    def __init__(self, secrets: Iterable[str] = ()) -> None:
-        # Engines print their arguments as Python reprs, and the log is written a line at a time.
-        spellings = {text for secret in secrets for text in (*secret.splitlines(), repr(secret)[1:-1]) if text.strip()}
-        patterns = [_pattern(text) for text in sorted(spellings, key=len, reverse=True)]
-        self._known = re.compile("|".join(patterns)) if patterns else None
+    `secrets` are masked wherever they occur. `variables` are pairs of a name and a value, masked only side by side.
+    """
+
+    def __init__(self, secrets: Iterable[str] = (), variables: Iterable[tuple[str, str]] = ()) -> None:
+        patterns = {text: _anywhere(text) for secret in secrets for text in _spellings(secret)}
+        self._known = [(text, re.compile(pattern)) for text, pattern in patterns.items()]
+        self._known += [(name, _beside(name, text)) for name, value in variables for text in _spellings(value)]
 
     def __call__(self, text: str) -> str:
-        if self._known:
-            text = self._known.sub(MASK, text)
-        for hint, shape in _SHAPES:
+        return replaced(text, [*self._known_in(text), *credentials_in(text)], lambda _: MASK)
+
+    def _known_in(self, text: str) -> Iterator[Span]:
+        for hint, pattern in self._known:
             if hint in text:
-                text = shape.sub(rf"\1{MASK}", text)
-        return text
+                yield from (match.span(1) for match in pattern.finditer(text))
+
+
+def _spellings(secret: str) -> set[str]:
+    """Engines print values as Python reprs, as JSON, as a repr of JSON and in URLs, and a line at a time."""
+    in_json = json.dumps(secret)[1:-1]
+    escaped = (repr(secret)[1:-1], in_json, repr(in_json)[1:-1], quote(secret, safe="", errors="surrogateescape"))
+    return {text for text in (*secret.splitlines(), *escaped) if text.strip()}
+
+
+def _anywhere(secret: str) -> str:
+    """Masking a short secret wherever its letters occur would shred the log, which is judged afterwards."""
+    if len(secret) >= SHORT_BELOW:
+        return f"({re.escape(secret)})"
+    if secret.isalpha():  # such as "test": only where it stands as a value
+        return rf"""(?:\A|(?<=['"=])|(?<=key )|(?<=Bearer ))({secret})(?![^'"\s,)])(?! \w)"""
+    return rf"(?<![\w.])({re.escape(secret)})(?!\w|\.\w)"
+
+
+def _beside(name: str, value: str) -> re.Pattern[str]:
+    """As in NAME=value, 'NAME': 'value' and NCCL's "NAME set by environment to value"."""
+    between = r"""\\*['"]?(?: ?[=:,] ?| set (?:by environment )?to | is | )\\*['"]?"""
+    return re.compile(rf"(?<!\w){re.escape(name)}{between}({re.escape(value)})(?!\w)")

@@ -34,6 +34,10 @@ class Engine(ABC):
     has_pytorch: ClassVar[bool] = True
     nccl_defaults: ClassVar[Mapping[str, str]] = {}  # what it sets for NCCL by itself, unless told otherwise
     api_key_variable: ClassVar[str | None] = None
+    # Flags whose values are handed over in a file, where `ps` cannot see them: the YAML of `--config`, unless
+    # `key_list_flag` names a file with a key on each line.
+    key_flags: ClassVar[tuple[str, ...]] = ()
+    key_list_flag: ClassVar[str | None] = None
     model_flags: ClassVar[tuple[str, ...]] = ()  # they would load a checkpoint other than the one that was checked
     address_flags: ClassVar[tuple[str, ...]] = ("--host", "--port")
     # Each kind of parallelism that takes cards of its own, with its flags. The first flag is the one that we write.
@@ -51,6 +55,10 @@ class Engine(ABC):
             leading += [self.parallel_flags["tensor"][0], str(target.gpu_count)]
         # The address comes last, so that it also beats an abbreviated flag or a config file.
         return [*command, *leading, *args, "--host", target.host, "--port", str(target.port)]
+
+    def args_within(self, args: Sequence[str]) -> slice:
+        """Where `command_line` puts `args`."""
+        return slice(-len(args) - 4, -4)
 
     def parallel_sizes(self, args: Sequence[str]) -> dict[str, int]:
         """The sizes that `args` sets, by kind. Raises ValueError for one that is not a number."""

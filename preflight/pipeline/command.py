@@ -7,12 +7,13 @@ from pathlib import Path
 
 from preflight.checkpoint import hub
 from preflight.core.job import Job
-from preflight.core.secrets import MASK, SECRET_NAME
 from preflight.core.serving import LaunchFacts
 from preflight.engines import ENGINES
 from preflight.engines.base import Target
+from preflight.knowledge.secrets import hidden_launch, shown_value
 from preflight.pipeline.record import Record
-from preflight.pipeline.secrets import secret_names, with_secrets
+from preflight.pipeline.secrets import given_variables, inherited_variables, secret_names
+from preflight.recipe.variables import REFERENCE, with_secrets
 from preflight.runtimes.base import Cards, Command, Runtime
 
 _ENVIRONMENT = {
@@ -23,7 +24,6 @@ _ENVIRONMENT = {
     "GLOO_SOCKET_IFNAME": "lo",
     "NCCL_SOCKET_IFNAME": "lo",
 }
-_READ_BY_ENGINES = re.compile(r"(VLLM|SGLANG|SGL|TRTLLM|TLLM|LLAMA|GGML|NCCL|FLASHINFER|TRITON|CUDA|PYTORCH)_")
 
 
 def executable_of(job: Job) -> list[str]:
@@ -54,8 +54,8 @@ def engine_command(
     exempt = "" if entry.image else os.environ.get("no_proxy", os.environ.get("NO_PROXY", ""))
     env["no_proxy"] = env["NO_PROXY"] = exempt if exempt == "*" else f"127.0.0.1,localhost,0.0.0.0,{exempt}".rstrip(",")
     return Command(
-        argv=engine.command_line(executable_of(job), with_secrets(entry.args, fill), target),
-        env=env | {name: fill(value) for name, value in entry.env.items()},
+        argv=engine.command_line(with_secrets(executable_of(job), fill), with_secrets(entry.args, fill), target),
+        env=env | {name: fill(value) for name, value in given_variables(job).items()},
         secret_names=secret_names(job),
         cards=cards,
         port=port,
@@ -65,20 +65,17 @@ def engine_command(
 
 def note_launch(record: Record, runtime: Runtime, command: Command) -> None:
     argv, env = runtime.invocation(command)
-    # A variable is shown as the recipe spells it, so `${VAR}` stays a reference.
-    shown = {name: record.job.engine.env.get(name, value) for name, value in env.items()}
-    own = {} if record.job.engine.image else os.environ
-    inherited = {name: value for name, value in own.items() if _READ_BY_ENGINES.match(name) and name not in env}
-    record.note(
-        launch=LaunchFacts(
-            command=tuple(map(record.redact, argv)),
-            env={name: record.redact(value) for name, value in shown.items()},
-            inherited={
-                name: MASK if SECRET_NAME.search(name) else record.redact(value)
-                for name, value in sorted(inherited.items())
-            },
-        )
-    )
+    launch = LaunchFacts(command=tuple(argv), env=env, inherited=inherited_variables(record.job, env))
+    hidden = hidden_launch(launch, fingerprinted=record.folder is not None)  # only runs are compared
+    # `${VAR}` stays a reference.
+    spelled = {name: text for name, text in record.job.engine.env.items() if name in env and REFERENCE.search(text)}
+    shown = hidden.env | {name: shown_value(name, text) for name, text in spelled.items()}
+    masked = {
+        "command": tuple(map(record.redact, hidden.command)),
+        "env": {name: record.redact(value) for name, value in shown.items()},
+        "inherited": {name: record.redact(value) for name, value in hidden.inherited.items()},
+    }
+    record.note(launch=hidden.model_copy(update=masked))
 
 
 def _model_paths(model: Path) -> Iterator[Path]:

@@ -13,6 +13,7 @@ from preflight.engines import ENGINES
 from preflight.knowledge.catalogue import finding
 from preflight.pipeline.command import executable_of
 from preflight.pipeline.record import Record
+from preflight.pipeline.secrets import runtime_args_of
 from preflight.recipe.variables import expand
 from preflight.report.progress import Progress
 from preflight.runtimes.base import Runtime
@@ -38,7 +39,7 @@ def open_runtime(record: Record, progress: Progress, *, offline: bool) -> Runtim
 
 def runtime_for(record: Record) -> Runtime:
     image = record.facts.image
-    return Container(image, record.job.engine.runtime_args) if image else ProcessRuntime()
+    return Container(image, runtime_args_of(record.job)) if image else ProcessRuntime()
 
 
 def fetch_image(record: Record, reference: str, progress: Progress, *, offline: bool) -> ImageFacts:

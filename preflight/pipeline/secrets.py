@@ -2,30 +2,55 @@
 
 import os
 import re
-from collections.abc import Callable, Iterator, Sequence
+from collections.abc import Container, Iterator
 from contextlib import suppress
 
-from preflight.core.args import flags, values_of
+from preflight.core.args import values_of
+from preflight.core.credentials import is_secret_name
 from preflight.core.findings import Finding, Status
 from preflight.core.job import Job
-from preflight.core.secrets import SECRET_NAME, SHORT_BELOW, Redactor
+from preflight.core.secrets import SHORT_BELOW, Redactor
 from preflight.engines import ENGINES
+from preflight.knowledge.arguments import find_secrets, rewrite_secrets, text_of
 from preflight.knowledge.catalogue import finding
-from preflight.recipe.variables import REFERENCE, expand
+from preflight.knowledge.secrets import hidden_values, redactor_of
+from preflight.knowledge.variables import is_harmless
+from preflight.recipe.variables import REFERENCE, expand, with_secrets
 
-# A path or a backend's name is no secret, and the log must still show it.
-_SETTING = re.compile(r"/.*|[A-Z_]+")
+_READ_BY_ENGINES = re.compile(r"(VLLM|SGLANG|SGL|TRTLLM|TLLM|LLAMA|GGML|NCCL|FLASHINFER|TRITON|CUDA|PYTORCH)_")
 
 
 def redactor_for(job: Job, api_key: str | None = None) -> Redactor:
-    return Redactor([*_secrets(job), *([api_key] if api_key else [])])
+    keys = [("--api-key", key) for key in (api_key, api_key_of(job)) if key]
+    return redactor_of([*_hidden_values(job), *keys], _public_text(job))
+
+
+def given_variables(job: Job) -> dict[str, str]:
+    """The recipe's `env`, and the hidden values of `-e NAME=value` in its `runtime_args`."""
+    words = job.engine.runtime_args if job.engine.image else []
+    passed = [secret for secret in find_secrets(words) if secret.is_passed_to_a_container]
+    return job.engine.env | {secret.name: text_of(secret, words) for secret in passed}
+
+
+def runtime_args_of(job: Job) -> list[str]:
+    """A hidden `-e NAME=value` becomes `-e NAME`, for which the container's client reads its own environment."""
+    words = with_secrets(job.engine.runtime_args, _expanded_if_set)
+    for secret in find_secrets(job.engine.runtime_args):
+        if secret.is_passed_to_a_container:
+            words[secret.word] = words[secret.word][: secret.start - 1]
+    return words
+
+
+def inherited_variables(job: Job, given: Container[str]) -> dict[str, str]:
+    """Those of this process's variables that a local engine reads, unless they are `given` anew."""
+    names = () if job.engine.image else sorted(os.environ)
+    return {name: os.environ[name] for name in names if _READ_BY_ENGINES.match(name) and name not in given}
 
 
 def secret_names(job: Job) -> frozenset[str]:
     """The recipe's variables whose values must not appear on a command line."""
-    return frozenset(
-        name for name, value in job.engine.env.items() if SECRET_NAME.search(name) or REFERENCE.search(value)
-    )
+    variables = given_variables(job).items()
+    return frozenset(name for name, value in variables if not is_harmless(name, value) or REFERENCE.search(value))
 
 
 def api_key_of(job: Job) -> str | None:
@@ -34,19 +59,9 @@ def api_key_of(job: Job) -> str | None:
     inherited = None if job.engine.image else os.environ.get(variable)
     given = values_of(job.engine.args, "--api-key")
     with suppress(ValueError):  # an unset variable; only `--url` gets here with one
-        if key := expand(given[0] if given else job.engine.env.get(variable, "")) or inherited:
+        if key := expand(given[0] if given else given_variables(job).get(variable, "")) or inherited:
             return ENGINES[job.engine.name].first_key(key)
     return None
-
-
-def with_secrets(args: Sequence[str], fill: Callable[[str], str]) -> list[str]:
-    """SGLang takes its API key only as a flag, so the value of such a flag may be `${VAR}` too."""
-    filled, is_secret = [], False
-    for word in args:
-        if word.startswith("--"):
-            is_secret = bool(SECRET_NAME.search(word.partition("=")[0]))
-        filled.append(fill(word) if is_secret else word)
-    return filled
 
 
 def check_references(job: Job) -> Iterator[Finding]:
@@ -54,20 +69,29 @@ def check_references(job: Job) -> Iterator[Finding]:
         yield finding("variable-in-args", Status.WARN, f"${{{name}}} in args reaches the engine as it is typed")
 
 
-def _secrets(job: Job) -> Iterator[str]:
+def _hidden_values(job: Job) -> Iterator[tuple[str, str]]:
     entry = job.engine
-    words = [*(entry.command or ()), *entry.args, *entry.runtime_args]
-    named = [
-        *((flag, value) for flag, values in flags(words) for value in values),
-        *(word.partition("=")[::2] for word in words if not word.startswith("-")),  # env NAME=value, -e NAME=value
-        *entry.env.items(),
-    ]
-    for text in (value for name, value in named if SECRET_NAME.search(name)):
-        with suppress(ValueError):
-            yield from {expand(text), *expand(text).split(",")}
-    yield api_key_of(job) or ""
-    taken = [name for text in entry.env.values() for name in REFERENCE.findall(text)]
-    for name, value in os.environ.items():
-        is_secret = SECRET_NAME.search(name) or (name in taken and not _SETTING.fullmatch(value))
-        if is_secret and len(value) >= SHORT_BELOW:
-            yield value
+    variables = inherited_variables(job, ()) | {name: _expanded_if_set(text) for name, text in entry.env.items()}
+    yield from hidden_values(variables)
+    in_words = list(hidden_values({}, entry.command or (), entry.args, entry.runtime_args))
+    yield from ((name, _expanded_if_set(text)) for name, text in in_words)
+    for name, text in (*entry.env.items(), *in_words):  # each `${VAR}` by itself, too
+        if not is_harmless(name, _expanded_if_set(text)):
+            yield from ((name, os.environ.get(source, "")) for source in REFERENCE.findall(text))
+    yield from (
+        (name, value) for name, value in os.environ.items() if is_secret_name(name) and len(value) >= SHORT_BELOW
+    )
+
+
+def _public_text(job: Job) -> str:
+    """What the engine echoes, and is judged by."""
+    args = rewrite_secrets(job.engine.args, lambda *_: "")
+    return " ".join([job.model.id, str(job.model_path or ""), job.engine.version, *args])
+
+
+def _expanded_if_set(text: str) -> str:
+    """`plan` and `--url` do not need the variables that a recipe refers to."""
+    try:
+        return expand(text)
+    except ValueError:
+        return text

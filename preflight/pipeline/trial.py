@@ -10,6 +10,7 @@ from preflight.core.probes import Pace
 from preflight.core.serving import Following
 from preflight.pipeline import interrupts, serving
 from preflight.pipeline.extras import Extras
+from preflight.pipeline.key_file import keys_in_a_file
 from preflight.pipeline.observation import judge_log
 from preflight.pipeline.probing import Cues, required_tests, run_tests
 from preflight.pipeline.record import Record
@@ -34,7 +35,8 @@ class Trial:
     def started(self, record: Record, runtime: Runtime, command: Command, progress: Progress) -> Iterator[Server]:
         with (
             self.judging(record) as log,
-            serving.started(record, runtime, command, log, self.api_key, progress) as server,
+            keys_in_a_file(record.job, runtime, command) as keyless,
+            serving.started(record, runtime, keyless, log, self.api_key, progress) as server,
         ):
             yield serving.identified(record, server, package_version(record.job))
 

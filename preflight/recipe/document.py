@@ -9,10 +9,11 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
+from preflight.core.credentials import is_secret_name
 from preflight.core.errors import InputError, suggest
 from preflight.core.model import Document
-from preflight.core.secrets import SECRET_NAME
 from preflight.core.text import excerpt
+from preflight.knowledge.secrets import without_assigned_values
 from preflight.recipe.yamltree import Location, Tree, read_tree
 
 D = TypeVar("D", bound=Document)
@@ -48,7 +49,7 @@ def validate(tree: Tree, model: type[D]) -> D:
     misspelt = {error["loc"][:-1] for error in errors if error["type"] == "extra_forbidden"}
     causes = [error for error in errors if not (error["type"] == "missing" and error["loc"][:-1] in misspelt)]
     lines = [f"{tree.where(error['loc'])}: {_describe(error, model)}" for error in causes[:_MOST_ERRORS]]
-    raise InputError("\n".join(lines))
+    raise InputError(without_assigned_values("\n".join(lines)))
 
 
 @contextmanager
@@ -57,7 +58,7 @@ def located(tree: Tree, *location: str | int) -> Iterator[None]:
     try:
         yield
     except ValueError as error:
-        raise InputError(f"{tree.where(location)}: {dotted(location)}: {error}") from None
+        raise InputError(without_assigned_values(f"{tree.where(location)}: {dotted(location)}: {error}")) from None
 
 
 def dotted(location: Location) -> str:
@@ -92,7 +93,7 @@ def _describe(error: ErrorDetails, model: type[BaseModel]) -> str:
 
 def _found(value: Any, location: Location) -> str:
     if isinstance(value, str):
-        hidden = "env" in location or any(SECRET_NAME.search(str(step)) for step in location)
+        hidden = "env" in location or any(is_secret_name(str(step)) for step in location)
         return "text" if hidden else f"'{excerpt(value, 60)}'"
     return "nothing" if value is None else "a list" if isinstance(value, list) else "keys and values"
 

@@ -5,11 +5,10 @@ import os
 
 from preflight.core.args import canonical, flags, has_flag
 from preflight.core.job import Job
-from preflight.core.secrets import SECRET_NAME
 from preflight.engines import ENGINES
 from preflight.recipe.document import located
 from preflight.recipe.paths import local_path
-from preflight.recipe.variables import expand, referenced
+from preflight.recipe.variables import expand, referenced, with_secrets
 from preflight.recipe.yamltree import Tree
 
 _GPU_VARIABLES = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
@@ -32,11 +31,14 @@ def check_entry(job: Job, tree: Tree, index: int, *, launching: bool) -> None:
     with located(tree, *place, "command"):
         _check_command(job)
     with located(tree, *place, "args"):
-        _check_args(job, launching)
+        _check_args(job)
     with located(tree, *place, "runtime_args"):
         for why, names in _OUR_RUNTIME_FLAGS.items():
             if taken := [name for name in names if has_flag(entry.runtime_args, name)]:
                 raise ValueError(f"{taken[0]} is not allowed: {why}")
+    for key in ("command", "args", "runtime_args") if launching else ():
+        with located(tree, *place, key):
+            with_secrets(getattr(entry, key) or ())
     for name, value in entry.env.items():
         with located(tree, *place, "env", name):
             if name in _GPU_VARIABLES:
@@ -62,17 +64,15 @@ def _check_command(job: Job) -> None:
         raise ValueError("the engine's flags go into `args`")
 
 
-def _check_args(job: Job, launching: bool) -> None:
+def _check_args(job: Job) -> None:
     args, engine = job.engine.args, ENGINES[job.engine.name]
     if args and not args[0].startswith("-"):
         raise ValueError(f"'{args[0]}' is not a flag; leave out the executable and the model, which Preflight adds")
-    for flag, values in flags(args):
+    for flag, _ in flags(args):
         if flag in engine.address_flags:
             raise ValueError(f"{flag} is not allowed: Preflight serves on a free port of 127.0.0.1")
         if flag in map(canonical, engine.model_flags):
             raise ValueError(f"{flag} is not allowed: the engine must load what `model` names")
-        if launching and SECRET_NAME.search(flag):
-            expand(" ".join(values))
     sizes = engine.parallel_sizes(args)
     if sizes and job.gpus and math.prod(sizes.values()) != job.gpus.count:
         product = " x ".join(f"{kind} {size}" for kind, size in sizes.items())

@@ -1,9 +1,12 @@
 """`${VAR}` in a recipe. Nothing else of a shell's syntax has a meaning there."""
 
+import json
 import os
 import re
+from collections.abc import Callable, Sequence
 
 from preflight.core.places import cache_home
+from preflight.knowledge.arguments import Secret, rewrite_secrets
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 
@@ -25,3 +28,14 @@ def value_of_variable(name: str) -> str:
 
 def expand(text: str) -> str:
     return REFERENCE.sub(lambda match: value_of_variable(match[1]), text)
+
+
+def with_secrets(words: Sequence[str], fill: Callable[[str], str] = expand) -> list[str]:
+    """On a command line, `${VAR}` is filled in only where a secret belongs. A script's own shell fills in its text."""
+
+    def filled(secret: Secret, text: str) -> str:
+        if secret.place == "json":
+            return REFERENCE.sub(lambda match: json.dumps(fill(match[0]), ensure_ascii=False)[1:-1], text)
+        return text if secret.place == "script" else fill(text)
+
+    return rewrite_secrets(words, filled)

@@ -10,9 +10,12 @@ from typing import Any, Literal, TypeVar, get_args, get_origin
 from pydantic import BaseModel
 
 from preflight.core.arch import Arch
+from preflight.core.credentials import replaced
 from preflight.core.runs import RunReport
 from preflight.core.secrets import Redactor
 from preflight.core.text import printable
+from preflight.knowledge.vocabulary import is_vocabulary
+from preflight.report.log_names import names_in
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -24,6 +27,7 @@ _NOBODY = {
     *("localhost", "host", "root", "user", "none", "null", "true", "false", "unknown", "n/a", "redacted", "error"),
     *("vllm", "sglang", "trtllm", "llama", "llamacpp", "nvidia", "cuda"),
     *("gpu", "model", "engine", "server", "preflight"),
+    *("systemd", "kernel", "sudo", "python", "python3", "docker", "podman", "bash", "llama-server", "trtllm-serve"),
 }
 _PUBLIC = re.compile(
     r"(?:.+\.)?(?:github\.com|githubusercontent\.com|huggingface\.co|hf\.co|nvidia\.com|nvcr\.io|docker\.io|ghcr\.io"
@@ -42,12 +46,7 @@ _TELLTALES = [
         ("user", "name=", r"\b(?:user|log)name=([\w.-]{1,64})"),
         ("user", "user=", r"\buser=([\w.-]{1,64})"),
         ("host", "://", rf"\b(?!file|ipc|unix|inproc)[a-z][a-z0-9+]{{1,15}}://(?:[^\s/@]{{1,700}}@)?({_NAME})"),
-        ("host", "nccl", rf"(?<![\w.-])({_NAME}):\d+:\d+ \[\d+\] (?:NCCL|\S+:\d+ NCCL)"),
-        (
-            "host",
-            "host",
-            rf"(?:hostname{_SET_TO}|\bhost(?:=|': )'|--host[ =]|(?:^|\]:?) {{1,8}}host {{1,8}}: )({_NAME})",
-        ),
+        ("host", "host", rf"(?:hostname{_SET_TO}|\bhost(?:=|': )'|--host[ =])({_NAME})"),
         ("host", "_addr", rf"(?:master|dist_init)_addr{_SET_TO}({_NAME})"),
         ("host", "socket", rf"(?:socket (?:on|has [a-z ]{{1,30}}to)|remote=) ?\[({_NAME})\]:\d"),
         ("serial", "serial", r"serial(?:[ _]?(?:number|no))?[ '\"=:]{1,80}((?=[\w-]{0,39}\d)[\w-]{6,40})"),
@@ -76,17 +75,20 @@ _DOMAIN = r"(?:(?:\.[a-z][a-z0-9-]*){2,}|\.(?:local|lan|internal|localdomain)\b)
 class Anonymizer:
     """First `learn` from all that it will be given: a name that one file reveals may stand bare in another."""
 
-    def __init__(self) -> None:
+    def __init__(self, redact: Callable[[str], str] | None = None) -> None:
         self._kinds: dict[str, str] = {}  # by name, in lower case
+        self._in_prefixes: set[str] = set()  # names that are also words of a log, and are replaced nowhere else
         self._versions: set[str] = set()  # those that look like addresses
         self._numbers: dict[str, dict[str, int]] = {}
         self._pattern: re.Pattern[str] | None = None
         self._search: Callable[[str], object] = bool
-        self._redact = Redactor()
+        self._redact = redact or Redactor()
 
     def learn_run(self, run: RunReport) -> None:
         facts = run.facts
         _rebuilt(run, self._learn_field)
+        for settings in (each.settings for each in (facts.log, facts.engine) if each):
+            self._know("host", settings.get("host", ""))
         if facts.stack:
             self._versions |= set(re.findall(r"\d+(?:\.\d+){3}", str(facts.stack.model_dump(exclude={"location"}))))
         images = [facts.image.reference if facts.image else None]
@@ -110,6 +112,11 @@ class Anonymizer:
         for kind, hint, telltale in _TELLTALES:
             for name in dict.fromkeys(telltale.findall(plain)) if hint in lowered else ():
                 self._know(kind, name)
+        for name in dict.fromkeys(plain[start:end].lower() for start, end in names_in(plain)):
+            if not is_vocabulary(name):
+                self._know("host", name)
+            elif name not in _NOBODY and not name.isdecimal():
+                self._in_prefixes.add(name)
 
     def text(self, text: str) -> str:
         """The pattern is slow and a log repeats its words, so it goes only over lines with a word that it matches."""
@@ -123,11 +130,18 @@ class Anonymizer:
         def holds_any(line: str) -> bool:
             return not words.isdisjoint(line.split()) or any(phrase in line.lower() for phrase in phrases)
 
-        return "\n".join(pattern.sub(self._replace, line) if holds_any(line) else line for line in plain.split("\n"))
+        lines = (pattern.sub(self._replace, line) if holds_any(line) else line for line in plain.split("\n"))
+        return self._without_prefix_names("\n".join(lines))
 
     def model(self, model: M) -> M:
         rebuilt: M = _rebuilt(model, self._field)
         return rebuilt
+
+    def _without_prefix_names(self, text: str) -> str:
+        """A service may be called `marlin`, which elsewhere in the log is a kernel."""
+        found = names_in(text) if self._in_prefixes else ()
+        spans = [span for span in found if text[slice(*span)].lower() in self._in_prefixes]
+        return replaced(text, spans, lambda span: self._stand_in("host", text[slice(*span)].lower()))
 
     def _learn_field(self, key: str, text: str) -> str:
         if key in _FIELDS:
@@ -154,10 +168,11 @@ class Anonymizer:
 
     def _compile(self) -> re.Pattern[str]:
         """One pass, so that no stand-in is replaced in its turn."""
+        # A pod may be called vllm-0, which is also how vllm-0.35.0 starts.
         names = sorted(self._kinds, key=len, reverse=True)
         anywhere = _either(name for name in names if _distinctive(name))
         as_words = _either(name for name in names if not _distinctive(name))
-        known = rf"(?P<name>{anywhere}|{_START}(?:{as_words})(?![a-z0-9]))(?P<domain>{_DOMAIN})"
+        known = rf"(?P<name>(?:{anywhere})(?!\.\d+\.\d)|{_START}(?:{as_words})(?![a-z0-9]))(?P<domain>{_DOMAIN})"
         shapes = [f"(?P<{kind}>{shape})" for kind, shape in _SHAPES.items()]
         return re.compile("|".join([f"(?P<card>(?:GPU|MIG)-(?={_HEX}{{8}}))", *shapes, known]), _FLAGS)
 

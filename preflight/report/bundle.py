@@ -10,13 +10,16 @@ from pathlib import Path
 from tempfile import TemporaryDirectory
 from typing import NamedTuple
 
+from preflight.core.errors import InputError
 from preflight.core.findings import Finding, Status
+from preflight.core.recipe import Recipe
 from preflight.core.runs import RunReport
 from preflight.knowledge.catalogue import finding
+from preflight.knowledge.secrets import hidden_launch, hidden_values, redactor_of
+from preflight.recipe.document import read_document
 from preflight.report.anonymous import Anonymizer
 from preflight.report.checksums import files_in, read_list
-from preflight.report.document import to_json
-from preflight.report.folder import ENGINE_LOG, HARNESS_ERROR, RECIPE, REPORT, write_whole
+from preflight.report.folder import ENGINE_LOG, HARNESS_ERROR, RECIPE, REPORT
 from preflight.report.pack import write_pack
 from preflight.report.saved import read_runs
 
@@ -34,7 +37,7 @@ class Source(NamedTuple):
 
 def write_bundle(path: Path, sources: Sequence[Source], *, as_zip: bool) -> None:
     """Raises OSError."""
-    anonymizer = Anonymizer()
+    anonymizer = Anonymizer(redactor_of(pair for source in sources for pair in _spelled_out(source)))
     with suppress(KeyError, OSError):  # a user without a name
         anonymizer.learn_user(getpass.getuser())
     for source in sources:
@@ -44,6 +47,21 @@ def write_bundle(path: Path, sources: Sequence[Source], *, as_zip: bool) -> None
         for number, source in enumerate(sources, 1):
             _copy(anonymizer, source, root if len(sources) == 1 else root / f"run-{number}", root.parent)
         (_zip if as_zip else _tar)(root, path)
+
+
+def _spelled_out(source: Source) -> Iterator[tuple[str, str]]:
+    """The hidden values that a run's files show all the same, because it was saved before they were hidden."""
+    for run in _reports(source):
+        if launch := run.facts.launch:
+            yield from hidden_values(launch.inherited | launch.env, launch.command)
+    with suppress(InputError):
+        for entry in read_document(source.folder / RECIPE, Recipe).engines if source.folder else ():
+            yield from hidden_values(entry.env, entry.command or (), entry.args, entry.runtime_args)
+
+
+def _reports(source: Source) -> list[RunReport]:
+    """A fleet's report calls a host by its name in the inventory, and the host's own report does not."""
+    return [source.run, *(read_runs(source.folder / REPORT) if source.folder else ())]
 
 
 def _text_files(folder: Path | None) -> dict[str, Path]:
@@ -65,8 +83,7 @@ def _chunks(path: Path) -> Iterator[str]:
 
 
 def _learn(anonymizer: Anonymizer, source: Source) -> None:
-    # A fleet's report calls a host by its name in the inventory, and the host's own report does not.
-    for run in (source.run, *(read_runs(source.folder / REPORT) if source.folder else ())):
+    for run in _reports(source):
         anonymizer.learn_run(run)
     for name, path in _text_files(source.folder).items():
         for chunk in _chunks(path):
@@ -80,9 +97,12 @@ def _copy(anonymizer: Anonymizer, source: Source, target: Path, top: Path) -> No
     target.mkdir(parents=True)
     note = finding("bundle", Status.INFO, "serials, UUIDs, names and addresses were replaced for a bug report")
     findings = (*source.run.findings, *source.findings, note)
-    run = anonymizer.model(source.run.model_copy(update={"findings": findings}))
+    facts = source.run.facts
+    if facts.launch:  # a stranger gets no fingerprint to try guesses on
+        launch = hidden_launch(facts.launch, fingerprinted=False).model_copy(update={"fingerprints": {}})
+        facts = facts.model_copy(update={"launch": launch})
+    run = anonymizer.model(source.run.model_copy(update={"findings": findings, "facts": facts}))
     run = run.model_copy(update={"folder": run.folder and target.relative_to(top).as_posix()})
-    write_whole(target / REPORT, to_json(run.as_json()))
     for name, path in _text_files(source.folder).items():
         copy = target / (name if path.name in (ENGINE_LOG, RECIPE) else anonymizer.text(name))
         copy.parent.mkdir(parents=True, exist_ok=True)

@@ -7,6 +7,9 @@ import yaml
 from preflight.core.job import Job
 from preflight.core.recipe import SCHEMA
 from preflight.core.report import Facts
+from preflight.core.text import joined
+from preflight.recipe.references import References
+from preflight.recipe.variables import REFERENCE
 
 
 def resolved_recipe(job: Job, facts: Facts, redact: Callable[[str], str]) -> str:
@@ -17,9 +20,11 @@ def resolved_recipe(job: Job, facts: Facts, redact: Callable[[str], str]) -> str
     elif facts.model and facts.model.commit:
         model["revision"] = facts.model.commit
     engine = {key: value for key, value in job.engine.model_dump(mode="json").items() if value}
-    engine |= {key: list(map(redact, engine[key])) for key in ("command", "args", "runtime_args") if key in engine}
+    references = References(REFERENCE.findall(str(engine)))
     if job.engine.env:
-        engine["env"] = {name: redact(value) for name, value in job.engine.env.items()}
+        engine["env"] = {name: redact(references.variable(name, value)) for name, value in job.engine.env.items()}
+    for key in (key for key in ("command", "args", "runtime_args") if key in engine):
+        engine[key] = list(map(redact, references.words(engine[key])))
     if facts.image and facts.image.digest and "@" not in facts.image.reference:
         engine["image"] = f"{facts.image.reference}@{facts.image.digest}"
     recipe = {
@@ -31,4 +36,5 @@ def resolved_recipe(job: Job, facts: Facts, redact: Callable[[str], str]) -> str
         "expect": job.expect.model_dump(mode="json", exclude_none=True),
         "waivers": [waiver.model_dump(mode="json", exclude_none=True) for waiver in job.waivers],
     }
-    return yaml.safe_dump(recipe, sort_keys=False, allow_unicode=True, width=120)
+    hint = f"# Hidden values were taken out. To run this again, set {joined(references.names)}.\n"
+    return (hint if references.names else "") + yaml.safe_dump(recipe, sort_keys=False, allow_unicode=True, width=120)

@@ -9,7 +9,7 @@ from pathlib import Path
 
 from preflight.core.arch import Arch
 from preflight.core.host import Gpu, Host
-from preflight.core.secrets import Redactor
+from preflight.knowledge.secrets import redactor_of
 from preflight.runtimes.output import Output
 
 STOP_GRACE_S = 10  # between SIGTERM and SIGKILL
@@ -82,7 +82,7 @@ class Runtime(ABC):
         """Runs one command where the engine would run: to its end, or `until` a line starts so."""
         with tempfile.TemporaryDirectory(prefix="preflight-") as folder:
             log = Path(folder, "output")
-            with Output(log, Redactor(command.env[name] for name in command.secret_names)) as output:
+            with Output(log, redactor_of((name, command.env[name]) for name in command.secret_names)) as output:
                 running = self.launch(command, output)
                 try:
                     deadline = time.monotonic() + timeout_s

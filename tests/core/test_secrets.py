@@ -18,6 +18,17 @@ from preflight.core.secrets import Redactor
         "Authorization: Bearer s3cret-and-more",
         "token hf_s3cret" + "a" * 28,
         "https://me:s3cret@proxy.example/",
+        "redis://:s3cret@cache:6379/0",
+        "redis://:p@s3cret/x@cache",
+        "https://s3cret@git.example/a.git",
+        "https://blob.example/m?sv=2024&sig=s3cret%2Fmore",
+        "kv_connector_extra_config={'password': 's3cret', 'db': 0}",
+        r"""extra_config='{\"secretKey\": \"s3cret\"}'""",
+        "{'aws_secret_access_key': 'a s3cret that was cut sh",
+        "VLLM_API_KEYS=other,s3cret HF_TOKEN_READ=s3cret",
+        "OTEL_EXPORTER_OTLP_HEADERS=Authorization=Basic s3cret",
+        "--kv-transfer-config.kv_connector_extra_config.password s3cret",
+        "host=db password=s3cret",
     ],
 )
 def test_a_key_that_nobody_named_is_masked_by_its_shape(line):
@@ -31,6 +42,10 @@ def test_a_key_that_nobody_named_is_masked_by_its_shape(line):
         "give a key with --api-key or PREFLIGHT_API_KEY",
         "--api-key ${KEY}",
         "a@b http://h:80/@",
+        "Prefill batch, #new-token: 128, token usage: 0.01",
+        "{'eos_token': '</s>', 'num_key_value_heads': 8, 'max_num_batched_tokens': 16384000}",
+        "sorted(names, key=len), token=self.hf_token, api_key=args.api_key",
+        "redis://:${PASSWORD}@cache docker://vllm:v1@sha256:ab12",
     ],
 )
 def test_other_text_is_left_alone(line):

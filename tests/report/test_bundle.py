@@ -1,6 +1,7 @@
 """`preflight report --bundle`. Every name and address here is made up, and none is ever contacted."""
 
 import json
+import re
 import shutil
 import subprocess
 import tarfile
@@ -107,3 +108,66 @@ def test_what_only_looks_private_stays(line):
     anonymizer = Anonymizer()
     anonymizer.learn(line)
     assert anonymizer.text(line) == line
+
+
+ENGINES_LINE = "(APIServer pid=7) INFO 01-02 07:00:00 [api_server.py:1] Using marlin for the quantized model"
+
+
+@pytest.mark.parametrize(
+    "line",
+    [
+        "Jan 02 07:00:00 zephyr acme-llm[812]: {}",
+        "janv. 02 07:00:00 zephyr.acme.example vllm[812]: {}",
+        "<14>Jan  2 07:00:00 zephyr acme: {}",
+        "<14>1 2027-01-02T07:00:00Z zephyr acme 812 - - {}",
+        "2027-01-02T07:00:00+0100 zephyr python3[812]: {}",
+        "2027-01-02T07:00:00.123456+01:00 zephyr kernel: NVRM: Xid 79",
+        "2027-01-02T07:00:00.123456+01:00 zephyr acme: {}",
+        "Sat 2027-01-02 07:00:00 UTC zephyr acme.service[812]: {}",
+        "[  812.123456] zephyr vllm[812]: {}",
+        "1798873200.123456 zephyr vllm[812]: {}",
+        "[pod/zephyr-0/acme] {}",
+        "zephyr-7d9f8b6c5-x2k4p acme {}",
+        "zephyr-0 acme 2027-01-02T07:00:00.123456789Z {}",
+        "acme-prod/zephyr-0:main {}",
+        "+ zephyr-0 \u203a acme",
+        "Back-off restarting zephyr-7d9f8b6c5-x2k4p",
+        "\x1b[36mzephyr-llm-1  |\x1b[0m {}",
+        "acme_llm.1.k2j3h4@zephyr    | {}",
+        "zephyr-1 exited with code 137",
+        "Attaching to acme-1, zephyr-1",
+        "zephyr: {}",
+        "(RayWorkerWrapper pid=91, ip=zephyr) {}",
+        "srun: error: zephyr[01-04]: tasks 0-3: Killed",
+        "slurmstepd-acme: error: *** JOB 17 ON zephyr CANCELLED AT 2027-01-02T07:00:00 ***",
+        "[2027-01-02 07:00:00] zephyr:71:93 [0] init.cc:12 (initTransportsRank) NCCL WARN Cuda failure",
+        "[zephyr:04711] *** Process received signal ***",
+        "acme-1  |   host      : zephyr",
+        "[rank0]:W0102 07:00:00 The node 'zephyr_71_0' has failed to send a keep-alive heartbeat",
+        '{{"log":"acme-1  | {}\\n","stream":"stdout","attrs":{{"io.kubernetes.pod.name":"zephyr"}}}}',
+        '{{"log":"done\\nzephyr:71:93 [0] NCCL INFO Init\\n","stream":"stdout"}}',
+        '{{"MESSAGE":"{}","_HOSTNAME":"zephyr","_SYSTEMD_UNIT":"acme.service","CONTAINER_NAME":"acme"}}',
+    ],
+)
+def test_no_name_in_a_logs_prefix_survives(tmp_path, line):
+    line = line.format(ENGINES_LINE)
+    run = server_run(HOST, finding("nccl-error", Status.WARN, line))
+    folder = save(tmp_path / "run", run, f"{line}\n{ENGINES_LINE}\n")
+    assert preflight_here("report", folder, "--bundle", "--out", tmp_path / "b.zip").code == 0
+    files = {path.name: path.read_text() for path in unpacked(tmp_path / "b.zip").iterdir()}
+    assert [name for name, text in files.items() if re.search("zephyr|acme", text)] == []
+    assert files["engine.log"].count(ENGINES_LINE) == 1 + (ENGINES_LINE in line)
+
+
+def test_a_service_that_only_a_finding_names_is_replaced(tmp_path):
+    message = "it failed (zephyr-0/acme, made/up, the latest start, from line 3)"
+    folder = save(tmp_path / "run", server_run(HOST, finding("nccl-error", Status.WARN, message)))
+    preflight_here("report", folder, "--bundle", "--out", tmp_path / "b.zip")
+    assert not re.search("zephyr|acme", (unpacked(tmp_path / "b.zip") / "report.json").read_text())
+
+
+def test_a_service_named_like_a_kernel_is_replaced_only_in_the_prefix(tmp_path):
+    log = f"marlin  | {ENGINES_LINE}\nvllm-0  | /opt/vllm-0.35.0\n"
+    preflight_here("report", save(tmp_path / "run", server_run(), log), "--bundle", "--out", tmp_path / "b.zip")
+    copy = (unpacked(tmp_path / "b.zip") / "engine.log").read_text()
+    assert re.sub(r"host-\d", "host", copy) == f"host  | {ENGINES_LINE}\nhost  | /opt/vllm-0.35.0\n"

@@ -3,27 +3,38 @@
 from collections import defaultdict
 from collections.abc import Sequence
 
-from preflight.checks.comparison.part import Values, known_rows, text_rows
+from preflight.checks.comparison.part import Values, known_rows, text_row, text_rows
 from preflight.core.args import canonical, flags
 from preflight.core.comparison import Section
 from preflight.core.runs import RunReport
+from preflight.core.secrets import MASK
+from preflight.core.serving import LaunchFacts
 from preflight.engines import ENGINES
+from preflight.knowledge.arguments import VARIABLE_FLAGS, rewrite_secrets
+from preflight.knowledge.secrets import hidden_launch
+from preflight.knowledge.variables import is_harmless
 
 # These differ from run to run, or follow from the model, the cards or --offline, and so would hide the real changes.
 _OUR_FLAGS = ("--alias", "--served-model-name")
-_OUR_CONTAINER_FLAGS = ("--name", "--publish", "--volume", "--mount", "--gpus", "--device", "--entrypoint", "--env")
+_OUR_CONTAINER_FLAGS = ("--name", "--publish", "--volume", "--mount", "--gpus", "--device", "--entrypoint")
 _OUR_VARIABLES = (
     *("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES", "no_proxy", "NO_PROXY"),
     *("HF_HUB_CACHE", "HF_HUB_OFFLINE", "FLASHINFER_NO_DOWNLOAD"),
 )
 # Shown elsewhere: among the pins, the kernels and the capacity.
 _OTHER_SETTINGS = ("model", "model_path", "model_class", "kv_cache_dtype", "kv_cache_gib")
+_OUR_SETTINGS = ("host", "port", "served_model_name")
 
 
 def compare_launch(old: RunReport, new: RunReport) -> Section:
     if old.engine is not new.engine:
         return Section(title="Launch", rows=())
-    return Section(title="Launch", rows=text_rows(_launch(old), _launch(new)))
+    before, after = (run.facts.launch and hidden_launch(run.facts.launch) for run in (old, new))
+    rows = {row.name: row for row in text_rows(_launch(old, before), _launch(new, after))}
+    for name in _changed_secrets(before, after):
+        row = rows.get(name) or rows.get(f"container {name}") or text_row(name, MASK, MASK)
+        rows[row.name] = row.model_copy(update={"judgement": "changed", "change": "a hidden value changed"})
+    return Section(title="Launch", rows=tuple(rows.values()))
 
 
 def compare_settings(old: RunReport, new: RunReport) -> Section:
@@ -32,22 +43,32 @@ def compare_settings(old: RunReport, new: RunReport) -> Section:
     return Section(title="Engine settings", rows=tuple(row for row in rows if row.old and row.new))
 
 
-def _launch(run: RunReport) -> Values | None:
-    launch, image, engine = run.facts.launch, run.facts.image, ENGINES[run.engine]
+def _changed_secrets(old: LaunchFacts | None, new: LaunchFacts | None) -> list[str]:
+    before, after = ((launch and launch.fingerprints) or {} for launch in (old, new))
+    return [name for name in before if after.get(name, before[name]) != before[name]]
+
+
+def _launch(run: RunReport, launch: LaunchFacts | None) -> Values | None:
+    """Every hidden value is the mask, also one that came through `${VAR}`: only its fingerprint tells a change."""
+    image, engine = run.facts.image, ENGINES[run.engine]
     if launch is None:
         return None
     container: Sequence[str] = ()
-    words = launch.command
+    words = rewrite_secrets(launch.command, lambda *_: MASK)
     if image and image.id in words:
         container, words = words[: words.index(image.id)], words[words.index(image.id) + 1 :]
     # What stands before the executable is a launcher, such as `numactl -m 0`.
     end = next((index + 1 for index, word in enumerate(words) if word.rpartition("/")[2] == engine.executable), 0)
-    given = (value.partition("=") for name, values in flags(container) if name == "--env" for value in values)
+    given = (value.partition("=") for name, values in flags(container) if name in VARIABLE_FLAGS for value in values)
     variables = launch.inherited | {name: value for name, _, value in given} | launch.env
+    variables = {
+        name: value if is_harmless(name, value) and MASK not in value else MASK for name, value in variables.items()
+    }
+    runtime_flags = _flags(container, (*_OUR_CONTAINER_FLAGS, *VARIABLE_FLAGS))
     return {
         **_flags(words[end:], (*_OUR_FLAGS, *engine.address_flags, *engine.model_flags)),
         **{name: value or '""' for name, value in variables.items() if name not in _OUR_VARIABLES},
-        **{f"container {name}": value for name, value in _flags(container, _OUR_CONTAINER_FLAGS).items()},
+        **{f"container {name}": value for name, value in runtime_flags.items()},
         "command": " ".join(words[:end] or (() if container else words[:1])) or None,
     }
 
@@ -64,4 +85,5 @@ def _settings(run: RunReport) -> Values:
     if not (log := run.facts.log):
         return {}
     graphs = None if log.cuda_graphs is None else "on" if log.cuda_graphs else "off"
-    return {"CUDA graphs": graphs} | {key: value for key, value in log.settings.items() if key not in _OTHER_SETTINGS}
+    left_out = (*_OTHER_SETTINGS, *_OUR_SETTINGS)
+    return {"CUDA graphs": graphs} | {key: value for key, value in log.settings.items() if key not in left_out}

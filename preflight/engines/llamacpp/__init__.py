@@ -23,6 +23,8 @@ class LlamaCpp(Engine):
     has_pytorch = False
     reads_gguf_only = True
     api_key_variable = "LLAMA_API_KEY"
+    key_flags = ("--api-key",)
+    key_list_flag = "--api-key-file"
     model_flags = ("-m", "--model", "-mu", "--model-url", "-hf", "-hfr", "--hf-repo", "-dr", "--docker-repo")
     address_flags = ("--host", "--port", "--api-prefix")
     identity_paths = ("/props",)

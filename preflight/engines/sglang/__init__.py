@@ -15,6 +15,7 @@ class SGLang(Engine):
     executable = "sglang"
     environment = {"SGLANG_HOST_IP": "127.0.0.1"}
     nccl_defaults = {"NCCL_CUMEM_ENABLE": "0", "NCCL_NVLS_ENABLE": "0"}  # srt/entrypoints/engine.py
+    key_flags = ("--api-key", "--admin-api-key", "--ssl-keyfile-password")
     model_flags = ("--model-path", "--model", "--revision")
     parallel_flags = {
         "tensor": ("--tp-size", "--tensor-parallel-size"),
@@ -22,7 +23,7 @@ class SGLang(Engine):
         "data": ("--dp-size", "--data-parallel-size"),
     }
     ready_paths = ("/ready", "/health")  # /health generates a token and takes a second; 0.5.19 has no /ready
-    identity_paths = ("/server_info",)
+    identity_paths = ("/server_info", "/model_info")
 
     def _leading_arguments(self, command: Sequence[str], args: Sequence[str], target: Target) -> list[str]:
         serve = [] if command[-1] in ("serve", "sglang.launch_server") else ["serve"]
@@ -42,5 +43,6 @@ class SGLang(Engine):
 
     def identify(self, documents: Mapping[str, Mapping[str, Any]]) -> Identity:
         info = documents.get("/server_info", {})
-        path = info.get("model_path")
+        # /server_info has the model of the start, also after a weight update has swapped in another.
+        path = documents.get("/model_info", {}).get("model_path") or info.get("model_path")
         return Identity(version=stated_version(info.get("version")), model_path=path and str(path))

@@ -17,6 +17,7 @@ class Vllm(Engine):
         "VLLM_LOGGING_LEVEL": "INFO",  # up to 0.34 each kernel choice is a line at this level; 0.35 prints a table
     }
     api_key_variable = "VLLM_API_KEY"
+    key_flags = ("--api-key", "--hf-token")
     model_flags = ("--model", "--revision")
     address_flags = ("--host", "--port", "--uds")
     parallel_flags = {

@@ -1,64 +1,58 @@
 """Takes a command's secrets out of the draft, and refuses what only the user's shell could fill in."""
 
-import re
+from functools import partial
 
-from preflight.core.args import flags
+from preflight.core.credentials import credentials_in, is_secret_name
 from preflight.core.errors import InputError
-from preflight.core.secrets import MASK, SECRET_NAME, SHORT_BELOW, Redactor
-from preflight.pipeline.init.draft import Draft, grouped
-from preflight.pipeline.init.shell import ASSIGNMENT, UNKNOWN, spelled
+from preflight.core.secrets import MASK
+from preflight.core.text import joined
+from preflight.knowledge.arguments import Secret, rewrite_secrets
+from preflight.knowledge.secrets import hidden_values, is_common, redactor_of
+from preflight.pipeline.init.draft import Draft
+from preflight.pipeline.init.shell import UNKNOWN, spelled
+from preflight.recipe.references import References
 
-_LONG = {"-hft": "--hf-token"}
-_IN_JSON = re.compile(r'("([\w-]+)"\s*:\s*")(?:[^"\\]|\\.)+')
+_WORD_KEYS = ("args", "runtime_args", "command")
 
 
 def take_out_secrets(draft: Draft) -> None:
-    named = [*((_LONG.get(flag, flag), v) for flag, values in flags(draft.args) for v in values), *draft.env.items()]
-    secrets = {value for name, value in named if SECRET_NAME.search(name) and "\0" not in value}
-    # A script may have copied one elsewhere. Only a long one is told by its letters.
-    redact = Redactor(secret for secret in secrets if len(secret) >= SHORT_BELOW)
-    draft.args = [word for group in grouped(draft.args) for word in _flag(group, draft)]
+    named = hidden_values(draft.env, draft.args, draft.runtime_args, draft.command)
+    secrets = {name: value for name, value in named if is_secret_name(name) and "\0" not in value}
+    redact = redactor_of(secrets.items())  # a script may have copied one elsewhere
+    references = References()
     draft.env = {
-        name: _variable(name, value, draft, secret=value in secrets or _masked(value, redact) != value)
+        name: _variable(name, value, draft, references, secret=redact(value) != value)
         for name, value in draft.env.items()
     }
-    for key in ("args", "runtime_args", "command"):
-        words = getattr(draft, key)
-        if (masked := [_masked(word, redact) for word in words]) != words:
+    for key in _WORD_KEYS:
+        known = len(references.names)
+        words = references.words(rewrite_secrets(getattr(draft, key), partial(_from_the_shell, draft, key)))
+        if names := references.names[known:]:
+            draft.doubt(key, f"set {joined(names)} when you run this; the command's secrets were left out")
+        if (masked := list(map(redact, words))) != words:
             draft.doubt(key, f"a secret was replaced by {MASK}; pass it through `env` as ${{NAME}}")
-            setattr(draft, key, masked)
+        setattr(draft, key, masked)
 
 
-def _flag(group: list[str], draft: Draft) -> list[str]:
-    flag, values = next(flags(group))
-    flag = _LONG.get(flag, flag)
-    if not values or not flag.startswith("--") or not SECRET_NAME.search(flag):
-        return group
-    given = UNKNOWN.fullmatch(values[0])
-    name = (given and given[1]) or re.sub(r"\W", "_", flag.lstrip("-")).upper()
-    draft.doubt("args", f"set {name} to the value of {flag} when you run this")
-    return [flag, f"${{{name}}}"]
+def _from_the_shell(draft: Draft, key: str, secret: Secret, text: str) -> str:
+    """A secret that the command takes from a variable is taken from the same one."""
+    if not (given := UNKNOWN.fullmatch(text)) or not given[1]:
+        return text
+    draft.doubt(key, f"set {given[1]} to the value of {secret.name} when you run this")
+    return f"${{{given[1]}}}"
 
 
-def _variable(name: str, value: str, draft: Draft, *, secret: bool) -> str:
-    sources = UNKNOWN.findall(value)
-    spelled_out = value and not UNKNOWN.fullmatch(value)
-    if "" in sources or "${" in value or (spelled_out and (secret or SECRET_NAME.search(name))):
-        sources, value = [name], f"${{{name}}}"
+def _variable(name: str, value: str, draft: Draft, references: References, *, secret: bool) -> str:
+    """The recipe is the user's own file, so it also keeps a value that is a number, a path or an engine's word."""
+    sources, typed = UNKNOWN.findall(value), UNKNOWN.sub(r"${\1}", value)
+    is_plain = not is_secret_name(name) and not any(credentials_in(value)) and is_common(value)
+    if "" in sources or "${" in value or secret:
+        sources, typed = [name], f"${{{name}}}"
+    elif not is_plain and (reference := references.variable(name, typed)) != typed:
+        sources, typed = [reference[2:-1]], reference
     for source in sources:
         draft.doubt("env", f"set {source} when you run this")
-    return UNKNOWN.sub(r"${\1}", value)
-
-
-def _masked(word: str, redact: Redactor) -> str:
-    if (assigned := ASSIGNMENT.fullmatch(word)) and SECRET_NAME.search(assigned[1]):
-        return f"{assigned[1]}={MASK}"
-    return redact(_IN_JSON.sub(lambda match: match[1] + MASK if _is_secret(match) else match[0], word))
-
-
-def _is_secret(match: re.Match[str]) -> bool:
-    """A tokenizer's `eos_token` is no secret."""
-    return bool(SECRET_NAME.search(match[2])) and not re.match("(?:[be]os|pad|unk|sep|cls|mask)_token", match[2])
+    return typed
 
 
 def refuse_unknowns(draft: Draft) -> None:

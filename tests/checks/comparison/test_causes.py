@@ -87,7 +87,7 @@ def test_a_containers_own_flags_and_variables():
 
     old = contained("a", "a/b:1", "--env", "A=1", "--env", "B=x=1")
     compared = Compared(old, contained("b", f"a/b:1@{MADE_UP_ID}", "--env", "A=1", "--env", "B=x=2", "--cpus", "2"))
-    assert compared.summary == "container --cpus: none to 2; B: x=1 to x=2; no regression"
+    assert compared.summary == "container --cpus: none to 2; B changed; no regression"
 
 
 def test_pins_and_packages():

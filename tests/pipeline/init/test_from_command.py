@@ -196,15 +196,19 @@ def test_other_commands_are_named_and_not_run(convert, tmp_path):
     [
         ("vllm serve a/b --api-key s3cr3t s3cr3t2", "--api-key '${API_KEY}'"),
         ("sglang serve --model a/b --admin-api-key=s3cr3t", "${ADMIN_API_KEY}"),
-        ("llama-server -hf a/b -hft s3cr3t", "--hf-token '${HF_TOKEN}'"),
+        ("llama-server -hf a/b -hft s3cr3t", "-hft '${HF_TOKEN}'"),
         ("HF_TOKEN=s3cr3t vllm serve a/b", "${HF_TOKEN}"),
         ("export MINE=s3cr3t; vllm serve a/b --api-key $MINE", "${MINE}"),
         ("vllm serve a/b --api-key $FROM_MY_SHELL", "--api-key '${FROM_MY_SHELL}'"),
         ("HTTPS_PROXY=http://me:s3cr3t@proxy vllm serve a/b", "${HTTPS_PROXY}"),
         ("docker run --env=VLLM_API_KEY=s3cr3t vllm/vllm-openai a/b", "${VLLM_API_KEY}"),
-        ("""vllm serve a/b --model-loader-extra-config '{"secret_key": "s3cr3t"}'""", "[redacted]"),
+        ("""vllm serve a/b --model-loader-extra-config '{"secret_key": "s3cr3t"}'""", "_CONFIG_SECRET_KEY}"),
+        ("VLLM_API_KEYS=s3cr3t HF_TOKEN_READ=s3cr3t vllm serve a/b", "${HF_TOKEN_READ}"),
+        ("HEADERS='Authorization=Basic s3cr3t' vllm serve a/b", "${HEADERS}"),
+        ("LICENCE=s3cr3t vllm serve a/b", "${LICENCE}"),
+        ("vllm serve a/b --otlp-traces-endpoint grpc://:s3cr3t@h", "grpc://${OTLP_TRACES_ENDPOINT}@h"),
         ("vllm serve a/b --api-key\ns3cr3t", "other commands (...)"),
-        ("uv run env MY_TOKEN=s3cr3t vllm serve a/b", "MY_TOKEN=[redacted]"),
+        ("uv run env MY_TOKEN=s3cr3t vllm serve a/b", "MY_TOKEN=${MY_TOKEN}"),
     ],
 )
 def test_secrets_stay_out(monkeypatch, text, reference):
@@ -268,10 +272,10 @@ TEXT = st.text("ab1 \t\n'\"\\$#{}[]:,;&|<>~`=*é\x85\U0001f600", max_size=12)
 @given(st.lists(TEXT, max_size=3), TEXT.filter(lambda text: "${" not in text and not text.startswith("~/")))
 def test_any_quoted_value_comes_back_as_it_was(values, variable):
     args = ["--chat-template", *values]
-    draft = draft_of(f"A={shlex.quote(variable)} vllm serve a/b {shlex.join(args)}")
+    draft = draft_of(f"no_proxy={shlex.quote(variable)} vllm serve a/b {shlex.join(args)}")
     draft.formats, draft.engine = [Format.FP8], EngineName.VLLM
     (entry,) = yaml.safe_load(recipe_text(draft))["engines"]
-    assert (split_words(entry["args"]), entry["env"]) == (args, {"A": variable})
+    assert (split_words(entry["args"]), entry["env"]) == (args, {"no_proxy": variable})
 
 
 PIECES = (

@@ -1,0 +1,43 @@
+"""The words by which a log is judged. They are public, and replacing one in a log could change its verdict."""
+
+import re
+from fnmatch import fnmatchcase
+from functools import cache
+
+from preflight.knowledge.data import PACKAGE
+from preflight.knowledge.kernels import squash
+
+_SOURCES = ("engines/*/*.yaml", "knowledge/signatures/*.yaml", "knowledge/kernels.yaml")
+_ALSO = "http://127.0.0.1 http://0.0.0.0 http://localhost float16 bfloat16 float32"
+_SHORTEST_PATTERN = 12  # a shorter one, such as *CPU*, could match a key
+
+
+def is_vocabulary(text: str) -> bool:
+    """Such as `marlin`, `fp8_e4m3` or `out of memory`."""
+    return stands_in(text.lower(), _text())
+
+
+def is_kernel_name(text: str) -> bool:
+    """In any spelling that the catalogue takes, such as `torch.float8_e4m3fn` or `FLASHINFER_CUTLASS`."""
+    if not re.fullmatch(r"[\w./]+", text):
+        return False
+    words, patterns = _squashed_names()
+    return squash(text) in words or any(fnmatchcase(squash(text), pattern) for pattern in patterns)
+
+
+def stands_in(text: str, whole: str) -> bool:
+    """Whether `text` is there as whole words."""
+    return text in whole and bool(re.search(rf"(?<![a-z0-9]){re.escape(text)}(?![a-z0-9])", whole))
+
+
+@cache
+def _text() -> str:
+    files = (path.read_text(encoding="utf-8") for pattern in _SOURCES for path in PACKAGE.glob(pattern))
+    return "\n".join([_ALSO, *files]).replace("\\", "").lower()
+
+
+@cache
+def _squashed_names() -> tuple[set[str], list[str]]:
+    """Every word, and those that the catalogue writes with a `*`."""
+    words = set(re.findall(r"[a-z0-9*]+", _text().replace("_", "")))
+    return words, [word for word in words if "*" in word and len(word) >= _SHORTEST_PATTERN]
