@@ -1,5 +1,6 @@
 """What a command is doing, on standard error: a live line on a terminal, and occasional lines elsewhere."""
 
+import threading
 import time
 from contextlib import suppress
 
@@ -26,7 +27,7 @@ class Progress:
         )
 
     def __enter__(self) -> "Progress":
-        if self._console.is_terminal:
+        if self._console.is_terminal and threading.current_thread() is threading.main_thread():  # one live line only
             self._live.start()
         return self
 
