@@ -11,7 +11,7 @@ _FORMS = {
     "number": r"-?\d+(?:\.\d+)?(?:e\d+)?[A-Za-z]{0,3}",
     "words": r"[\w.,:;=^+|/ {}-]+",
     "paths": r"[/~.][^\n=]*",
-    "text": r"(?s:.*)",
+    "text": r"(?s:(?!\$\{).*)",
 }
 _FROM_OUTSIDE = re.compile(r"\$\{\w+\}(?:(?::|:\$\{\w+\})?/[\w.-]*)+")  # such as ${HOME}/cache
 

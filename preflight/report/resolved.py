@@ -25,7 +25,7 @@ def resolved_recipe(job: Job, facts: Facts, redact: Callable[[str], str]) -> str
         engine["env"] = {name: redact(references.variable(name, value)) for name, value in job.engine.env.items()}
     for key in (key for key in ("command", "args", "runtime_args") if key in engine):
         engine[key] = list(map(redact, references.words(engine[key])))
-    if facts.image and facts.image.digest and "@" not in facts.image.reference:
+    if facts.image and facts.image.digest and "@" not in facts.image.reference and not job.engine.image_id:
         engine["image"] = f"{facts.image.reference}@{facts.image.digest}"
     recipe = {
         "schema": SCHEMA,
