@@ -8,6 +8,7 @@ from preflight.checkpoint.shards import with_siblings
 from preflight.checkpoint.store import BrokenFile, Store
 from preflight.checkpoint.table import Table
 from preflight.core.checkpoint import Checkpoint, Component, Fault, Part, Size
+from preflight.core.context import Context
 from preflight.core.names import Format
 from preflight.core.text import excerpt
 
@@ -37,6 +38,7 @@ def read_gguf(store: Store, parts: list[str]) -> Checkpoint:
         mla=keys.number(f"{architecture}.attention.kv_lora_rank") > 0,
         gdn=architecture.startswith(_GATED_DELTA),
         model_type=excerpt(architecture, 60) or None,
+        context=Context(tokens=keys.number(f"{architecture}.context_length") or None),
         method="gguf",
         parts=tuple(
             Part(component=component, format=Format.GGUF, activations=None)
@@ -44,12 +46,19 @@ def read_gguf(store: Store, parts: list[str]) -> Checkpoint:
             if component in present
         ),
         size_bytes=None if faults else size,
-        size=None if faults else Size(basis="files", least_bytes=size),
+        size=None
+        if faults
+        else Size(basis="files", least_bytes=size - sum(tensor.size for tensor in tensors if _stays_on_host(tensor))),
         source=store.where(names[0]),
         weights="listed" if any(map(store.is_remote, names)) else "read",
         faults=tuple(faults),
         tensor_types=dict(types.most_common()),
     )
+
+
+def _stays_on_host(tensor: GgufTensor) -> bool:
+    """llama.cpp looks the input's embeddings up on the CPU, whatever is offloaded."""
+    return "token_embd" in tensor.name
 
 
 def _component(tensor: GgufTensor) -> Component | None:

@@ -15,26 +15,30 @@ from preflight.core.names import Format
 _TABLES = re.compile("engram|ngram|per_layer|\\bple\\b")
 # The shares that are taken as certain where the headers were not read.
 _WITHOUT_DRAFT_AND_VISION = 0.9
-_OF_AN_ESTIMATE = 0.6
+_WITHOUT_TABLES = 0.6
+_OF_AN_ESTIMATE = 0.95
 
 
 def measure(config: Config, shards: Shards, layers: list[Assigned]) -> tuple[int | None, Size | None]:
     if shards.files and not shards.unread:
         return shards.size, Size(basis="files", least_bytes=_loaded_bytes(shards, config.layers))
+    estimate = _estimate(config, layers)
+    least = int(_estimate(config, [item for item in layers if item.layer.role == "main"]) * _OF_AN_ESTIMATE)
+    listed = shards.size if shards.files and not shards.faults else None
+    if not (size := listed or shards.indexed_size):
+        return (estimate, Size(basis="estimate", least_bytes=least)) if estimate else (None, None)
     share = _WITHOUT_DRAFT_AND_VISION if config.has_draft or config.has_vision else 1.0
-    if any(map(_TABLES.search, config.text)):
-        share = _OF_AN_ESTIMATE
     if config.dtype is Format.FP32 and not any(item.scheme for item in layers):
         share /= 2
-    if shards.files and not shards.faults:
-        return shards.size, Size(basis="files", least_bytes=int(shards.size * share))
-    if shards.indexed_size:
-        return shards.indexed_size, Size(basis="index", least_bytes=int(shards.indexed_size * share))
+    if any(map(_TABLES.search, config.text)):  # the estimate leaves the tables out
+        share = min(share, max(share * _WITHOUT_TABLES, least / size))
+    return size, Size(basis="files" if listed else "index", least_bytes=int(size * share))
+
+
+def _estimate(config: Config, layers: list[Assigned]) -> int:
+    """0 where the config does not give the model's shape."""
     linear = sum(item.weights * (item.scheme.bytes_per_weight if item.scheme else 2) for item in layers)
-    if not linear or not config.layers:
-        return None, None
-    estimate = int(linear) + 2 * Outline(config, Declaration()).embedding_weights()
-    return estimate, Size(basis="estimate", least_bytes=int(estimate * _OF_AN_ESTIMATE))
+    return int(linear) + 2 * Outline(config, Declaration()).embedding_weights() if linear and config.layers else 0
 
 
 def _loaded_bytes(shards: Shards, blocks: int) -> int:

@@ -1,30 +1,42 @@
-"""Whether a checkpoint suits the engine and the cards that a recipe gives it. Only what is certain fails."""
+"""Whether a checkpoint suits the engine and the cards that a recipe gives it."""
 
 from preflight.checks.memory import check_memory
 from preflight.checks.parallel import check_parallel
+from preflight.checks.predictions import predicted_failure
 from preflight.core.checkpoint import Checkpoint
 from preflight.core.findings import Evidence, Finding, Status
 from preflight.core.job import Job
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.fit import quirk
+from preflight.knowledge.fit import Quirk, quirk
 
 
 def check_fit(
-    job: Job, checkpoint: Checkpoint, *, tensor_parallel: int, replicas: int, memory_bytes: int | None
+    job: Job,
+    checkpoint: Checkpoint,
+    *,
+    tensor_parallel: int,
+    replicas: int,
+    memory_bytes: int | None,
+    planning: bool = False,
 ) -> list[Finding]:
     """`replicas` is the data-parallel size, and `memory_bytes` is one card's."""
     return [
-        *_check_quirks(job, checkpoint),
+        *_check_quirks(job, checkpoint, planning),
         *check_parallel(job, checkpoint, tensor_parallel, replicas),
-        *check_memory(job, checkpoint, tensor_parallel, replicas, memory_bytes),
+        *check_memory(job, checkpoint, tensor_parallel, replicas, memory_bytes, planning=planning),
     ]
 
 
-def _check_quirks(job: Job, checkpoint: Checkpoint) -> list[Finding]:
+def _check_quirks(job: Job, checkpoint: Checkpoint, planning: bool) -> list[Finding]:
+    def status(known: Quirk) -> Status:
+        if not known.covers(job.engine.version):
+            return Status.WARN
+        return Status.FAIL if known.certain else predicted_failure(planning)
+
     return [
         finding(
             "checkpoint-refused",
-            Status.FAIL if known.certain and known.covers(job.engine.version) else Status.WARN,
+            status(known),
             f"{known.engine} {known.versions} {known.problem}",
             evidence=[Evidence(source=checkpoint.source or job.model.id, text=f"see the engine's {known.source}")],
         )

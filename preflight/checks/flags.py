@@ -1,27 +1,45 @@
-"""The recipe's flags: those that the pinned version has retired, and those that its tests need."""
+"""The recipe's flags: those that the pinned version has retired, and those that its model or its tests need."""
 
-import math
 import re
-from collections.abc import Iterator
+from collections.abc import Iterator, Mapping
 
+from preflight.checks.context import check_context, parse_tokens
+from preflight.checks.p2p import nccl_p2p_is_off, still_on_p2p, workaround
+from preflight.checks.predictions import predicted_failure, unless_version_assumed
 from preflight.core.args import canonical
 from preflight.core.checkpoint import Checkpoint
-from preflight.core.findings import Finding, Status
+from preflight.core.findings import Evidence, Finding, Status
 from preflight.core.job import Job
 from preflight.core.matrix import matrix_name
-from preflight.core.release import is_prerelease, release_of
+from preflight.core.release import is_prerelease, is_within, release_of
+from preflight.core.text import joined
 from preflight.engines import ENGINES
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.flags import Arguments, Retired
+from preflight.knowledge.flags import Arguments, Needed, Retired
 
-# vLLM reads 32K and SGLang 32Ki as 32,768. They differ on M, so it gets the larger meaning.
-_UNITS = {"": 1, "k": 10**3, "K": 2**10, "Ki": 2**10, "m": 10**6, "M": 2**20, "Mi": 2**20}
+_tokens = parse_tokens  # checks/settings.py imports it under this name
 
 
-def check_flags(job: Job, checkpoint: Checkpoint | None = None) -> list[Finding]:
+def check_flags(job: Job, checkpoint: Checkpoint | None = None, *, planning: bool = False) -> list[Finding]:
     """Only problems. The checkpoint, where known, tells a model that needs no tool parser better than its name does."""
     arguments = Arguments(job.engine)
-    return [*_retired_flags(job, arguments), *_tool_flags(job, arguments, checkpoint), *_context(job, arguments)]
+    of_the_version = [*_retired_flags(job, arguments), *_needed_flags(job, arguments, checkpoint, planning)]
+    return [
+        *(unless_version_assumed(found, job.engine, planning=planning) for found in of_the_version),
+        *_tool_flags(job, arguments, checkpoint, planning),
+        *check_context(job, checkpoint, planning=planning),
+    ]
+
+
+def check_p2p_workaround(job: Job, inherited: Mapping[str, str]) -> Iterator[Finding]:
+    """`inherited` is the environment that a process, but not a container, starts from."""
+    if nccl_p2p_is_off({**({} if job.engine.image else inherited), **job.engine.env}) and (users := still_on_p2p(job)):
+        yield finding(
+            "flag-missing",
+            Status.WARN,
+            f"P2P is turned off only for NCCL, and not for {joined(users)}; where P2P is broken, the start still hangs",
+            fix=f"leave P2P on, or turn it off wholly: {workaround(job)}",
+        )
 
 
 def _retired_flags(job: Job, arguments: Arguments) -> Iterator[Finding]:
@@ -52,7 +70,38 @@ def _retired(job: Job, entry: Retired, typed: str) -> Iterator[Finding]:
         yield finding("flag-deprecated", Status.WARN, f"{typed} is deprecated in {engine}{end}", fix=fix)
 
 
-def _tool_flags(job: Job, arguments: Arguments, checkpoint: Checkpoint | None) -> Iterator[Finding]:
+def _needed_flags(job: Job, arguments: Arguments, checkpoint: Checkpoint | None, planning: bool) -> Iterator[Finding]:
+    release = release_of(job.engine.version)
+    if not (checkpoint and job.gpus and release):
+        return
+    for entry in arguments.book.needed:
+        applies = is_within(release, None, entry.before) and job.gpus.arch in entry.arch and _affects(entry, checkpoint)
+        avoided = arguments.has([entry.flag]) or any(
+            arguments.has([flag]) and re.fullmatch(pattern, arguments.value([flag]) or "")
+            for flag, pattern in entry.unless.items()
+        )
+        if applies and not avoided:
+            yield finding(
+                "flag-missing",
+                predicted_failure(planning) if arguments.complete else Status.WARN,
+                f"without {entry.flag}, {ENGINES[job.engine.name].title} {job.engine.version} {entry.problem}",
+                fix=f"add {entry.flag}, or use {entry.before} or newer",
+                evidence=[Evidence(source=checkpoint.source or job.model.id, text=f"see the engine's {entry.source}")],
+            )
+
+
+def _affects(entry: Needed, checkpoint: Checkpoint) -> bool:
+    """Shared experts count as dense layers, so they are unquantized if all dense layers are."""
+    parts = [part for part in checkpoint.parts if part.role == "main"]
+    return (
+        checkpoint.model_type in entry.model_types
+        and checkpoint.method == entry.method
+        and any(part.component == "experts" and part.format is entry.experts for part in parts)
+        and {part.format.quantized for part in parts if part.component == "dense"} == {False}
+    )
+
+
+def _tool_flags(job: Job, arguments: Arguments, checkpoint: Checkpoint | None, planning: bool) -> Iterator[Finding]:
     tools, title = arguments.book.tools, ENGINES[job.engine.name].title
     for flag, partner in tools.requires.items():
         if arguments.complete and arguments.has([flag]) and not arguments.has([partner]):
@@ -67,31 +116,8 @@ def _tool_flags(job: Job, arguments: Arguments, checkpoint: Checkpoint | None) -
     names = " and ".join(missing)
     if arguments.complete:
         message = f"the recipe tests tool calls, but {title} does not parse them without {names}"
-        yield finding("flag-missing", Status.WARN, message, fix=f"add {names}; the model's card names its parser")
+        fix = f"add {names}; the model's card names its parser"
+        yield finding("flag-missing", predicted_failure(planning), message, fix=fix)
     else:
         message = f"the tool test needs {names}: not in args, and the engine's config file was not read"
         yield finding("flag-missing", Status.INFO, message)
-
-
-def _context(job: Job, arguments: Arguments) -> Iterator[Finding]:
-    book, load = arguments.book, job.tests.load
-    typed = arguments.value(book.context) or ""
-    if not (limit := _tokens(typed)):  # 0, -1 and auto leave it to the engine
-        return
-    limit = math.ceil(limit / book.context_step) * book.context_step
-    output = 0 if arguments.has(book.context_shift) else load.output_tokens
-    needs = {
-        "the long-context test": job.tests.long_context or 0,
-        "a request of the load test": load.input_tokens + output,
-    }
-    flag = book.context[0]
-    for test, tokens in needs.items():
-        if tokens > limit:
-            message = f"{test} takes {tokens:,} tokens, but {flag} {typed} allows {limit:,}"
-            fix = f"raise {flag} to {max(needs.values())} or more, or shorten the test"
-            yield finding("context-too-short", Status.FAIL, message, fix=fix)
-
-
-def _tokens(text: str) -> int | None:
-    match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]{1,6})?)([A-Za-z]*)", text.strip())
-    return round(float(match[1]) * _UNITS[match[2]]) if match and match[2] in _UNITS else None

@@ -2,31 +2,35 @@
 
 import re
 
-from preflight.core.args import amount, canonical, flags, has_flag, value_of
+from preflight.checks.predictions import predicted_failure
+from preflight.core.args import amount, canonical, value_of
 from preflight.core.checkpoint import Checkpoint
 from preflight.core.findings import Finding, Status
 from preflight.core.job import Job
 from preflight.core.names import EngineName
 from preflight.core.recipe import Gpus
+from preflight.core.release import is_within, release_of
 from preflight.core.text import byte_size, counted
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.fit import largest_card
+from preflight.knowledge.flags import Arguments, flag_book
 
 RULE = "memory-fit"
 _GIB = 2**30
-_USUAL_SHARE = 0.9  # of a card that an engine takes for weights and cache, unless a flag says otherwise
+_USABLE_SHARE = 0.97  # our estimate of what the CUDA context and the activations leave of a GPU
 _PIPELINE = ("--pipeline-parallel-size", "-pp", "--pp-size")
 _CONTEXT = ("--prefill-context-parallel-size", "-pcp")
 # Flags that move an amount out of the cards, or shrink the weights by an amount, that is not known here.
-_MOVES_WEIGHTS = re.compile(
-    r"--(?:(?!cpu-offload-gb|kv-|.*-kv|.*kvcache).*offload.*|kt-.*|dwdp-size|(?:json-model-|hf-)override.*)"
-)
+_MOVES_WEIGHTS = re.compile(r"--(?:(?!cpu-offload-gb|kv-|.*-kv|.*kvcache).*offload.*|kt-.*|dwdp-size)")
+_RESHAPES = re.compile("layers|experts|hidden|intermediate|quant|architectures")  # in an override of the model's config
 _QUANTIZES = ("--quantization", "-q", "--quantization-config", "--torchao-config")
-_CONFIG_FILE = ("--config", "--extra_llm_api_options")
+_GPU_LAYERS = ("--n-gpu-layers", "--gpu-layers", "-ngl")
+_KEEPS_ON_HOST = ("--cpu-moe", "-cmoe", "--n-cpu-moe", "-ncmoe", "--override-tensor", "-ot", "--rpc")
+_ALL_LAYERS = 99  # the customary value for "all"
 
 
 def check_memory(
-    job: Job, checkpoint: Checkpoint, tensor_parallel: int, replicas: int, memory_bytes: int | None
+    job: Job, checkpoint: Checkpoint, tensor_parallel: int, replicas: int, memory_bytes: int | None, *, planning: bool
 ) -> list[Finding]:
     if not job.gpus:
         return []
@@ -41,7 +45,8 @@ def check_memory(
     shared = bool(card and card.shared)
     cards = _cards_per_copy(job, job.gpus, checkpoint, tensor_parallel, replicas)
     offloaded = 0 if shared else amount(args, "--cpu-offload-gb") * _GIB
-    share = amount(args, "--gpu-memory-utilization", "--mem-fraction-static") or _USUAL_SHARE
+    allowed, usual = _shares(job)
+    share = min(allowed or usual, _USABLE_SHARE)
     about = "about " if checkpoint.size.basis == "estimate" else ""
     weights = f"the weights ({about}{byte_size(checkpoint.size_bytes)})"
     room = f"{counted(cards, 'card')} of {byte_size(each)}"
@@ -50,12 +55,31 @@ def check_memory(
     if checkpoint.size_bytes <= cards * (each * share + offloaded):
         status = Status.INFO if assumption or about else Status.PASS
         return [finding(RULE, status, f"{weights} fit {room}{assumption}")]
-    if relief := _relief(job, checkpoint):
-        return [finding(RULE, Status.WARN, f"{weights} may not fit {room}{assumption}", cause=relief)]
-    if checkpoint.size.least_bytes > cards * (each + offloaded):
-        return [finding(RULE, Status.FAIL, f"{weights} do not fit {room}{assumption}")]
-    cause = f"they need more than {share:.0%} of the memory, which leaves little or none for the KV cache"
+    shrunk = _quantized_share(job, checkpoint)
+    least = checkpoint.size.least_bytes * shrunk
+    relief = _relief(job)
+    if not relief and least > cards * (each + offloaded):
+        sure = shrunk == 1 and job.engine.name is not EngineName.LLAMACPP
+        need = f"they need {checkpoint.size_bytes * shrunk / (cards * (each + offloaded)):.0%} of that memory"
+        status = Status.FAIL if sure else predicted_failure(planning)
+        return [finding(RULE, status, f"{weights} do not fit {room}{assumption}", cause=need)]
+    if not relief and allowed and least > cards * (each * allowed + offloaded):
+        flag = flag_book(job.engine.name).memory.share[0]
+        message = f"{weights} do not fit the {allowed:.0%} that {flag} allows of {room}{assumption}"
+        return [finding(RULE, predicted_failure(planning), message, fix=f"raise {flag}, or use more GPUs")]
+    if shrunk < 1:
+        relief = relief or "the engine quantizes the weights as it loads them, to a size that is not known here"
+    cause = relief or f"they need more than {share:.0%} of the memory, which leaves little or none for the KV cache"
     return [finding(RULE, Status.WARN, f"{weights} may not fit {room}{assumption}", cause=cause)]
+
+
+def _shares(job: Job) -> tuple[float, float]:
+    """Of a GPU, for the weights and the KV cache: what a flag allows, or 0, and the engine's default."""
+    arguments, release = Arguments(job.engine), release_of(job.engine.version)
+    memory = arguments.book.memory
+    allowed = 0 if arguments.has(memory.cache_size) else amount(job.engine.args, *memory.share)
+    takes_all = memory.all_since and release and is_within(release, memory.all_since, None)
+    return allowed, 1 if takes_all else memory.default_share
 
 
 def _card_memory(gpus: Gpus, measured: int | None) -> tuple[float, str]:
@@ -77,16 +101,30 @@ def _cards_per_copy(job: Job, gpus: Gpus, checkpoint: Checkpoint, tensor_paralle
     return tensor_parallel * spread * (int(amount(args, *_PIPELINE)) or 1) * (int(amount(args, *_CONTEXT)) or 1)
 
 
-def _relief(job: Job, checkpoint: Checkpoint) -> str | None:
-    """Why the engine may start although the weights are too large."""
-    args = job.engine.args
+def _quantized_share(job: Job, checkpoint: Checkpoint) -> float:
+    """The least that is left of the weights' size if the engine quantizes them as it loads them."""
+    method = canonical(value_of(job.engine.args, *_QUANTIZES) or "")
+    if not method or (checkpoint.method and method.startswith(checkpoint.method)):
+        return 1
+    return (8 if "8" in method and "4" not in method else 4) / (8 if checkpoint.method else 16)
+
+
+def _relief(job: Job) -> str | None:
+    """Why the GPUs may hold less than the weights, by an amount that is not known."""
+    arguments = Arguments(job.engine)
     if job.engine.name is EngineName.LLAMACPP:
-        return "llama.cpp can keep the layers that do not fit in host memory, where they run far slower"
-    if moving := next((flag for flag, _ in flags(args) if _MOVES_WEIGHTS.fullmatch(flag)), None):
+        layers = arguments.value(_GPU_LAYERS) or "all"  # as the launch command has it
+        all_layers = layers == "all" or (layers.isdecimal() and int(layers[:9]) >= _ALL_LAYERS)
+        if all_layers and not arguments.has(_KEEPS_ON_HOST) and "GGML_CUDA_ENABLE_UNIFIED_MEMORY" not in job.engine.env:
+            return None
+        return "the recipe lets llama.cpp keep weights in host memory, where they run far slower"
+    if moving := next((flag for flag, _ in arguments.given if _MOVES_WEIGHTS.fullmatch(flag)), None):
         return f"{moving} changes what the cards hold, by an amount that is not known here"
-    method = canonical(value_of(args, *_QUANTIZES) or "")
-    if method and not (checkpoint.method and method.startswith(checkpoint.method)):
-        return "the engine quantizes the weights as it loads them, to a size that is not known here"
-    if has_flag(args, *_CONFIG_FILE):
+    if any(
+        _RESHAPES.search(" ".join([*path, text]))
+        for path, text in arguments.nested(arguments.book.model_context.overrides)
+    ):
+        return "the recipe overrides the model's shape or format, so its size is not known here"
+    if not arguments.complete:
         return "the engine's config file, which was not read, may offload weights or use more cards"
     return None

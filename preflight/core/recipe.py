@@ -83,6 +83,9 @@ def _image_id(text: str) -> str:
 class EngineEntry(Document):
     name: EngineName = Field(description="Which engine.")
     version: Text = Field(description="The version that must run; for llama.cpp a build number or a commit.")
+    version_assumed: bool | None = Field(
+        default=None, description="`init` guessed `version`, so `plan` cannot reject what only that version refuses."
+    )
     image: Image | None = Field(default=None, description="A container image. Without one, a local process runs.")
     image_id: Annotated[str, AfterValidator(_image_id)] | None = Field(
         default=None, description="The ID that `image` must have. `pin` writes it for an image without a digest."

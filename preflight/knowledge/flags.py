@@ -1,12 +1,13 @@
 """What is known of each engine's flags, and a recipe's arguments read by that knowledge."""
 
-from collections.abc import Sequence
+from collections.abc import Iterator, Sequence
 from functools import cache
 
-from preflight.core.args import canonical, flags
+from preflight.core.arch import Arch
+from preflight.core.args import canonical, flags, is_on
 from preflight.core.matrix import Several, Version
 from preflight.core.model import Document
-from preflight.core.names import EngineName
+from preflight.core.names import EngineName, Format
 from preflight.core.recipe import EngineEntry
 from preflight.knowledge import data
 
@@ -27,21 +28,62 @@ class Tools(Document):
     built_in: tuple[str, ...] = ()  # model types whose calls are parsed without any flag
 
 
+class Needed(Document):
+    """A flag without which some releases cannot load a checkpoint whose experts alone are quantized."""
+
+    flag: str
+    before: Version
+    arch: tuple[Arch, ...]
+    model_types: tuple[str, ...]
+    method: str
+    experts: Format
+    unless: dict[str, str] = {}  # flags that have the same effect, each with a pattern for its value
+    problem: str
+    source: str
+
+
+class ModelContext(Document):
+    """How the engine treats the context length in the model's config."""
+
+    overrides: tuple[str, ...] = ()  # flags that replace keys of the config
+    exceed_variable: str | None = None  # without it, the engine refuses to start with a longer context
+    caps: bool = False  # it shortens a longer context to the model's
+    ignores_yarn_since: Version | None = None  # from then on YaRN's factor does not raise the limit
+    fix: str = "raise max_position_embeddings in config.json"
+
+
+class Memory(Document):
+    share: tuple[str, ...] = ()  # the flag for the share of a GPU that the weights and the KV cache may take
+    default_share: float = 0.9
+    all_since: Version | None = None  # from then on the default is the whole GPU
+    cache_size: tuple[str, ...] = ()  # a flag that replaces the share
+
+
 class FlagBook(Document):
     """Each setting lists the spellings of its flag."""
 
     source: str
     abbreviations: bool = False
     config: tuple[str, ...] = ()
+    variables: dict[str, str] = {}  # environment variables that stand for a flag
     kv_cache: tuple[tuple[str, ...], ...] = ()  # one flag, or one for the keys and one for the values
     attention: tuple[str, ...] = ()
+    backends: dict[str, tuple[str, ...]] = {}  # for another layer, the flag that replaces the automatic kernel
+    vision_kernel: str | None = None  # the automatic attention kernel of a vision encoder
+    no_vision: tuple[str, ...] = ()  # flags that may leave the vision encoder out
     dtype: tuple[str, ...] = ()
     context: tuple[str, ...] = ()
     context_step: int = 1  # the engine rounds the context up to a multiple of this
     context_shift: tuple[str, ...] = ()  # lets an answer run past the end of the context
+    slots: tuple[str, ...] = ()  # divides the context among this many requests
+    shared_context: tuple[str, ...] = ()  # gives each slot the whole context
+    divided_context: tuple[str, ...] = ()  # the opposite
+    model_context: ModelContext = ModelContext()
+    memory: Memory = Memory()
     eager: tuple[str, ...] = ()
     pcie_ipc: str | None = None  # an environment variable
     tools: Tools = Tools()
+    needed: tuple[Needed, ...] = ()
     retired: tuple[Retired, ...] = ()
 
 
@@ -55,7 +97,8 @@ class Arguments:
 
     def __init__(self, entry: EngineEntry) -> None:
         self.book = flag_book(entry.name)
-        self.given = [*flags(entry.command or []), *flags(entry.args)]
+        preset = [(flag, [entry.env[name]]) for name, flag in self.book.variables.items() if name in entry.env]
+        self.given = [*preset, *flags(entry.command or []), *flags(entry.args)]
 
     def values(self, names: Sequence[str]) -> list[str] | None:
         """Those of the last such flag, which is the one that counts; None if there is none."""
@@ -68,6 +111,17 @@ class Arguments:
 
     def has(self, names: Sequence[str]) -> bool:
         return self.values(names) is not None
+
+    def is_on(self, names: Sequence[str]) -> bool:
+        """For a switch, which has a value only where a variable sets it."""
+        return self.has(names) and is_on(self.value(names) or "1")
+
+    def nested(self, names: Sequence[str]) -> Iterator[tuple[list[str], str]]:
+        """The value of each such flag, with the keys of its dotted form: `--flag.a.b 1` gives (["a", "b"], "1")."""
+        for flag, values in self.given:
+            head, *path = flag.split(".")
+            if values and any(self._spells(head, canonical(name)) for name in names):
+                yield [key.replace("-", "_") for key in path], values[0]
 
     @property
     def complete(self) -> bool:

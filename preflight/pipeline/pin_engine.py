@@ -43,6 +43,8 @@ def resolve_engine(
         record.add(*drift)
         return {}
     pins["version"] = _version(job, written, stack, moving=moving)
+    if written.version_assumed and (not entry.version_assumed or (stack and entry.name in stack.engines)):
+        pins["version_assumed"] = None
     return pins
 
 

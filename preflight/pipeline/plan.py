@@ -1,12 +1,13 @@
 """`preflight plan`: everything that is known without a GPU or an engine."""
 
+import os
 from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
 from preflight.checks.driver import check_driver
-from preflight.checks.flags import check_flags
+from preflight.checks.flags import check_flags, check_p2p_workaround
 from preflight.checks.gpus import choose_gpus
 from preflight.checks.host.cards import check_mig
 from preflight.checks.host.naming import for_each
@@ -65,7 +66,8 @@ def _plan(record: Record, options: PlanOptions, progress: Progress) -> None:
             _check_model(record, options)
     except Unavailable as error:
         record.add(format_not_read(error))
-    record.add(*check_flags(job, record.facts.checkpoint), *check_references(job))
+    record.add(*check_flags(job, record.facts.checkpoint, planning=True), *check_references(job))
+    record.add(*check_p2p_workaround(job, os.environ))
     runtime, arch = _runtime(record), job.gpus.arch if job.gpus else None
     driver = options.driver or (host.driver if host and arch else None)
     if arch and driver:
@@ -93,7 +95,8 @@ def _choose_cards(record: Record, host: Host) -> None:
 def _check_model(record: Record, options: PlanOptions) -> None:
     checkpoint = examine_checkpoint(record, find_weights(record, offline=options.offline), downloaded=False)
     record.add(*check_checkpoint(record.job, checkpoint, weights_required=False))
-    record.add(*check_support(record, checkpoint, options.extras, planning=True), *check_room(record, checkpoint))
+    record.add(*check_support(record, checkpoint, options.extras, planning=True))
+    record.add(*check_room(record, checkpoint, planning=True))
     record.reached("matrix")
 
 

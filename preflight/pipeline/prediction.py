@@ -48,11 +48,16 @@ def check_support(record: Record, checkpoint: Checkpoint, extras: Extras, *, pla
     return findings
 
 
-def check_room(record: Record, checkpoint: Checkpoint) -> list[Finding]:
+def check_room(record: Record, checkpoint: Checkpoint, *, planning: bool) -> list[Finding]:
     sizes = _sizes(record.job)
     memory = min((gpu.memory_bytes for gpu in record.facts.gpus or () if gpu.memory_bytes), default=None)
     return check_fit(
-        record.job, checkpoint, tensor_parallel=sizes["tensor"], replicas=sizes["data"], memory_bytes=memory
+        record.job,
+        checkpoint,
+        tensor_parallel=sizes["tensor"],
+        replicas=sizes["data"],
+        memory_bytes=memory,
+        planning=planning,
     )
 
 

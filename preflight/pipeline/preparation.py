@@ -1,11 +1,12 @@
 """The stages of a run before its engine starts, in order."""
 
+import os
 from collections.abc import Iterator
 from contextlib import contextmanager
 from dataclasses import dataclass
 from pathlib import Path
 
-from preflight.checks.flags import check_flags
+from preflight.checks.flags import check_flags, check_p2p_workaround
 from preflight.checks.pins import check_pins
 from preflight.checks.software.outcome import reconcile
 from preflight.core.host import Gpu
@@ -76,7 +77,9 @@ def _bring_model_and_engine(record: Record, options: RunOptions, progress: Progr
     early = check_checkpoint(job, checkpoint, weights_required=weights.snapshot is None)
     record.gate(*early)
     support = check_support(record, checkpoint, options.extras, planning=False)
-    record.gate(*support, *check_flags(job, checkpoint), *check_references(job), *check_room(record, checkpoint))
+    room = check_room(record, checkpoint, planning=False)
+    record.add(*check_p2p_workaround(job, os.environ))
+    record.gate(*support, *check_flags(job, checkpoint), *check_references(job), *room)
 
     runtime = open_runtime(record, progress, offline=options.offline)
     fetch_weights(record, weights, progress)

@@ -51,6 +51,7 @@ class Overrides:
             changes.append(("--image", job.engine.image, self.image))
         if self.version:
             entry["version"] = _version(job.engine.name, self.version, self.image or job.engine.image)
+            entry["version_assumed"] = None
             changes.append(("--engine-version", job.engine.version, entry["version"]))
         if self.runtime:
             entry["runtime"] = self.runtime

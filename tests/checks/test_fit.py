@@ -38,7 +38,9 @@ def weighing(gib):
         (LLAMA, 60, {}, "info"),
         (LLAMA, 60, {"gpus": {"memory_gib": 48}}, "fail"),
         (LLAMA, 60, {"gpus": {"memory_gib": 96}, "measured": 32 * GIB}, "fail"),
-        (LLAMA, 90, {}, "warn"),
+        (LLAMA, 90, {}, "info"),
+        (LLAMA, 95, {}, "warn"),
+        (LLAMA, 90, {"engine": "vllm 0.34.0"}, "warn"),
         (LLAMA, 60, {"args": "--gpu-memory-utilization 0.5"}, "warn"),
         (LLAMA, 120, {}, "fail"),
         (LLAMA, 120, {"tp": 2}, "info"),
@@ -72,7 +74,7 @@ def test_a_config_alone_gives_an_estimate(tmp_path):
     config = LLAMA | shape | {"num_key_value_heads": 8, "vocab_size": 128256, "tie_word_embeddings": False}
     found = fit(tmp_path, "memory-fit", config, gpus={"memory_gib": 48})
     assert (found.status.value, "about 131.4 GiB" in found.message) == ("fail", True)
-    assert fit(tmp_path, "memory-fit", config).status.value == "warn"
+    assert fit(tmp_path, "memory-fit", config, gpus={"memory_gib": 128}).status.value == "warn"
 
 
 SGLANG = {"engine": "sglang 1.0.1"}
@@ -116,7 +118,8 @@ ONLY_FP8 = sidecar("MIXED_PRECISION", quantized_layers={"model.layers.0.mlp.up_p
     ("config", "files", "engine", "status"),
     [
         (quantized(ACT_ORDER), None, "vllm 0.35.1", "fail"),
-        (quantized(ACT_ORDER), None, "vllm 0.36.0", "warn"),
+        (quantized(ACT_ORDER), None, "vllm 0.99.0", "fail"),
+        (quantized(ACT_ORDER), None, "vllm 0.29.0", "warn"),
         (quantized(ACT_ORDER), None, "sglang 1.0.1", None),
         (quantized(ACT_ORDER | {"group_size": -1}), None, "vllm 0.35.0", None),
         (quantized(ACT_ORDER | {"desc_act": False, "bits": 3}), None, "vllm 0.35.0", "warn"),

@@ -3,6 +3,21 @@ kv_cache: [[--cache-type-k, -ctk], [--cache-type-v, -ctv]]
 context: [--ctx-size, -c]
 context_step: 256
 context_shift: [--context-shift]
+slots: [--parallel, -np]
+shared_context: [--kv-unified, -kvu]
+divided_context: [--no-kv-unified, -no-kvu]
+model_context:
+  overrides: [--override-kv]
+  caps: true
+  fix: raise its limit with --override-kv ARCHITECTURE.context_length=int:TOKENS
+variables:
+  LLAMA_ARG_CTX_SIZE: --ctx-size
+  LLAMA_ARG_N_PARALLEL: --parallel
+  LLAMA_ARG_KV_UNIFIED: --kv-unified
+  LLAMA_ARG_CPU_MOE: --cpu-moe
+  LLAMA_ARG_N_CPU_MOE: --n-cpu-moe
+  LLAMA_ARG_OVERRIDE_TENSOR: --override-tensor
+  LLAMA_ARG_RPC: --rpc
 
 source: llama-server --help, build 9222
 retired:

@@ -3,12 +3,38 @@ abbreviations: true
 config: [--config]
 kv_cache: [[--kv-cache-dtype]]
 attention: [--attention-backend]
+backends: {linear: [--fp4-gemm-backend, --fp8-gemm-backend], moe: [--moe-runner-backend]}
 dtype: [--dtype]
 context: [--context-length]
+model_context:  # sglang/srt/configs/model_config.py, _derive_context_length
+  overrides: [--json-model-override-args]
+  exceed_variable: SGLANG_ALLOW_OVERWRITE_LONGER_CONTEXT_LEN
+  ignores_yarn_since: 0.5.19
+  fix: set max_position_embeddings to the scaled length in --json-model-override-args
+memory: {share: [--mem-fraction-static]}
 pcie_ipc: SGLANG_ENABLE_PCIE_IPC_ALLREDUCE
 tools:  # sglang/srt/arg_groups/model_overrides/
   needs: [--tool-call-parser]
   built_in: [inkling2, ergo]
+
+needed:
+  - flag: --disable-shared-experts-fusion
+    before: 0.5.21
+    arch: [8.0, 8.6, 8.9, 9.0, 12.0, 12.1]  # on sm_10x the automatic MoE backend turns the fusion off
+    model_types: [glm_moe_dsa, glm4_moe, deepseek_v3]
+    method: modelopt
+    experts: nvfp4
+    unless:
+      --ep-size: &several '[2-9]|[1-9][0-9]+'
+      --expert-parallel-size: *several
+      --moe-a2a-backend: '(?!none).+'
+      --moe-runner-backend: 'flashinfer_(cutedsl|trtllm.*)'
+      --enable-two-batch-overlap: ''
+      --enable-single-batch-overlap: ''
+    problem: fuses the 16-bit shared expert into the NVFP4 experts, and fails on their different sizes as it loads them
+    source: >-
+      sglang/srt/models/deepseek_v2.py and glm4_moe.py of 0.5.15.post1 and 0.5.20;
+      0.5.21 adds can_fuse_shared_expert to modelopt_quant.py
 
 source: sglang/srt/server_args.py
 retired:

@@ -3,8 +3,20 @@ abbreviations: true
 config: [--config]
 kv_cache: [[--kv-cache-dtype]]
 attention: [--attention-backend, --attention-config.backend]
+backends: {linear: [--linear-backend], moe: [--moe-backend], vision: [--mm-encoder-attn-backend]}
+vision_kernel: flash-attn  # vllm/platforms/cuda.py
+no_vision: [--language-model-only, --limit-mm-per-prompt, --limit-mm-per-prompt.image, --skip-mm-profiling]
 dtype: [--dtype]
 context: [--max-model-len]
+model_context:  # vllm/config/model.py, _get_and_verify_max_len; releases before 0.35 were not read for YaRN
+  overrides: [--hf-overrides]
+  exceed_variable: VLLM_ALLOW_LONG_MAX_MODEL_LEN
+  ignores_yarn_since: "0.35"
+  fix: set max_position_embeddings to the scaled length in --hf-overrides
+memory:  # vllm/config/cache.py
+  share: [--gpu-memory-utilization]
+  all_since: "0.35"
+  cache_size: [--kv-cache-memory-bytes]
 eager: [--enforce-eager]
 pcie_ipc: VLLM_ALLREDUCE_USE_FLASHINFER_PCIE_IPC
 tools:  # vllm/entrypoints/common/cli_args.py
@@ -12,7 +24,7 @@ tools:  # vllm/entrypoints/common/cli_args.py
   requires: {--enable-auto-tool-choice: --tool-call-parser}
   built_in: [gpt_oss]
 
-source: vllm/engine/arg_utils.py
+source: vllm/engine/arg_utils.py, up to 0.36.0
 retired:
   # Common in older guides, and gone by 0.30 at the latest
   - flags: [--disable-log-requests, --swap-space, --num-scheduler-steps, --max-seq-len-to-capture, --use-v2-block-manager,

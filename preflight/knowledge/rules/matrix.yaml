@@ -43,19 +43,23 @@ flag-refused:
   causes:
     - The flag was removed or renamed, and the recipe was written for an older release.
     - The value is another engine's spelling, such as fp8 for SGLang's fp8_e4m3.
+    - The context-length flag is larger than the limit that the engine derives from the model's config.
   fix: use the flag's replacement, or drop it
 flag-deprecated:
   meaning: The pinned engine version still takes this flag, but has announced its removal.
   fix: use the flag's replacement, or drop it
 flag-missing:
-  meaning: A test of the recipe, or one of its flags, needs a flag that the recipe does not pass.
+  meaning: The model, a test or another setting of the recipe needs a flag that the recipe does not pass.
   causes:
     - The recipe tests tool calls and names no tool parser.
     - vLLM needs --enable-auto-tool-choice and --tool-call-parser together.
+    - SGLang before 0.5.21 needs --disable-shared-experts-fusion for a 16-bit shared expert beside NVFP4 experts.
+    - NCCL_P2P_DISABLE=1 leaves the engine's custom all-reduce on P2P.
   fix: add the flag to the engine's args
 context-too-short:
-  meaning: A test sends more tokens than the engine's context-length flag allows, so it cannot pass.
+  meaning: A test sends more tokens than the model or the engine's context-length flag allows, so it cannot pass.
   causes:
-    - tests.long_context is larger than the flag.
+    - tests.long_context is larger than the flag, or than the model's own context.
+    - llama.cpp divides its context among the slots of --parallel.
     - The load's input_tokens and output_tokens together are larger than the flag. Both have defaults.
   fix: raise the flag, or shorten the test

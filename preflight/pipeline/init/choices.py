@@ -71,6 +71,7 @@ def choose_release(draft: Draft, *, local: bool) -> None:
     if not draft.version:
         draft.version = shipped.version
         if local or draft.image or not shipped.image:
+            draft.version_assumed = True
             draft.doubt("version", f"the version of {title} is assumed; --engine-version names yours")
     if shipped.image and not (local or draft.image):
         draft.image = shipped.image.replace(shipped.version, draft.version.removeprefix("v"))

@@ -37,6 +37,7 @@ class Draft:
     memory_gib: int | None = None
     engine: EngineName | None = None
     version: str | None = None
+    version_assumed: bool = False
     image: str | None = None
     runtime: ContainerRuntime | None = None
     runtime_args: list[str] = field(default_factory=list)
@@ -85,7 +86,9 @@ def _keys(draft: Draft) -> Iterator[tuple[str, str, str | None]]:
         yield "  ", "memory_gib", f" {draft.memory_gib}" if draft.memory_gib else None
     yield "", "engines", ""
     yield "  - ", "name", _value(draft.engine)
-    for key, text in (("version", draft.version), ("image", draft.image), ("runtime", draft.runtime)):
+    yield "    ", "version", _value(draft.version)
+    yield "    ", "version_assumed", " true" if draft.version_assumed else None
+    for key, text in (("image", draft.image), ("runtime", draft.runtime)):
         yield "    ", key, _value(text)
     yield "    ", "runtime_args", _arguments(draft.runtime_args)
     yield "    ", "command", _list(draft.command)
