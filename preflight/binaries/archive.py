@@ -139,6 +139,7 @@ def read_tar(
 ) -> Archive:
     """`progress` is told how many bytes have been read. Raises Unreadable if the stream breaks off."""
     archive = Archive(archs, wanted)
+    archive.is_image = True
     try:
         with tarfile.open(fileobj=_Forward(stream), mode="r:") as tar:
             while member := tar.next():

@@ -11,11 +11,12 @@ from preflight.core.model import Fact
 from preflight.core.places import cache_home
 
 F = TypeVar("F", bound=Fact)
+_FORMAT = 2  # raise it when the readers find something that the saved results lack
 
 
 def cached(kind: type[F], key: object, read: Callable[[], F], *, keep: Callable[[F], bool]) -> F:
     """`key` must spell, in its repr, everything that the result depends on."""
-    name = hashlib.sha256(ascii((__version__, kind.__name__, key)).encode()).hexdigest()
+    name = hashlib.sha256(ascii((__version__, _FORMAT, kind.__name__, key)).encode()).hexdigest()
     path = cache_home() / "binaries" / f"{name}.json"
     with suppress(OSError, ValueError):
         return kind.model_validate_json(path.read_bytes())

@@ -7,7 +7,7 @@ from typing import NamedTuple
 from preflight.binaries.blob import Blob, Unreadable
 
 MAGIC = b"\x7fELF"
-NEEDED, RPATH, RUNPATH = 1, 15, 29
+NEEDED, SONAME, RPATH, RUNPATH = 1, 14, 15, 29
 _HEADER = struct.Struct("<18xH20xQ10xHHH")
 _SECTION = struct.Struct("<II8xQQQI20x")
 _SYMBOL = struct.Struct("<I2xHQ8x")

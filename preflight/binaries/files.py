@@ -1,5 +1,6 @@
 """Tells one file's kind from its first bytes, and reads it."""
 
+import json
 import re
 from collections.abc import Sequence
 
@@ -7,11 +8,12 @@ from preflight.binaries import elf, fatbin
 from preflight.binaries.blob import Blob, Unreadable
 from preflight.binaries.library import survey
 from preflight.core.arch import Arch
-from preflight.core.binaries import Binary, Library
+from preflight.core.binaries import Binary, Libcuda, Library
 
 TENSORRT_MAGIC = b"ftrt"
 HEAD_SIZE = 64
 LLAMACPP_FILE = re.compile(r"llama-server|lib(?:llama|ggml|mtmd)[\w.-]*\.so[\d.]*")
+LIBCUDA_FILE = re.compile(r"libcuda\.so[\d.]*")
 _SHARED_LIBRARY = re.compile(r".*\.so(?:\.\d+)*")
 _LINKER_SCRIPT = re.compile(rb"\s*(?:/\*|INPUT|GROUP|OUTPUT_FORMAT)")
 # Not opened in a folder: sources, and bare cubins, which are made for one GPU and chosen by name.
@@ -60,7 +62,18 @@ def _read_elf(file: elf.Elf, path: str, archs: Sequence[Arch], program: bool) ->
     modules = fatbin.read_modules(file.blob, section.offset, section.size) if section else []
     library = survey(file.blob, path, modules, file.dynamic(elf.NEEDED), archs) if modules else None
     if not program:
-        return Binary(library=library)
+        is_libcuda = LIBCUDA_FILE.fullmatch(path.rpartition("/")[2])
+        return Binary(library=library, libcuda=_read_libcuda(file) if is_libcuda else None)
     from preflight.binaries.program import read_program
 
     return Binary(library=library, program=read_program(file))
+
+
+def _read_libcuda(file: elf.Elf) -> Libcuda | None:
+    """The note holds JSON, as cuda-elf-header.go of NVIDIA's container toolkit reads it. Old releases have no note."""
+    note = file.contents(".note.cuda.fwd_compatibility")
+    try:
+        stated = json.loads(note[note.index(b"{") :].rstrip(b"\0"))
+        return Libcuda(cuda=stated["CUDA version"], host_branches=stated.get("driver", ()))
+    except (ValueError, KeyError, RecursionError):
+        return Libcuda() if "libcuda.so.1" in file.dynamic(elf.SONAME) else None

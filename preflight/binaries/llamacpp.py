@@ -4,9 +4,9 @@ import posixpath
 import re
 from collections.abc import Mapping, Sequence
 
+from preflight.binaries.compat import find_compat
 from preflight.binaries.environment import Hidden, folders
 from preflight.binaries.files import LLAMACPP_FILE
-from preflight.binaries.stack import find_compat
 from preflight.binaries.tree import Tree
 from preflight.core.binaries import Binary, Program
 from preflight.core.stack import Manifest, MissingLibrary, Software, Stack

@@ -6,7 +6,7 @@ from contextlib import suppress
 from fnmatch import fnmatchcase
 
 from preflight.binaries.environment import Environment, Hidden, behind, of_interpreter, sites_under, which
-from preflight.binaries.files import LLAMACPP_FILE
+from preflight.binaries.files import LIBCUDA_FILE, LLAMACPP_FILE
 from preflight.binaries.llamacpp import read_llamacpp
 from preflight.binaries.stack import read_stack
 from preflight.binaries.tree import Tree
@@ -32,6 +32,8 @@ def read_engine(
 
 def matters(engine: EngineName, path: str) -> bool:
     """Whether `read_engine` may ask for this binary."""
+    if LIBCUDA_FILE.fullmatch(posixpath.basename(path)):
+        return True
     if layout := layouts().get(engine):
         return any(fnmatchcase(path, f"*/{pattern}") for pattern in layout.libraries)
     return bool(LLAMACPP_FILE.fullmatch(posixpath.basename(path)))

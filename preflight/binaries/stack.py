@@ -5,23 +5,23 @@ import re
 from collections import defaultdict
 from collections.abc import Mapping, Sequence
 
-from preflight.binaries.environment import Environment, folders, which
+from preflight.binaries.compat import find_compat
+from preflight.binaries.environment import Environment, which
 from preflight.binaries.tree import Tree
 from preflight.core.binaries import Library
-from preflight.core.stack import Compat, FlashInfer, Stack, Torch
-from preflight.knowledge.cuda import asks_for_compat, compat_folders, numbers
+from preflight.core.stack import FlashInfer, Stack, Torch
 from preflight.knowledge.libraries import layouts
 
 _CUDA_HOME = "/usr/local/cuda"
 _SYSTEM_FOLDERS = ("usr/local/cuda/lib64", "usr/lib/*-linux-gnu", "usr/lib64", "usr/local/tensorrt/lib")
 # Others, such as the CUTLASS DSL, rightly install both variants side by side.
 _RUNTIME_PACKAGE = re.compile(r"nvidia_(?:cuda_runtime|cuda_nvrtc|cublas|cudnn|nccl|cusparselt|nvshmem)(?:_cu(\d\d))?")
-_COMPAT_LIBRARY = re.compile(r"libcuda\.so\.(\d{3}\.[\d.]+)")
 
 
 def read_stack(environment: Environment, location: str, libraries: Sequence[Library]) -> Stack:
     tree, variables = environment.tree, environment.variables
-    nvcc = _nvcc(tree, variables)
+    nvcc, torch = _nvcc(tree, variables), _torch(environment, libraries)
+    vllm_cuda = torch.cuda if torch and "vllm" in environment.versions else None
     return Stack(
         location=location,
         python=environment.python,
@@ -35,7 +35,7 @@ def read_stack(environment: Environment, location: str, libraries: Sequence[Libr
         cuda_toolkit=_toolkit(tree, nvcc) if nvcc else None,
         cudnn=_package(environment, r"nvidia_cudnn_cu\d\d") or _system(tree, "cudnn"),
         nccl=_package(environment, r"nvidia_nccl_cu\d\d") or _system(tree, "nccl"),
-        torch=_torch(environment, libraries),
+        torch=torch,
         triton=_package(environment, "(pytorch_)?triton"),
         flashinfer=_flashinfer(environment),
         deepgemm=_package(environment, "(sgl_)?deep_gemm") or _bundled(environment, "deep_gemm"),
@@ -43,25 +43,8 @@ def read_stack(environment: Environment, location: str, libraries: Sequence[Libr
         nvcc=nvcc,
         ninja=which(tree, "ninja", variables),
         cuda_packages=_cuda_packages(environment.versions),
-        cuda_compat=find_compat(tree, variables),
+        cuda_compat=find_compat(tree, variables, vllm_cuda=vllm_cuda),
     )
-
-
-def find_compat(tree: Tree, variables: Mapping[str, str]) -> Compat | None:
-    on_path, asked = compat_folders(variables), asks_for_compat(variables)
-    installed = [
-        *folders(variables, "VLLM_CUDA_COMPATIBILITY_PATH"),
-        *(posixpath.join(prefix, "cuda-compat") for prefix in folders(variables, "CONDA_PREFIX")),
-        *tree.glob("/usr/local", "cuda*/compat"),
-        *tree.glob("/usr/local", "cuda*/compat/lib*"),
-    ]
-    found = [
-        Compat(driver=match[1], path=folder, enabled=asked or folder in on_path)
-        for folder in (*on_path, *installed)
-        for match in map(_COMPAT_LIBRARY.fullmatch, tree.names(folder))
-        if match
-    ]
-    return max(found, key=lambda compat: (compat.enabled, numbers(compat.driver)), default=None)
 
 
 def _package(environment: Environment, pattern: str) -> str | None:

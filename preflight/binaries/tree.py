@@ -15,6 +15,8 @@ MAX_TEXT = 2**20
 
 
 class Tree(ABC):
+    is_image = False
+
     @abstractmethod
     def real(self, path: str) -> str | None:
         """The path with its links followed; None if nothing is there."""

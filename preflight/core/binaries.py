@@ -53,10 +53,18 @@ class Program(Fact):
     words: str | None = None  # of llama.cpp's model loader: its short strings, each followed by a space
 
 
+class Libcuda(Fact):
+    """The driver's user-space library, and what its note on forward compatibility says."""
+
+    cuda: str | None = None
+    host_branches: tuple[int, ...] = ()
+
+
 class Binary(Fact):
     """What one file holds."""
 
     recognised: bool = True
     library: Library | None = None
     program: Program | None = None
+    libcuda: Libcuda | None = None
     tensorrt_engine: bool = False

@@ -22,7 +22,10 @@ class Compat(Fact):
 
     driver: str
     path: str
-    enabled: bool  # the engine's variables put it on the library path
+    enabled: bool  # the engine's variables put it on the library path, or it is expected to load on this host
+    automatic: bool = False  # the container toolkit, the image's entrypoint or ld.so.conf can turn it on
+    cuda: str | None = None
+    host_branches: tuple[int, ...] = ()  # the driver branches that it works on; empty if it does not say
 
 
 class MissingLibrary(Fact):
@@ -76,6 +79,7 @@ class Software(Fact):
     libraries: tuple[Library, ...] = ()
     stack: Stack | None = None
     tensorrt_engines: tuple[str, ...] = ()
+    nvidia_variables: dict[str, str] = {}  # those of an image that the container toolkit reads
     loader_words: str | None = None  # `Program.words` of llama.cpp
 
 

@@ -14,6 +14,7 @@ class Toolkit(Document):
     cuda: str
     branch: int
     ptx: str
+    compat_on: tuple[int, ...] = ()
 
 
 class Family(Document):
@@ -32,6 +33,7 @@ class Bulletin(Document):
 class Tables(Document):
     toolkits: tuple[Toolkit, ...]
     families: dict[int, Family]
+    geforce_gib: dict[Arch, int]
     bulletins: tuple[Bulletin, ...]
 
 
@@ -63,6 +65,18 @@ def family(arch: Arch) -> Family:
 def paired(cuda: str) -> Toolkit | None:
     """The row of this version, or the next one that there is. None for a version that is newer than the table."""
     return next((row for row in tables().toolkits if numbers(row.cuda) >= numbers(cuda)), None)
+
+
+def toolkit_of(driver: str) -> Toolkit | None:
+    """The newest toolkit that the driver supports in full. None for a driver outside the table."""
+    rows = [row for row in tables().toolkits if row.branch <= branch_of(driver)]
+    return rows[-1] if rows and branch_of(driver) <= tables().toolkits[-1].branch else None
+
+
+def compat_of(cuda: str) -> Toolkit:
+    """The row that stands for this version's cuda-compat: the next whose note was read, or else the newest such."""
+    rows = [row for row in tables().toolkits if row.compat_on]
+    return next((row for row in rows if "." in cuda and numbers(row.cuda) >= numbers(cuda)), rows[-1])
 
 
 def floor(cuda: str) -> Toolkit | None:

@@ -19,6 +19,7 @@ class Role(Document):
     match: tuple[str, ...]
     on: tuple[int, ...] = ()
     kind: Literal["core", "extra", "idle", "vendor"]
+    serves: tuple[str, ...] = ()
     why: str | None = None
     avoid: str | None = None  # how to serve without it
     rule: str = "no-kernel-image"

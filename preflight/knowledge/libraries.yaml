@@ -18,10 +18,17 @@ layouts:
 #   idle    never loaded on this GPU
 #   vendor  holds separate modules for each GPU and chooses among them itself, so a module without this GPU is no gap
 # `on` limits an entry to these major versions of the compute capability.
+# `serves` names the kernels, as `layer:kernel` in the matrix's words, whose modules in this library hold only PTX.
 roles:
   - {match: ['_vllm_fa3_C\..*so'], on: [9], kind: extra}
   - {match: ['_vllm_fa3_C\..*so'], kind: idle, why: FlashAttention 3 is for Hopper alone}
-  - {match: ['_vllm_fa2_C\..*so'], kind: extra, avoid: "choose another attention backend, such as `--attention-backend FLASHINFER`"}
+  - {match: ['_vllm_fa2_C\..*so'], on: [9], kind: extra}
+  - match: ['_vllm_fa2_C\..*so']
+    kind: extra
+    serves: ['attention:flash-attention', 'attention:flash-attn', 'vision:flash-attn']
+    avoid: >-
+      choose another attention backend, such as `--attention-backend FLASHINFER`, and for a vision encoder
+      `--mm-encoder-attn-backend TORCH_SDPA`
   - {match: ['flash_ops\..*so'], on: [8, 9], kind: extra}
   - {match: ['flash_ops\..*so'], kind: idle, why: FlashAttention 3 is for Ampere to Hopper}
   - {match: ['_flashmla(_extension)?_C\..*so', 'flashmla_ops\..*so'], on: [9, 10], kind: extra}
@@ -29,6 +36,8 @@ roles:
   - {match: ['sm90/common_ops\..*so'], on: [9], kind: core}
   - {match: ['sm90/common_ops\..*so'], kind: idle, why: SGLang loads this copy on Hopper alone}
   - {match: ['sm100/common_ops\..*so'], on: [9], kind: idle, why: SGLang loads its sm90 copy on Hopper}
+  - {match: ['_C_stable_libtorch\..*so'], on: [9, 10, 11, 12], kind: core, serves: ['linear:marlin']}
+  - {match: ['_moe_C_stable_libtorch\..*so'], on: [9, 10, 11, 12], kind: core, serves: ['moe:marlin']}
   - match:
       - 'vllm/_(moe_)?C\..*so'
       - '_(moe_)?C_stable_libtorch\..*so'

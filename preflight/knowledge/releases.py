@@ -25,7 +25,7 @@ class Releases(Document):
 
 
 class PtxOnly(Document):
-    library: str
+    libraries: tuple[str, ...]
     version: str
     native_up_to: int
 
@@ -34,6 +34,7 @@ class Build(Releases):
     before: None = None  # so that no newer release is left without a build
     cuda: str
     ptx: PtxOnly | None = None
+    image: str | None = None  # the upstream image's repository, if that is known to be built on nvidia/cuda
     other_builds: str | None = None  # the way out for a driver below the floor
 
 

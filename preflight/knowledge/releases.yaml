@@ -6,13 +6,17 @@ builds:
   - engine: vllm
     since: "0.28.0"
     cuda: "13.0"
-    ptx: {library: _vllm_fa2_C.abi3.so, version: "9.0", native_up_to: 8}
+    ptx: {libraries: [_vllm_fa2_C.abi3.so], version: "9.0", native_up_to: 8}
     other_builds: use vLLM's build for CUDA 12.9
     source: the wheels on PyPI
   - engine: vllm
     since: "0.35.0"
     cuda: "13.2"
-    ptx: {library: _vllm_fa2_C.abi3.so, version: "9.2", native_up_to: 8}
+    ptx:
+      libraries: [_vllm_fa2_C.abi3.so, _C_stable_libtorch.abi3.so, _moe_C_stable_libtorch.abi3.so]
+      version: "9.2"
+      native_up_to: 8
+    image: vllm/vllm-openai  # on nvidia/cuda:13.2.1-base, by the Dockerfile of 0.35.0
     source: the wheels of 0.35.0 and 0.36.0 on PyPI
   - engine: sglang
     since: "0.5.19"

@@ -6,25 +6,32 @@ from collections.abc import Callable, Sequence
 from functools import partial
 
 from preflight.binaries.cache import cached
-from preflight.binaries.environment import Hidden
+from preflight.binaries.compat import find_compat
+from preflight.binaries.environment import Hidden, folders
 from preflight.binaries.program import this_processor
 from preflight.binaries.software import matters, read_engine, read_files
 from preflight.binaries.tree import Disk
+from preflight.checks.predictions import unless_version_assumed
 from preflight.checks.software import Case, check_software
+from preflight.checks.software.compat import forward_of, is_geforce
 from preflight.checks.software.gaps import has_engine_core
+from preflight.checks.software.path import expected_kernels
 from preflight.checks.software.release import check_advisories, check_build, check_known_gaps
+from preflight.checks.software.requirements import check_requirements, container_variables
 from preflight.checks.software.stack import check_stack
 from preflight.core.arch import Arch
 from preflight.core.errors import Unavailable
 from preflight.core.findings import Finding, Status
 from preflight.core.model import Fact
+from preflight.core.names import ContainerRuntime, EngineName
 from preflight.core.recipe import EngineEntry
 from preflight.core.serving import ImageFacts
-from preflight.core.stack import Software
+from preflight.core.stack import Software, Stack
 from preflight.engines import ENGINES
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.cuda import driver_version
+from preflight.knowledge.cuda import compat_folders, driver_version
 from preflight.knowledge.libraries import layouts
+from preflight.knowledge.releases import build_of
 from preflight.pipeline.record import Record
 from preflight.recipe.variables import expand
 from preflight.report.progress import Progress
@@ -54,28 +61,56 @@ def examine_software(
     planning: bool,
 ) -> list[Finding]:
     """Notes the stack and the libraries, and returns findings for the caller to add. They are predictions."""
-    entry = record.job.engine
+    entry, facts = record.job.engine, record.facts
+    memory_gib = record.job.gpus.memory_gib if record.job.gpus else None
     case = Case(
         command="plan" if planning else "run",
         archs=(arch,) if arch else (),
         driver=_readable(driver),
         processor=this_processor(),
-        checkpoint=record.facts.checkpoint,
+        checkpoint=facts.checkpoint,
+        geforce=is_geforce(arch, facts.gpus or (), memory_gib) if arch else None,
+        docker=(image.runtime if image else entry.runtime) is not ContainerRuntime.PODMAN,
+        kernels=expected_kernels(entry, facts.checkpoint, facts.matrix or ()),
     )
     progress.stage("reading the engine's libraries")
     reading = _read(entry, image, case.archs, progress)
     if software := reading.software:
-        record.note(stack=software.stack, libraries=software.libraries if arch else None)
+        record.note(stack=_as_it_runs(software, case), libraries=software.libraries if arch else None)
         found = check_software(software, case)
+        if image:
+            found += check_requirements(software.nvidia_variables | container_variables(entry), image.reference, case)
         if arch and entry.name in layouts() and not has_engine_core(software.libraries, arch):
             found = [each for each in found if (each.rule, each.status) != ("gpu-code", Status.PASS)]
             found += [_not_checked(f"its own kernels are not where they are expected in {software.name}")]
     else:
-        found = [_not_checked(reading.why_not), *check_build(entry, case)]
+        found = [_not_checked(reading.why_not), *_check_unread_build(entry, case)]
     known = list(check_known_gaps(entry, software, case))
     covered = {evidence for issue in known for evidence in issue.evidence}
     found = [each for each in found if each.rule != "kernel-gap" or covered.isdisjoint(each.evidence)]
     return [*found, *known, *check_advisories(entry, software), *_prebuilt_engines(record, case)]
+
+
+def _as_it_runs(software: Software, case: Case) -> Stack | None:
+    """With cuda-compat shown as enabled where the container toolkit turns it on."""
+    forward = forward_of(software, case)
+    if not (software.stack and forward and forward.loads):
+        return software.stack
+    return software.stack.model_copy(update={"cuda_compat": forward.compat.model_copy(update={"enabled": True})})
+
+
+def _check_unread_build(entry: EngineEntry, case: Case) -> list[Finding]:
+    """A process's cuda-compat can be read even where its engine cannot."""
+    disk, variables = Disk(()), {**os.environ, **_variables(entry)}
+    build = build_of(entry) if entry.name is EngineName.VLLM else None
+    compat = None if entry.image else find_compat(disk, variables, vllm_cuda=build.cuda if build else None)
+    looked_in = [*compat_folders(variables), *folders(variables, "VLLM_CUDA_COMPATIBILITY_PATH")]
+    found = check_build(entry, case, compat, folder_is_here=any(map(disk.real, looked_in)))
+    return [unless_version_assumed(each, entry, planning=case.command == "plan") for each in found]
+
+
+def _variables(entry: EngineEntry) -> dict[str, str]:
+    return {name: _expanded(entry.env[name]) for name in _VARIABLES if name in entry.env}
 
 
 def _readable(driver: str | None) -> str | None:
@@ -92,12 +127,19 @@ def _not_checked(why: str) -> Finding:
 
 def _read(entry: EngineEntry, image: ImageFacts | None, archs: Sequence[Arch], progress: Progress) -> _Reading:
     engine = ENGINES[entry.name]
-    variables = {name: _expanded(entry.env[name]) for name in _VARIABLES if name in entry.env}
+    variables = _variables(entry)
     if image:
         command = entry.command or [engine.image_executable or engine.executable]
         try:
             read = partial(_attempt, partial(_in_image, image, entry, command, variables, archs, progress))
-            key = (image.id, image.reference, entry.name.value, command, variables, archs)
+            key = (
+                image.id,
+                image.reference,
+                entry.name.value,
+                command,
+                variables,
+                archs,
+            )
             return cached(_Reading, key, read, keep=lambda _: True)
         except Unavailable as error:
             return _Reading(why_not=str(error))
@@ -139,7 +181,9 @@ def _in_image(
     files = image_files(image, archs, partial(matters, entry.name), progress)
     if not entry.command and not files.real(command[0]):  # not the makers' layout
         command = [posixpath.basename(command[0])]
-    return read_engine(files, entry.name, command, image_variables(image) | variables, image.reference)
+    own = image_variables(image)
+    software = read_engine(files, entry.name, command, own | variables, image.reference)
+    return software.model_copy(update={"nvidia_variables": {k: v for k, v in own.items() if k.startswith("NVIDIA_")}})
 
 
 def _prebuilt_engines(record: Record, case: Case) -> list[Finding]:

@@ -155,7 +155,7 @@ def test_an_image_is_read_without_being_started_and_only_once(tmp_path, podman):
         site / "vllm/_C_stable_libtorch.abi3.so",
         cuda.write(root / "cache/vllm/x", "").with_name("_C_stable_libtorch.abi3.so"),
     )
-    cuda.write(root / "usr/local/cuda-13.2/compat/libcuda.so.595.45.04", "/* made up */")
+    cuda.compat(root / "usr/local/cuda-13.2/compat", "590.44.01", "13.1", (575, 580))
     (root / "usr/local/cuda").symlink_to("/usr/local/cuda-13.2")
     with tarfile.open(tmp_path / "image.tar", "w") as tar:
         tar.add(root, ".")
@@ -169,7 +169,10 @@ def test_an_image_is_read_without_being_started_and_only_once(tmp_path, podman):
         scanned, _ = scan("localhost/made-up:1", "sm_120", "--driver", "575", env=env)
         planned = plan(tmp_path, {"image": "localhost/made-up:1", "runtime": "podman"}, "--driver", "575", env=env)
         for document in (scanned, planned):
-            assert (statuses(document, "no-kernel-image"), statuses(document, "driver-too-old")) == (["fail"], ["warn"])
+            assert (statuses(document, "no-kernel-image"), statuses(document, "driver-too-old")) == (
+                ["fail"],
+                ["unknown"],
+            )
             stack = document["facts"]["stack"]
             assert (stack["build_commit"], stack["engines"]) == ("0123abc", {"vllm": "0.35.0"})
     verbs = Counter(calls.read_text().split())

@@ -103,7 +103,7 @@ def test_the_library_outranks_the_version(tmp_path):
         ({}, "595.91.07", [], ""),
         ({}, "575.57.08", ["fail driver-too-old"], "R580"),
         ({"planning": False}, "575.57.08", ["warn driver-too-old"], "R580"),
-        ({"env": {"VLLM_ENABLE_CUDA_COMPATIBILITY": "1"}}, "575.57.08", ["warn driver-too-old"], "R580"),
+        ({"env": {"VLLM_ENABLE_CUDA_COMPATIBILITY": "1"}}, "575.57.08", ["fail driver-too-old"], "R580"),
         ({"version": "0.36.0"}, "575.57.08", ["fail driver-too-old"], "R580"),
         ({"version": "1.4.0rc1"}, "575.57.08", ["fail driver-too-old"], "R580"),
         ({"version": "0.37.0+cu133"}, "595.91.07", ["warn ptx-toolchain"], "R610"),
@@ -137,9 +137,13 @@ def test_a_run_fails_only_where_the_start_is_sure_to_be_wasted(tmp_path):
     cuda.library(site / "vllm/_other_C.abi3.so", "sm_80 sm_90")
     assert alarms(examine(driver="580.178.04", **started)[0]) == ["warn kernel-gap", "warn ptx-toolchain"]
     assert alarms(examine(driver="575.57.08", **started)[0]) == ["warn kernel-gap", "fail driver-too-old"]
-    cuda.write(tmp_path / "compat/libcuda.so.595.45.04", "made up")
+    cuda.compat(tmp_path / "compat", branches=(575,))
     compat = {"LD_LIBRARY_PATH": str(tmp_path / "compat")}
-    assert alarms(examine(driver="575.57.08", env=compat, **started)[0]) == ["warn kernel-gap", "warn driver-too-old"]
+    assert alarms(examine(driver="575.57.08", env=compat, **started)[0]) == [
+        "warn kernel-gap",
+        "warn driver-too-old",
+        "warn ptx-toolchain",  # the GPU's edition is not known
+    ]
     cuda.library(site / "vllm/_C_stable_libtorch.abi3.so", "sm_80 sm_90")
     assert "fail no-kernel-image" in alarms(examine(**started)[0])
     found, facts = examine(arch=None, **started)

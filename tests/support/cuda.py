@@ -1,7 +1,9 @@
 """Made-up libraries with real GPU code, built by nvcc."""
 
+import json
 import re
 import shutil
+import struct
 import subprocess
 import sys
 import tempfile
@@ -81,6 +83,19 @@ def write(path, content):
     path.write_bytes(content.encode() if isinstance(content, str) else content)
     path.chmod(0o755)
     return path
+
+
+def compat(folder, version="595.45.04", toolkit="13.2", branches=(535, 570, 580, 590, 595)):
+    """A made-up cuda-compat, with the names and the ELF note of NVIDIA's. The defaults are those of its 595.45.04."""
+    stated = json.dumps({"format": 1, "CUDA version": toolkit, "driver": branches}).encode() + b"\0"
+    note = struct.pack("<III", 19, len(stated), 0) + b"NVIDIA Corporation\0\0" + stated
+    with tempfile.TemporaryDirectory() as work:
+        Path(work, "note").write_bytes(note)
+        Path(work, "note.s").write_text('.section .note.cuda.fwd_compatibility,"a",@note\n.incbin "note"\n.balign 4\n')
+        build("cc", "-shared", "-nostdlib", "-Wl,-soname,libcuda.so.1", "note.s", "-o", "out.so", cwd=work)
+        library = write(folder / f"libcuda.so.{version}", Path(work, "out.so").read_bytes())
+    (folder / "libcuda.so.1").symlink_to(library.name)
+    return library
 
 
 def environment(root, *core, version="0.35.0", packages=(), python=None):

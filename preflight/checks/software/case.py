@@ -3,10 +3,12 @@
 from dataclasses import dataclass
 from typing import Literal
 
+from preflight.checks.predictions import predicted_failure
 from preflight.core.arch import Arch
 from preflight.core.checkpoint import Checkpoint
 from preflight.core.findings import Status
 from preflight.core.stack import Processor
+from preflight.knowledge.libraries import role_of
 
 
 @dataclass(frozen=True)
@@ -16,8 +18,25 @@ class Case:
     driver: str | None = None
     processor: Processor | None = None
     checkpoint: Checkpoint | None = None
+    geforce: bool | None = None  # None where the GPU's edition is not known
+    docker: bool = False
+    kernels: frozenset[str] = frozenset()  # that the recipe is expected to run, as `layer:kernel`
 
     @property
     def foreseen(self) -> Status:
         """The status of a predicted crash. A run lets the engine start, and show whether the prediction holds."""
-        return Status.WARN if self.command == "run" else Status.FAIL
+        return predicted_failure(self.command != "run")
+
+    @property
+    def undecided(self) -> Status:
+        """The status of a crash that depends on something unknown."""
+        return Status.WARN if self.command == "run" else Status.UNKNOWN
+
+    def if_used(self, used: object) -> Status:
+        """The status of code that crashes when it is used. Only a recipe tells whether it is."""
+        return predicted_failure(self.command == "plan" and bool(used))
+
+    def uses(self, library: str, arch: Arch) -> list[str]:
+        """The recipe's kernels that this library is known to hold, such as `marlin for the moe layers`."""
+        served = (name.split(":") for name in role_of(library, arch).serves if name in self.kernels)
+        return [f"{kernel} for the {layer} layers" for layer, kernel in served]

@@ -8,7 +8,7 @@ from preflight.core.arch import Arch
 from preflight.core.binaries import Gap, Library
 from preflight.core.findings import Finding, Status
 from preflight.core.stack import Software
-from preflight.core.text import counted
+from preflight.core.text import counted, joined
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.libraries import role_of
 
@@ -52,11 +52,13 @@ def _without_code(library: Library, arch: Arch, case: Case, *, fatal: bool) -> F
     role, missing = role_of(library.path, arch), library.coverage[arch].missing
     gaps = [gap for gap in library.gaps if gap.arch == arch and not gap.empty]
     fix = f"use a build for {arch}, or {_rebuild(library, case.archs)}"
+    used = ["its core kernels"] if role.kind == "core" else case.uses(library.path, arch)
+    need = f", and this recipe needs {joined(used)}" if used and case.command != "binaries" else ""
     return finding(
         role.rule if fatal else "kernel-gap",
-        Status.FAIL if fatal else Status.WARN,
+        Status.FAIL if fatal else case.if_used(used),
         f"{library.name} has no code for {arch} in {missing} of its {counted(library.modules, 'module')}"
-        + ("" if fatal else "; the engine crashes if it uses one of them"),
+        + ("" if fatal else f"; the engine crashes if it uses one of them{need}"),
         expected=f"machine code or PTX that runs on {arch}; it has {', '.join(library.targets)}",
         fix=f"{role.avoid}; or {fix}" if role.avoid else fix,
         evidence=[evidence_of(library, gap) for gap in gaps[:_MAX_EVIDENCE]],

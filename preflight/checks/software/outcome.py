@@ -12,6 +12,7 @@ _CRASHES = {
     "torch-arch-unsupported": {"torch-arch-unsupported", "no-kernel-image"},
     "ptx-toolchain": {"ptx-toolchain"},
     "driver-too-old": {"driver-too-old", "driver-library-mismatch"},
+    "driver-library-mismatch": {"driver-library-mismatch"},
     "illegal-instruction": {"illegal-instruction"},
     "missing-library": {"missing-library"},
     "cuda-mixed": {"missing-library"},

@@ -1,18 +1,22 @@
 """A recipe against what is known of its engine's release."""
 
+import re
 from collections.abc import Iterator
 
 from preflight.checks.software.case import Case
+from preflight.checks.software.compat import Forward, check_forced, judge
 from preflight.checks.software.gaps import evidence_of, has_engine_core
+from preflight.checks.software.requirements import check_requirements, container_variables
 from preflight.checks.software.toolchain import check_floor, check_ptx
 from preflight.core.args import flags
 from preflight.core.findings import Evidence, Finding, Status
+from preflight.core.names import EngineName
 from preflight.core.recipe import EngineEntry
 from preflight.core.stack import Compat, Software
 from preflight.engines import ENGINES
 from preflight.knowledge import cuda
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.releases import KnownGap, build_of, known
+from preflight.knowledge.releases import Build, KnownGap, build_of, known
 
 
 def check_advisories(entry: EngineEntry, software: Software | None) -> Iterator[Finding]:
@@ -43,22 +47,36 @@ def check_known_gaps(entry: EngineEntry, software: Software | None, case: Case) 
         )
 
 
-def check_build(entry: EngineEntry, case: Case) -> Iterator[Finding]:
-    """For an engine whose files cannot be read: what the makers' build of that release is known to need."""
+def check_build(entry: EngineEntry, case: Case, installed: Compat | None, *, folder_is_here: bool) -> Iterator[Finding]:
+    """For an engine whose files cannot be read: what the upstream build of that release is known to need.
+
+    `installed` is the cuda-compat that a process would find on this machine. `folder_is_here`: this machine has
+    a folder in which the recipe looks for one.
+    """
     if not case.archs or not (build := build_of(entry)):
         return
-    compat = _asked_compat(entry)
+    upstream = bool(entry.image and build.image and re.search(rf"(^|/){build.image}[:@]", f"{entry.image}:"))
+    if entry.image:
+        forward = _compat_of_image(entry, build, case, upstream=upstream)
+    else:
+        forward = judge(installed, case) if installed else _unread_compat(entry, case, folder_is_here=folder_is_here)
+    if installed:
+        yield from check_forced(forward, case)
     if case.driver:
         what = f"the published {ENGINES[entry.name].title} {entry.version}"
-        floor = check_floor(what, build.cuda, case.driver, compat=compat, way_out=build.other_builds)
+        floor = check_floor(what, build.cuda, case, forward=forward, way_out=build.other_builds)
         if floor.status is Status.FAIL:  # a run cannot be sure that this is the build behind the command
             yield floor.model_copy(update={"status": case.foreseen, "required": case.foreseen is Status.FAIL})
             return
         yield floor
+    if upstream and entry.image:
+        variables = {"NVIDIA_REQUIRE_CUDA": _requirement_of_base_image(build)} | container_variables(entry)
+        yield from check_requirements(variables, entry.image, case)
     for arch in case.archs:
         if (ptx := build.ptx) and arch.capability[0] > ptx.native_up_to:
-            evidence = Evidence(source=ptx.library, text=f"only PTX {ptx.version} for {arch}, in {build.source}")
-            yield check_ptx([evidence], ptx.version, arch, case.driver, compat=compat)
+            text = f"modules with only PTX {ptx.version} for {arch}, in {build.source}"
+            evidence = [Evidence(source=library, text=text) for library in ptx.libraries]
+            yield check_ptx(evidence, ptx.version, arch, case, forward=forward)
 
 
 def _version(entry: EngineEntry, software: Software | None) -> str:
@@ -85,10 +103,34 @@ def _present(issue: KnownGap, entry: EngineEntry, software: Software | None) -> 
     return [] if not ruled_out and issue.covers(entry.name, _version(entry, software)) else None
 
 
-def _asked_compat(entry: EngineEntry) -> Compat | None:
-    """The recipe turns cuda-compat on. Its version cannot be read, so it is taken to be new enough."""
-    on_path = cuda.compat_folders(entry.env)
-    if on_path or cuda.asks_for_compat(entry.env):
-        path = on_path[0] if on_path else "the engine's environment"
-        return Compat(driver=str(cuda.tables().toolkits[-1].branch), path=path, enabled=True)
-    return None
+def _asks_for_compat(entry: EngineEntry) -> bool:
+    return bool(cuda.compat_folders(entry.env)) or (entry.name is EngineName.VLLM and cuda.asks_for_compat(entry.env))
+
+
+def _compat_of_image(entry: EngineEntry, build: Build, case: Case, *, upstream: bool) -> Forward | None:
+    """An image is taken to hold the cuda-compat of its CUDA version, as NVIDIA's base images do."""
+    compat = Compat(
+        driver=str((cuda.paired(build.cuda) or cuda.tables().toolkits[-1]).branch),
+        path="the image" if upstream else "the image (if it has that of its CUDA version)",
+        enabled=_asks_for_compat(entry),
+        automatic=True,
+        host_branches=cuda.compat_of(build.cuda).compat_on,
+    )
+    return judge(compat, case, unread=None if upstream else "pull the image, so that it can be read")
+
+
+def _unread_compat(entry: EngineEntry, case: Case, *, folder_is_here: bool) -> Forward | None:
+    """The recipe turns cuda-compat on for a process, and none was found. On the server it may be of any version."""
+    if not _asks_for_compat(entry):
+        return None
+    path = next(iter(cuda.compat_folders(entry.env)), "the engine's environment")
+    compat = Compat(driver=str(cuda.tables().toolkits[-1].branch), path=path, enabled=True)
+    if folder_is_here:
+        return Forward(compat, obstacle="has no real libcuda.so.1")
+    return judge(compat, case, unread="plan on the server itself")
+
+
+def _requirement_of_base_image(build: Build) -> str:
+    """As nvidia/cuda declares it: its own CUDA version, or a GPU and a driver on which its cuda-compat works."""
+    branches = cuda.compat_of(build.cuda).compat_on
+    return " ".join([f"cuda>={build.cuda}", *(f"brand=nvidia,driver>={each},driver<{each + 1}" for each in branches)])

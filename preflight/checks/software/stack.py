@@ -51,14 +51,18 @@ def _jit_tools(stack: Stack, case: Case) -> Iterator[Finding]:
         return
     who = " and ".join(compilers)
     precompiled = stack.flashinfer and (stack.flashinfer.cubin or stack.flashinfer.jit_cache)
+    compiled_here = stack.flashinfer and not stack.flashinfer.jit_cache
+    used = compiled_here and any(kernel.partition(":")[2].startswith("flashinfer") for kernel in case.kernels)
     if absent := [tool for tool, path in (("nvcc", stack.nvcc), ("ninja", stack.ninja)) if not path]:
         message = f"{who} cannot compile kernels at run time without {' and '.join(absent)}"
         if precompiled:
             yield finding("jit-tools", Status.INFO, f"{message}; FlashInfer is limited to its precompiled packages")
         else:
-            yield finding("jit-tools", Status.WARN, message)
+            # Without these tools vLLM chooses other kernels, unless a flag names FlashInfer's attention.
+            needed = "attention:flashinfer" in case.kernels and "attention:auto" not in case.kernels
+            yield finding("jit-tools", case.if_used(used and (needed or "vllm" not in stack.engines)), message)
     for arch in case.archs:
         first = cuda.family(arch).later.get(arch, cuda.family(arch).cuda)
         if stack.cuda_toolkit and first and cuda.numbers(stack.cuda_toolkit) < cuda.numbers(first):
             message = f"{stack.nvcc} is of CUDA {stack.cuda_toolkit}, so {who} cannot compile kernels for {arch}"
-            yield finding("cuda-toolkit-too-old", Status.WARN, message, expected=f"CUDA {first} or newer")
+            yield finding("cuda-toolkit-too-old", case.if_used(used), message, expected=f"CUDA {first} or newer")

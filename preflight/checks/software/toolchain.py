@@ -3,57 +3,68 @@
 from collections.abc import Iterator, Sequence
 
 from preflight.checks.software.case import Case
+from preflight.checks.software.compat import Forward, check_forced, forward_of
 from preflight.checks.software.gaps import has_core, standings
 from preflight.core.arch import Arch
 from preflight.core.binaries import Library
 from preflight.core.findings import Evidence, Finding, Status
 from preflight.core.names import EngineName
-from preflight.core.stack import Compat, Software
-from preflight.core.text import counted, first_few
+from preflight.core.stack import Software
+from preflight.core.text import counted, first_few, joined
 from preflight.knowledge import cuda
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.libraries import role_of
 
 _MAX_EVIDENCE = 4
-_COMPAT_LIMITS = "which works only on data-centre GPUs and some professional ones"
 
 
 def check_toolchain(software: Software, case: Case) -> Iterator[Finding]:
-    compat = software.stack.cuda_compat if software.stack else None
+    forward = forward_of(software, case)
+    yield from check_forced(forward, case)
     if case.driver and case.archs and (built := _built_with(software, case.archs[0])):
-        floor = check_floor(*built, case.driver, compat=compat, way_out=_other_builds(software))
+        floor = check_floor(*built, case, forward=forward, way_out=_other_builds(software))
         yield floor
         if floor.status is Status.FAIL:
             return
     for arch in case.archs:
         if compiled := _compiled(software, arch, case.driver):
             version = max((library.ptx[arch] for library in compiled), key=cuda.numbers)
-            yield check_ptx([_jit_share(each, arch) for each in compiled], version, arch, case.driver, compat=compat)
+            needed = [f"most of {each.name}" for each in compiled if _is_mostly_ptx_core(each, arch)]
+            evidence = [_jit_share(each, arch) for each in compiled]
+            yield check_ptx(evidence, version, arch, case, forward=forward, always_used=needed)
 
 
-def check_floor(what: str, version: str, driver: str, *, compat: Compat | None, way_out: str | None) -> Finding:
+def check_floor(what: str, version: str, case: Case, *, forward: Forward | None, way_out: str | None) -> Finding:
+    assert case.driver
     needed = cuda.floor(version)
     branch = f"R{needed.branch} or newer" if needed else "a newer branch than is known here"
     built = f"{what} is built with CUDA {version}, which needs {branch}"
-    if (enough := cuda.reaches(driver, needed)) is not False:
-        return finding("driver", Status.PASS if enough else Status.UNKNOWN, f"{built}; the driver is {driver}")
-    helped = compat and cuda.reaches(compat.driver, needed)
+    if (enough := cuda.reaches(case.driver, needed)) is not False:
+        return finding("driver", Status.PASS if enough else Status.UNKNOWN, f"{built}; the driver is {case.driver}")
+    helper = _helper(forward, needed)
+    status = Status.FAIL if not helper else Status.WARN if helper.loads else case.undecided
+    ways = [helper.way_to_know if helper else None, f"update the driver to {branch}", way_out]
     return finding(
         "driver-too-old",
-        Status.WARN if helped else Status.FAIL,
-        f"{built}, but the driver is {driver}",
-        cause=f"it can start only through cuda-compat in {compat.path}, {_COMPAT_LIMITS}"
-        if compat and helped
-        else None,
-        fix=f"update the driver to {branch}" + (f", or {way_out}" if way_out else ""),
+        status,
+        f"{built}, but the driver is {case.driver}",
+        required=status is Status.UNKNOWN,
+        cause=_role_of_compat(forward, needed),
+        fix=", or ".join(filter(None, ways)),
     )
 
 
 def check_ptx(
-    libraries: Sequence[Evidence], version: str, arch: Arch, driver: str | None, *, compat: Compat | None
+    libraries: Sequence[Evidence],
+    version: str,
+    arch: Arch,
+    case: Case,
+    *,
+    forward: Forward | None,
+    always_used: Sequence[str] = (),
 ) -> Finding:
     """`libraries` are those that hold PTX of up to this version, and no machine code, for some of their modules."""
-    needed = cuda.compiler_of(version)
+    needed, driver = cuda.compiler_of(version), case.driver
     branch = f"R{needed.branch} or newer (CUDA {needed.cuda})" if needed else "a newer branch than is known here"
     names = [library.source.rpartition("/")[2] for library in libraries]
     seen = f"on {arch}, modules of {first_few(names, 1)} run only as PTX {version}"
@@ -65,23 +76,51 @@ def check_ptx(
     if enough is not False:
         driver_note = f"driver {driver} can compile" if enough else f"needs a driver of {branch}"
         return finding("ptx-jit", Status.INFO, f"{seen}, which {driver_note}", fix="")
-    helper = compat if compat and cuda.reaches(compat.driver, needed) else None
-    if helper and helper.enabled:
-        message = f"{seen}, which is too new for driver {driver} and is left to cuda-compat, {_COMPAT_LIMITS}"
+    helper = _helper(forward, needed)
+    if helper and helper.loads:
+        message = f"{seen}, which is too new for driver {driver} and is left to the cuda-compat in {helper.compat.path}"
         return finding("ptx-jit", Status.INFO, message, fix="")
+    used = [*always_used, *(use for library in libraries for use in case.uses(library.source, arch))]
+    status = case.if_used(used)
+    if helper and status is Status.FAIL:
+        status = Status.UNKNOWN
+    outcome = f"this recipe needs {joined(used)}, so it" if used and case.command != "binaries" else "a use of one"
+    in_use = [library for library in libraries if case.uses(library.source, arch)] or libraries
+    avoidable = not used or all(role_of(library.source, arch).avoid for library in in_use)
     ways = [
+        helper.way_to_know if helper else None,
         f"update the driver to {branch}",
-        f"put {helper.path} first on LD_LIBRARY_PATH" if helper else f"use cuda-compat, {_COMPAT_LIMITS}",
-        *filter(None, (role_of(library.source, arch).avoid for library in libraries)),
+        None if helper or case.geforce else "put a new enough cuda-compat first on LD_LIBRARY_PATH (not on GeForce)",
+        *(role_of(library.source, arch).avoid for library in in_use if avoidable),
     ]
     return finding(
         "ptx-toolchain",
-        Status.WARN,
-        f"{seen}, which driver {driver} cannot compile; the first use of one should crash the engine",
+        status,
+        f"{seen}, which driver {driver} cannot compile; {outcome} {'may' if helper else 'should'} crash the engine",
+        required=status is Status.UNKNOWN,
         expected=f"a driver of {branch}",
-        fix="; or ".join(dict.fromkeys(ways)),
+        cause=_role_of_compat(forward, needed),
+        fix="; or ".join(dict.fromkeys(filter(None, ways))),
         evidence=libraries[:_MAX_EVIDENCE],
     )
+
+
+def _helper(forward: Forward | None, needed: cuda.Toolkit | None) -> Forward | None:
+    """The cuda-compat, unless it is sure to be of no help."""
+    return forward if forward and not forward.obstacle and forward.provides(needed) else None
+
+
+def _role_of_compat(forward: Forward | None, needed: cuda.Toolkit | None) -> str | None:
+    if not forward:
+        return None
+    subject = f"the cuda-compat in {forward.compat.path}"
+    if not _helper(forward, needed):
+        return f"{subject} {forward.obstacle or 'is too old as well'}"
+    return f"it depends on {subject}" + (f", but {forward.doubt}" if forward.doubt else ", which should load here")
+
+
+def _is_mostly_ptx_core(library: Library, arch: Arch) -> bool:
+    return has_core([library], arch) and library.coverage[arch].jit > library.coverage[arch].native
 
 
 def _compiled(software: Software, arch: Arch, driver: str | None) -> list[Library]:

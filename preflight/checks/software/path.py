@@ -1,0 +1,28 @@
+"""Which of the engine's kernels a recipe is expected to run."""
+
+from collections.abc import Sequence
+
+from preflight.core.checkpoint import Checkpoint
+from preflight.core.matrix import Cell, matrix_name
+from preflight.core.recipe import EngineEntry
+from preflight.knowledge.flags import Arguments
+
+
+def expected_kernels(entry: EngineEntry, checkpoint: Checkpoint | None, cells: Sequence[Cell]) -> frozenset[str]:
+    """Each as `layer:kernel`, such as `attention:flashinfer`, from the matrix's cells and the flags that replace them.
+
+    `attention:auto` is among them where no flag names the attention backend.
+    """
+    arguments = Arguments(entry)
+    if not arguments.complete:
+        return frozenset()
+    book = arguments.book
+    asked = {layer: matrix_name(arguments.value(flags) or "auto") for layer, flags in book.backends.items()}
+    asked["attention"] = matrix_name(arguments.value(book.attention) or "auto")
+    automatic = [(cell.layer, cell.kernel) for cell in cells if cell.kernel]
+    if checkpoint and book.vision_kernel and any(part.role == "vision" for part in checkpoint.parts):
+        automatic += [] if arguments.has(book.no_vision) else [("vision", book.vision_kernel)]
+    return frozenset(
+        f"{layer}:{kernel if asked.get(layer, 'auto') == 'auto' else asked[layer]}"
+        for layer, kernel in [*automatic, ("attention", "auto")]
+    )
