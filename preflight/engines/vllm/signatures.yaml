@@ -567,7 +567,7 @@
       explicit: true
       pattern: (?:\b(?i:b?f(?:loat|p)?16|16-bit|unquantized) activations|activations (?:as|in) (?i:b?f(?:loat|p)?16|16.bit))
       source: vllm/model_executor/layers/fused_moe/oracle/mxfp4.py
-      versions: '>=0.32.0'
+      versions: '>=0.35.0'
     - contains: [linear falling back to the slow and unoptimized emulation, falling back to emulation for deterministic execution]
       component: linear
       format: nvfp4
