@@ -137,7 +137,7 @@ def test_an_installed_vllm(tmp_path):
     planned = plan(
         tmp_path, {"command": [str(root / "bin/vllm")]}, "--driver", "580.178.04", env={"PREFLIGHT_CACHE": tmp_path}
     )
-    assert (planned["verdict"], statuses(planned, "ptx-toolchain")) == ("accepted", ["warn"])
+    assert (planned["verdict"], statuses(planned, "ptx-toolchain")) == ("rejected", ["fail"])
     assert planned["facts"]["stack"] == document["facts"]["stack"] | {"python": str(root / "bin/python")}
 
 
