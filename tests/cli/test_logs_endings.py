@@ -9,6 +9,7 @@ from preflight.core.log import END_MARK, STOP_MARK
 from tests.support.engine_logs import gemm, llamacpp, moe, sglang, trtllm, vllm
 from tests.support.inprocess import preflight_here
 from tests.support.loglines import ANSWERED, ILLEGAL, READY, TRACEBACK
+from tests.support.outcome import outcome
 from tests.support.program import findings
 
 HEALTHY = ("accepted", set())
@@ -100,11 +101,7 @@ def report(tmp_path):
 
 @pytest.fixture
 def judge(report):
-    def run(*parts):
-        found = report(*parts)
-        return found["verdict"], {each["rule"] for each in found["findings"] if each["status"] in ("warn", "fail")}
-
-    return run
+    return lambda *parts: outcome(report(*parts))
 
 
 @pytest.mark.parametrize("engine", STARTS)

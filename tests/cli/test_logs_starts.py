@@ -7,6 +7,7 @@ import pytest
 from tests.support.engine_logs import gemm, moe, sglang, vllm
 from tests.support.inprocess import preflight_here
 from tests.support.loglines import ANSWERED, ILLEGAL, TRACEBACK
+from tests.support.outcome import outcome
 
 NATIVE_LINES = (gemm("FlashInferCutlassNvFp4LinearKernel"), moe("FLASHINFER_CUTLASS"))
 NATIVE = vllm(*NATIVE_LINES)
@@ -47,11 +48,7 @@ def report(tmp_path):
 
 @pytest.fixture
 def judge(report):
-    def run(*parts):
-        found = report(*parts)
-        return found["verdict"], {each["rule"] for each in found["findings"] if each["status"] in ("warn", "fail")}
-
-    return run
+    return lambda *parts: outcome(report(*parts))
 
 
 def test_an_earlier_start_does_not_vouch_for_a_later_one(judge):
