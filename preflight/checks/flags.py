@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Mapping
 
-from preflight.checks.context import check_context, parse_tokens
+from preflight.checks.context import check_context
 from preflight.checks.p2p import nccl_p2p_is_off, still_on_p2p, workaround
 from preflight.checks.predictions import predicted_failure, unless_version_assumed
 from preflight.core.args import canonical
@@ -16,8 +16,6 @@ from preflight.core.text import joined
 from preflight.engines import ENGINES
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.flags import Arguments, Needed, Retired
-
-_tokens = parse_tokens  # checks/settings.py imports it under this name
 
 
 def check_flags(job: Job, checkpoint: Checkpoint | None = None, *, planning: bool = False) -> list[Finding]:

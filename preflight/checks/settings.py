@@ -5,7 +5,7 @@ from collections.abc import Iterator, Mapping, Sequence
 from pathlib import PurePath
 from typing import NamedTuple
 
-from preflight.checks.flags import _tokens
+from preflight.checks.context import request_context
 from preflight.core.checkpoint import Checkpoint
 from preflight.core.findings import Evidence, Finding, Status
 from preflight.core.job import Job
@@ -108,14 +108,14 @@ class _Reader:
                 yield setting._replace(status=Status.PASS if fits else Status.FAIL, key=key, found=found)
 
     def _context(self) -> Iterator[_Setting]:
-        flags = self._arguments.book
-        if not (wanted := _tokens(self._arguments.value(flags.context) or "")):
+        step = self._arguments.book.context_step
+        if not (wanted := request_context(self._job, self._checkpoint)):
             return
         yield (setting := _Setting("context", "context length", f"{wanted:,}"))
         for key in self._book.context:
             if (length := _number(self._shown.get(key, ""))) is None:
                 continue
-            if math.isclose(length, wanted, rel_tol=_CONTEXT_ROUNDING) or 0 < length - wanted < flags.context_step:
+            if math.isclose(length, wanted, rel_tol=_CONTEXT_ROUNDING) or 0 < length - wanted < step:
                 status = Status.PASS
             else:
                 status = Status.FAIL if length < wanted else Status.WARN
