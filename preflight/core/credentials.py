@@ -31,7 +31,7 @@ _ASSIGNMENTS = [
     *(re.compile(word + _SET_TO) for word in (b"pass", b"pwd", b"secret", b"cred", b"auth", b"cookie", b"_string")),
 ]
 _FLAG = re.compile(r"""--([a-z][\w.-]{1,120})(?: +|['"], (?=['"]))""")
-_NAME = re.compile(r"""([\w.-]{1,120})\\*['"]? ?[=:] ?$""")
+_NAME = re.compile(r"""(?<![\w.-])([\w.-]{1,120})\\*['"]? ?[=:] ?$""")
 _SCHEME = r"(?:(?i:Basic|Bearer|Digest|Token|ApiKey)(?: |%20))"
 _VALUE = re.compile(
     r"""b?(?P<quote>\\*['"])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n]))*)"""
@@ -39,7 +39,8 @@ _VALUE = re.compile(
     rf"""|(?P<bare>{_SCHEME}?[^\s'"\\\[{{(<$-](?:[^\s'"]*[^\s'"\\,;)\]}}])?)"""
 )
 _NO_SECRET = re.compile(rf"(?i:none|null|true|false)?|{_SCHEME}?(?:[\w.-]*[:=])?(?:\$\{{\w+\}}|[\[<]redacted[\]>])")
-_CODE_OR_PROSE = re.compile(r"\D*[._(]\D*|[A-Z]+|[A-Za-z]{1,7}|\d{1,2}")  # args.api_key, KEY, "or"
+_CODE_OR_PROSE = re.compile(r"(?=\D*$).*[._(].*|[A-Z]+|[A-Za-z]{1,7}|\d{1,2}")  # args.api_key, KEY, "or"
+_LONGEST_WORDING = 100
 _SHAPES = [
     (hint, re.compile(pattern))
     for hint, pattern in [
@@ -116,8 +117,10 @@ def _assigned(text: str) -> Iterator[Span]:
     for pattern in _ASSIGNMENTS:
         done = 0
         for match in pattern.finditer(lowered):
+            if match.end() < done:
+                continue
             name = _NAME.search(_last_word(text, match.start()) + text[match.start() : match.end()])
-            if match.end() < done or not name or not is_secret_name(name[1]):
+            if not name or not is_secret_name(name[1]):
                 continue
             value = _VALUE.match(text, match.end())
             if value and not (value["bare"] and _is_wording(name[1], name[0], value["bare"])):
@@ -131,6 +134,8 @@ def _last_word(text: str, end: int) -> str:
 
 def _is_wording(name: str, assignment: str, value: str) -> bool:
     """Whether a value without quotes is rather a traceback's line of code, or the rest of a sentence."""
+    if len(value) > _LONGEST_WORDING:
+        return False
     if assignment.endswith("=") and (name.isupper() or name.startswith("--")):
         return value.isdecimal() and len(value) <= 2
     if name.lower() in (*_KEY_WORDS, "auth"):
