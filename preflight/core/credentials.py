@@ -9,7 +9,7 @@ Span = tuple[int, int]
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORD = re.compile(
     r"\w*(?:password|passwd|passphrase|secret|credential|apikey|accesskey|authtoken)s?"
-    r"|pass|pwd|creds|auth|authorization|cookie|sas"
+    r"|pw|pwd|creds|auth|authorization|bearer|jwt|cookie|sas"
 )
 _KEY_WORDS = {"key", "keys", "token"}  # these have harmless meanings too
 _KINDS_OF_KEY = {"api", "access", "admin", "auth", "hf", "private", "session", "account"}
@@ -63,7 +63,7 @@ def is_secret_name(name: str) -> bool:
     words = [word.lower() for word in _WORD.findall(name.rpartition(".")[2])]
     if not words or words[-1] in _ABOUT_A_SECRET or words[0] in _SWITCHES or name == "PWD":
         return False
-    if words[-2:] == ["connection", "string"] or any(_SECRET_WORD.fullmatch(word) for word in words if word != "pass"):
+    if words[-2:] == ["connection", "string"] or any(_SECRET_WORD.fullmatch(word) for word in words):
         return True
     for position, word in enumerate(words):
         before, is_last = words[position - 1] if position else "", position == len(words) - 1
@@ -71,7 +71,7 @@ def is_secret_name(name: str) -> bool:
             return True
         if word in _KEY_WORDS and before not in _NOT_OF_A_KEY and (name.isupper() or (is_last and word != "keys")):
             return True
-    return words[-1] == "pass" and name.isupper()  # DB_PASS, but not a compiler's custom_pass
+    return words[-1] in ("pass", "pin") and (name.isupper() or len(words) == 1)  # not a compiler's custom_pass
 
 
 def credentials_in(text: str) -> Iterator[Span]:
@@ -138,7 +138,7 @@ def _is_wording(name: str, assignment: str, value: str) -> bool:
         return False
     if assignment.endswith("=") and (name.isupper() or name.startswith("--")):
         return value.isdecimal() and len(value) <= 2
-    if name.lower() in (*_KEY_WORDS, "auth"):
+    if name.lower() in (*_KEY_WORDS, "auth", "pass"):
         return not (len(value) >= 8 and re.search(r"\d", value) and "." not in value)
     return bool(_CODE_OR_PROSE.fullmatch(value)) and not (assignment.endswith("=") and value.isalpha())
 

@@ -43,10 +43,11 @@ class Redactor:
 
 
 def _spellings(secret: str) -> set[str]:
-    """Engines print values as Python reprs, as JSON, as a repr of JSON and in URLs, and a line at a time."""
+    """Engines print values as Python reprs, as JSON, escaped twice, in URLs, and a line at a time."""
     in_json = json.dumps(secret)[1:-1]
-    escaped = (repr(secret)[1:-1], in_json, repr(in_json)[1:-1], quote(secret, safe="", errors="surrogateescape"))
-    return {text for text in (*secret.splitlines(), *escaped) if text.strip()}
+    escaped = [spell(text)[1:-1] for spell in (repr, json.dumps) for text in (secret, in_json)]
+    in_url = quote(secret, safe="", errors="surrogateescape")
+    return {text for text in (*secret.splitlines(), *escaped, in_url) if text.strip()}
 
 
 def _anywhere(secret: str) -> str:

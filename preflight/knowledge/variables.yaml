@@ -1,6 +1,6 @@
 # Environment variables whose values a report may show. Every other value is hidden.
 #
-# `names` are shell patterns. A value must also have the form that `values` names:
+# `names` are shell patterns, with `*` and `{a,b}`. A value must also have the form that `values` names:
 #   count    a switch, such as `true`, or a number below 100
 #   number   any number, with or without a unit
 #   words    choices such as `FLASH_ATTN`, `^docker0,lo` or `expandable_segments:True`
@@ -23,8 +23,9 @@ harmless:
     names:
       - "{family}_*{SIZE,BYTES,_MB,_GB,_KB,SPACE,TOKENS,LEN,THRESHOLD,LIMIT,CAPACITY,CHUNK,BUF,BATCH,DEPTH,PIXELS}*"
       - "{family}_*{TIME,INTERVAL,SECONDS,_SEC,_MS,TTL,DELAY,PERIOD,RETR,WAIT,KEEP_ALIVE,DURATION}*"
-      - "{family}_*{MAX,MIN,NUM,COUNT,_CNT,THREADS,CHANNELS,CTAS,STEPS,PORT,RATIO,FRACTION,FACTOR,SCALE,CONSTANT}*"
+      - "{family}_*{_CNT,THREADS,CHANNELS,CTAS,STEPS,RATIO,FRACTION,FACTOR,SCALE,CONSTANT}*"
       - "{family}_*{_SMS,_DIM,ROWS,WIDTH,BLOCK,STRIDE,ALIGN,MARGIN,BACKLOG,QUOTA,_CTX,FUEL}*"
+      - "{family}{_*,}_{MAX,MIN,NUM,COUNT,PORT}{_*,}"
       - "{MAX_JOBS,NVCC_THREADS,MASTER_PORT,NCCL_IB_TC,LLAMA_ARG_*}"
 
   - source: the choices in vLLM 0.36.0's envs.py and SGLang 1.0.1's srt/environ.py, and those that earlier releases had

@@ -18,6 +18,7 @@ from preflight.core.errors import Unavailable
 from preflight.core.job import Job
 from preflight.core.text import excerpt
 from preflight.engines import ENGINES
+from preflight.engines.base import Engine
 from preflight.knowledge.arguments import find_secrets, text_of
 from preflight.runtimes.base import Command, Runtime
 from preflight.runtimes.container import Container
@@ -31,7 +32,7 @@ def keys_in_a_file(job: Job, runtime: Runtime, command: Command) -> Iterator[Com
     """The same command without its keys. The file lasts as long as the block."""
     engine = ENGINES[job.engine.name]
     place = engine.args_within(job.engine.args)
-    keys, args = _take_keys(command.argv[place], engine.key_flags)
+    keys, args = _take_keys(command.argv[place], engine)
     if not keys:
         yield command
         return
@@ -48,12 +49,14 @@ def keys_in_a_file(job: Job, runtime: Runtime, command: Command) -> Iterator[Com
         yield replace(command, argv=argv, reads=[*command.reads, path])
 
 
-def _take_keys(args: Sequence[str], key_flags: Sequence[str]) -> tuple[dict[str, list[str]], list[str]]:
-    """The values of these flags, and the other arguments."""
+def _take_keys(args: Sequence[str], engine: Engine) -> tuple[dict[str, list[str]], list[str]]:
+    """The values of the engine's key flags, and the other arguments."""
     keys: dict[str, list[str]] = defaultdict(list)
     taken = set()
     for secret in find_secrets(args):
-        if secret.owner in key_flags:
+        if secret.owner in engine.key_flags:
+            if not engine.key_list_flag and (secret.start or secret.word - 1 not in taken):
+                keys[secret.owner].clear()  # of a flag that is given twice, the last counts
             keys[secret.owner].append(text_of(secret, args))
             taken |= {secret.word} if secret.start else {secret.word - 1, secret.word}
     return keys, [word for index, word in enumerate(args) if index not in taken]

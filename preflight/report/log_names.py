@@ -13,7 +13,7 @@ _ISO = rf"\d{{4}}-\d\d-\d\d[T ]{_TIME}(?:Z|[+-]\d\d:?\d\d| [A-Z]{{2,5}}| [+-]\d\
 _SYSLOG = rf"(?:<\d+>)?\S{{1,12}} +\d{{1,2}} {_TIME}"  # the month, in any language
 _JOURNAL = rf"(?:{_SYSLOG}|(?:\w{{2,3}} )?{_ISO}|\[ *\d+\.\d{{6}}[^\]\n]{{0,20}}\]|\d{{10}}\.\d{{6}})"
 # A line's start: also behind grep's line number or Docker's time, and inside a JSON record.
-_START = r"""(?:^|(?<=\r)|(?<="log":")|(?<="log": "))(?:\d{1,9}:)?(?:[\d-]{10}T[\d:.]{8,18}Z )?"""
+_START = r"""[\n\r"](?:(?<!")|(?<="log":")|(?<="log": "))(?:\d{1,9}:)?(?:[\d-]{10}T[\d:.]{8,18}Z )?"""
 _JSON_KEY = (
     r"(?:[\w.]*[._])?(?:host|hostname|node|pod|container|namespace|service|project|cluster|instance)(?:[._]?name)?"
     r"|syslog_identifier|_systemd_(?:user_)?unit|unit|container_tag|tag|_machine_id|_boot_id|container_id(?:_full)?"
@@ -38,10 +38,10 @@ _PLACES = [
         ("*** ", rf"\*\*\* (?:JOB|STEP) \S+ ON ({_NAME})"),
         ("node", rf"(?:NODELIST|NODE_?NAME|NodeList)=({_NAME})"),
         ("pod_name", rf"POD_NAME(?:SPACE)?=({_NAME})"),
-        ("] ", rf"(?:(?<=\\n)|(?<![\w.:\\-]))({_NAME}):\d+:\d+ \[\d+\] "),  # NCCL
+        ("nccl", rf"(?:(?<=\\n)|(?<![\w.:\\-]))({_NAME}):\d+:\d+ \[\d+\] "),  # NCCL
         (
             "]",
-            rf"(?:{_START}|(?<=\] ))\[(?![\w.]+\.(?:py|cc?|cpp|cu|h|hpp|rs):)({_NAME}):\d{{3,7}} *(?::\d+)*\]",
+            rf"\[(?<!\w\[)(?![\w.]+\.(?:py|cc?|cpp|cu|h|hpp|rs):)({_NAME}):\d{{3,7}} *(?::\d+)*\]",
         ),  # MPI, UCX
         ("host  ", rf"\bhost {{2,8}}: ({_NAME})"),  # torchrun
         ("the node '", rf"The node '({_NAME})_\d+_\d+'"),
@@ -69,6 +69,11 @@ _POD_STEM = re.compile(r"[a-z0-9][a-z0-9.-]*$")
 
 def names_in(text: str) -> Iterator[Span]:
     """Where the names stand."""
+    # Patterns that start with a line break are searched for several times as fast as those that start with `^`.
+    return ((start - 1, end - 1) for start, end in _names_in(f"\n{text}"))
+
+
+def _names_in(text: str) -> Iterator[Span]:
     lowered = text.lower()
     for hint, place in _PLACES:
         for match in place.finditer(text) if hint in lowered else ():

@@ -11,6 +11,7 @@ from preflight.core.findings import Finding, Verdict
 from preflight.core.report import Facts
 from preflight.core.runs import RunReport, Runs
 from preflight.core.serving import LaunchFacts
+from preflight.recipe.variables import REFERENCE
 from preflight.report.binaries import print_stack
 from preflight.report.folder import ENGINE_LOG, REPORT
 from preflight.report.kernels import print_selections
@@ -98,8 +99,8 @@ def _command_line(launch: LaunchFacts) -> str:
 
 
 def _quoted(word: str) -> str:
-    is_variable = word.startswith("${") and word.endswith("}") and word[2:-1].isidentifier()
-    return f'"{word}"' if is_variable else shlex.quote(word)
+    parts = enumerate(REFERENCE.split(word))  # every second one is a variable's name
+    return "".join(f'"${{{part}}}"' if index % 2 else part and shlex.quote(part) for index, part in parts) or "''"
 
 
 def _with_paths(found: Finding, folder: str | None) -> Finding:

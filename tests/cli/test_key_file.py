@@ -69,7 +69,7 @@ def test_llamacpp_wants_the_keys_that_no_command_line_shows(tmp_path, demo_kit, 
     ("name", "args", "config"),
     [
         ("sglang", "--api-key ${MY_KEY} --admin-api-key=made-up-2", {"api-key": KEY, "admin-api-key": "made-up-2"}),
-        ("sglang", "--config own.yaml --api-key ${MY_KEY}", {"page-size": 16, "api-key": KEY}),
+        ("sglang", "--api-key old --config own.yaml --api-key ${MY_KEY}", {"page-size": 16, "api-key": KEY}),
         ("vllm", "--api_key ${MY_KEY} made-up-2 --enforce-eager", {"api-key": [KEY, "made-up-2"]}),
     ],
 )

@@ -2,6 +2,7 @@
 
 import json
 import re
+import subprocess
 import zipfile
 from pathlib import Path
 
@@ -72,7 +73,7 @@ def changes(old, new):
     assert "hush" not in result.out
     (comparison,) = result.json["facts"]["comparisons"]
     (launch,) = (section for section in comparison["sections"] if section["title"] == "Launch")
-    return {row["name"] for row in launch["rows"] if row["judgement"] != "same"}
+    return {row["name"] for row in launch["rows"] if row["judgement"] == "changed"}
 
 
 def bundled(folder, tmp_path):
@@ -102,6 +103,7 @@ def test_no_output_has_a_secret_and_the_settings_are_shown(first, tmp_path):
         **bundled(folder, tmp_path),
     }
     assert {name: re.findall(r".{0,30}hush.{0,9}", text) for name, text in outputs.items() if "hush" in text} == {}
+    assert "01\\" not in outputs["run"]  # the rest of the password that has a quotation mark in it
     assert SHOWN.items() <= launch["env"].items()
     assert launch["inherited"] == {"NCCL_DEBUG": "INFO", "VLLM_LICENCE": "[redacted]"}
     for text in ("LMCacheConnectorV1", '"host": "cache.example"', "@cache.example:6379/0", '"eos_token": "</s>"'):
@@ -146,7 +148,9 @@ def test_a_report_from_before_values_were_hidden_compares_and_is_bundled_without
     launch, (argv, _) = new.facts.launch, json.loads(first[2])
     spelled_out = {
         "command": ("env", "OTHER=hush-15", launch.command[2], *argv, "1"),
-        "env": launch.env | HIDDEN | {"HTTPS_PROXY": "http://me:[redacted]@proxy.example:3128"},
+        "env": launch.env
+        | HIDDEN
+        | {"HTTPS_PROXY": "http://me:[redacted]@proxy.example:3128", "NO_COLOR": "[redacted]"},
         "inherited": INHERITED | {"VLLM_LICENCE": "hush-41"},
         "fingerprints": None,
     }
@@ -154,6 +158,7 @@ def test_a_report_from_before_values_were_hidden_compares_and_is_bundled_without
     log = first[2].replace("hush-14", "hush-41")
     old = save(tmp_path / "old", new.model_copy(update={"facts": facts}), log, first[0].read_text())
     assert changes(old, new.folder) == {"VLLM_LICENCE"}
+    assert "hush" not in preflight("report", old, "--markdown").out
     assert [name for name, text in bundled(old, tmp_path).items() if "hush" in text] == []
 
 
@@ -201,6 +206,13 @@ def test_a_containers_variables_are_hidden_and_off_its_command_line(tmp_path):
 def test_an_error_in_a_recipe_does_not_quote_a_value(tmp_path, keys):
     result = preflight("plan", recipe_in(tmp_path, **keys))
     assert result.code == 2 and "hush" not in result.err, result.err
+
+
+def test_a_shell_fills_in_the_references_of_plans_command(tmp_path):
+    recipe = recipe_in(tmp_path, args=["--additional-config", '{"password": "${MINE}"}'], env={})
+    line = re.search(r"launch: +(.*)", preflight("plan", recipe).out)[1]
+    words = subprocess.run(["sh", "-c", f"MINE=hush-29; printf '%s\\n' {line}"], capture_output=True, text=True).stdout
+    assert '{"password": "hush-29"}' in words.splitlines()
 
 
 def test_logs_quotes_no_secret(tmp_path):

@@ -1,7 +1,9 @@
 """How the engine was started, and the configuration that it then echoed."""
 
+import glob
 from collections import defaultdict
 from collections.abc import Sequence
+from fnmatch import fnmatchcase
 
 from preflight.checks.comparison.part import Values, known_rows, text_row, text_rows
 from preflight.core.args import canonical, flags
@@ -31,6 +33,11 @@ def compare_launch(old: RunReport, new: RunReport) -> Section:
         return Section(title="Launch", rows=())
     before, after = (run.facts.launch and hidden_launch(run.facts.launch) for run in (old, new))
     rows = {row.name: row for row in text_rows(_launch(old, before), _launch(new, after))}
+    rows |= {
+        name: row.model_copy(update={"judgement": "incomparable", "change": "one run does not show it"})
+        for name, row in rows.items()
+        if _may_hide(before, name, row.old, row.new) or _may_hide(after, name, row.new, row.old)
+    }
     for name in _changed_secrets(before, after):
         row = rows.get(name) or rows.get(f"container {name}") or text_row(name, MASK, MASK)
         rows[row.name] = row.model_copy(update={"judgement": "changed", "change": "a hidden value changed"})
@@ -41,6 +48,13 @@ def compare_settings(old: RunReport, new: RunReport) -> Section:
     """Only what both echo: releases differ in what they print."""
     rows = known_rows(_settings(old), _settings(new))
     return Section(title="Engine settings", rows=tuple(row for row in rows if row.old and row.new))
+
+
+def _may_hide(launch: LaunchFacts | None, name: str, masked: str | None, shown: str | None) -> bool:
+    """Whether one run masked, without a fingerprint, what the other shows: a `1` because some key was `1` too."""
+    if not (launch and masked and shown) or masked == shown or name in (launch.fingerprints or {}):
+        return False
+    return fnmatchcase(shown, "*".join(map(glob.escape, masked.split(MASK))))
 
 
 def _changed_secrets(old: LaunchFacts | None, new: LaunchFacts | None) -> list[str]:

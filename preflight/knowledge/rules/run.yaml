@@ -76,7 +76,7 @@ effective-settings:
     - The engine overruled a flag for this model, or cut the context to fit its memory.
   fix: start the server with the recipe's flags, or write into the recipe what it really runs with
 variable-in-args:
-  meaning: In `args`, ${VAR} is filled in only for a key or a token. Elsewhere the engine gets the text itself.
+  meaning: In `args`, ${VAR} is filled in only where a secret belongs, such as a key, a password in JSON or a URL's user info. Elsewhere the engine gets the text itself.
   fix: write the value out, unless the text is meant
 leftover:
   meaning: Nothing that a run started outlives it. Preflight names what is left and stops only what it started itself.
