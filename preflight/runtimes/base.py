@@ -79,10 +79,18 @@ class Runtime(ABC):
     def launch(self, command: Command, output: Output) -> Running: ...
 
     def run(self, command: Command, timeout_s: float, until: str | None = None) -> Completed:
-        """Runs one command where the engine would run: to its end, or `until` a line starts so."""
+        """Runs one command where the engine would run: to its end, or `until` a line starts so.
+
+        That line is a result for the caller to parse, and is the only one whose secrets are not masked.
+        """
+        redact = redactor_of((name, command.env[name]) for name in command.secret_names)
+
+        def masked(text: str) -> str:
+            return "\n".join(line if until and line.startswith(until) else redact(line) for line in text.split("\n"))
+
         with tempfile.TemporaryDirectory(prefix="preflight-") as folder:
             log = Path(folder, "output")
-            with Output(log, redactor_of((name, command.env[name]) for name in command.secret_names)) as output:
+            with Output(log, masked) as output:
                 running = self.launch(command, output)
                 try:
                     deadline = time.monotonic() + timeout_s
