@@ -4,10 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from preflight.checks.identity import check_log_origin, check_served_model
+from preflight.checks.identity import check_served_model
+from preflight.checks.log_origin import check_log_origin
 from preflight.core.job import Job
-from preflight.core.log import LogFacts
-from preflight.core.serving import Identity
+from preflight.core.log import LogFacts, Start
+from preflight.core.serving import Following, Identity
 
 COMMIT = "a" * 40
 CACHED = "/hub/models--org--model/snapshots/"
@@ -41,5 +42,6 @@ def test_the_served_model(path, revision, status):
 )
 def test_a_log_of_another_server_is_not_taken_as_proof(version, model, doubts):
     log = LogFacts(version=version, settings={"model": model} if model else {})
-    found = list(check_log_origin(log, Identity(version="0.35.0+cu129", model_path="org/model")))
-    assert [each.blocks for each in found] == [True] * doubts
+    identity = Identity(version="0.35.0+cu129", model_path="org/model")
+    origin = check_log_origin([Start(log)], identity, Following(gained=True, tied=True))
+    assert origin.finding.blocks == bool(doubts)
