@@ -12,6 +12,12 @@ from preflight.recipe.references import References
 from preflight.recipe.variables import REFERENCE
 
 
+class _Dumper(yaml.SafeDumper):
+    def represent_scalar(self, tag: str, value: str, style: str | None = None) -> yaml.ScalarNode:
+        """Outside double quotes, PyYAML writes U+0085 as a line break, which is read back as a space."""
+        return super().represent_scalar(tag, value, '"' if "\x85" in value else style)
+
+
 def resolved_recipe(job: Job, facts: Facts, redact: Callable[[str], str]) -> str:
     model = job.model.model_dump(mode="json", exclude_none=True)
     if job.model_path:
@@ -37,4 +43,5 @@ def resolved_recipe(job: Job, facts: Facts, redact: Callable[[str], str]) -> str
         "waivers": [waiver.model_dump(mode="json", exclude_none=True) for waiver in job.waivers],
     }
     hint = f"# Hidden values were taken out. To run this again, set {joined(references.names)}.\n"
-    return (hint if references.names else "") + yaml.safe_dump(recipe, sort_keys=False, allow_unicode=True, width=120)
+    text = yaml.dump(recipe, Dumper=_Dumper, sort_keys=False, allow_unicode=True, width=120)
+    return (hint if references.names else "") + text

@@ -37,7 +37,7 @@ def test_a_run_with_the_most_questions_that_a_file_may_have(tmp_path):
     assert preflight("plan", saved).code == preflight("plan", recipe).code != 2
 
 
-@given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0\x85") | st.sampled_from(" \n\u2028'#")))
+@given(st.text(st.characters(exclude_categories=["Cs"], exclude_characters="\0") | st.sampled_from(" \n\x85\u2028'#")))
 def test_any_text_comes_back_from_a_large_saved_recipe(tmp_path_factory, text):
     folder = tmp_path_factory.getbasetemp()
     (folder / "any.jsonl").write_text(json.dumps({"prompt": f"a{text}z", "expect": "null"}))
