@@ -113,7 +113,7 @@ class _Reader:
             return
         yield (setting := _Setting("context", "context length", f"{wanted:,}"))
         for key in self._book.context:
-            if (length := _number(self._shown.get(key, ""))) is None:
+            if not (length := _number(self._shown.get(key, ""))):  # llama.cpp's router states 0
                 continue
             if math.isclose(length, wanted, rel_tol=_CONTEXT_ROUNDING) or 0 < length - wanted < step:
                 status = Status.PASS

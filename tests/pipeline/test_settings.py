@@ -99,6 +99,7 @@ def judged(engine, args, settings, count=1, arch=None, start_s=None, **checkpoin
         ("trtllm", "--max_seq_len 32768", "max_seq_len=32768 context_per_request=32769", {}),
         ("llamacpp", "-c 1000", "context_per_request=1024 cache_type_k=f16,q8_0", {}),
         ("llamacpp", "-c 65536", "context_per_request=8192", {"context": {"tokens": 8192}}),
+        ("llamacpp", "-c 8192", "context_per_request=0", {}),
         ("llamacpp", "-c 8192 -np 4 -kvu", "context_per_request=8192 n_slots=4", {}),
     ],
 )
