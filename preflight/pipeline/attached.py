@@ -42,4 +42,5 @@ def attached(record: Record, trial: Trial, url: str, source: Path | None, progre
             following.gained = output.position() > following.lines_before
             if following.gained and not any(found.rule == "engine-died" for found in record.findings):
                 progress.stage("checking that the log is this server's")
-                following.tied = writes_log(server.endpoint, output)
+                api = record.facts.load[-1].workload.api if record.facts.load else "completions"  # one that has worked
+                following.tied = writes_log(server.endpoint, api, output)

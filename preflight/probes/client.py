@@ -17,7 +17,7 @@ from preflight.probes.stream import Reply, StreamParser, server_error
 from preflight.probes.usage import miscount, unbacked_tokens
 from preflight.probes.wire import Unreachable, Wire
 
-_PATHS = {"chat": "/v1/chat/completions", "completions": "/v1/completions"}
+PATHS = {"chat": "/v1/chat/completions", "completions": "/v1/completions"}
 _LONGEST_ERROR = 2**16
 _REFUSALS = (FaultKind.HTTP, FaultKind.ERROR_EVENT)
 _PAST_THE_TURN = re.compile(r"Unexpected token \d+ while expecting start token")  # from gpt-oss's harmony parser
@@ -153,7 +153,7 @@ class Client:
             refusal.extend(block)
             return len(refusal) > _LONGEST_ERROR
 
-        status = await self.wire.post(_PATHS[self.api], json.dumps(body).encode(), receive)
+        status = await self.wire.post(PATHS[self.api], json.dumps(body).encode(), receive)
         if status == 200:
             parser.close(time.perf_counter())
         else:

@@ -7,6 +7,8 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol
 
+from preflight.core.probes import Api
+from preflight.probes.client import PATHS
 from preflight.probes.endpoint import Endpoint
 from preflight.probes.loop import run_interruptibly
 
@@ -27,7 +29,7 @@ class Log(Protocol):
     def shows(self, text: str) -> bool: ...
 
 
-def writes_log(endpoint: Endpoint, log: Log) -> bool:
+def writes_log(endpoint: Endpoint, api: Api, log: Log) -> bool:
     """Also waits for the log to catch up, so that it has all that the server wrote before."""
 
     async def ask() -> bool:
@@ -35,7 +37,7 @@ def writes_log(endpoint: Endpoint, log: Log) -> bool:
             if await _logs_a_unique_path(session, endpoint, log):
                 return True
             for _ in range(_ATTEMPTS):
-                if await _grows_only_when_asked(session, endpoint, log):
+                if await _grows_only_when_asked(session, endpoint, api, log):
                     return True
             return False
 
@@ -54,13 +56,14 @@ async def _logs_a_unique_path(session: "aiohttp.ClientSession", endpoint: Endpoi
     return True
 
 
-async def _grows_only_when_asked(session: "aiohttp.ClientSession", endpoint: Endpoint, log: Log) -> bool:
+async def _grows_only_when_asked(session: "aiohttp.ClientSession", endpoint: Endpoint, api: Api, log: Log) -> bool:
     """Without an access log, SGLang and llama.cpp still log each request that they work on."""
-    body = {"model": endpoint.model, "prompt": "Hello", "max_tokens": 1, "temperature": 0, "stream": True}
+    prompt = {"messages": [{"role": "user", "content": "Hello"}]} if api == "chat" else {"prompt": "Hello"}
+    body = {"model": endpoint.model, **prompt, "max_tokens": 1, "temperature": 0, "stream": True}
     for asks in random.sample([True, False] * _WINDOWS, 2 * _WINDOWS):
         before, ends = log.position(), time.monotonic() + _WINDOW_S
         if asks:
-            await _request(session, endpoint, "POST", "/v1/completions", body)
+            await _request(session, endpoint, "POST", PATHS[api], body)
         await asyncio.sleep(max(ends - time.monotonic(), _WINDOW_S / 2))
         if (log.position() > before) != asks:
             return False

@@ -11,7 +11,7 @@ from tests.pipeline.test_gpus import TABLE, nvfp4_checkpoint
 from tests.support import scripted
 from tests.support.engine_logs import vllm
 from tests.support.nvml import server as cards
-from tests.support.program import findings, statuses
+from tests.support.program import ROOT, findings, statuses
 from tests.support.recipes import run, write_recipe
 from tests.support.scripted import Scripted
 
@@ -85,6 +85,18 @@ def test_without_an_access_log_a_line_for_each_request_is_enough(log, attach):
     assert outcome(attach(Logging(log, line=STATS))) == (0, "pass", "pass")
 
 
+def test_a_server_behind_a_gateway_that_passes_only_chat(log, attach):
+    server = Logging(log, line=STATS)
+
+    class Gateway(server.RequestHandlerClass):
+        def log_request(self, *_):
+            if self.path == "/v1/chat/completions":
+                super().log_request()
+
+    server.RequestHandlerClass = Gateway
+    assert outcome(attach(server)) == (0, "pass", "pass")
+
+
 def test_an_earlier_start_before_the_live_one_does_no_harm(log, attach):
     log.write_text(start(MARLIN) + SHUTDOWN + start())
     assert outcome(attach(Logging(log))) == (0, "pass", "pass")
@@ -105,6 +117,16 @@ def test_a_log_that_the_server_does_not_write_proves_nothing(log, attach, text, 
     assert outcome(result) == (3, "unknown", "unknown")
     assert says in findings(result.run, "log-origin")[0]["message"]
     assert "log" not in result.run["facts"]
+
+
+def test_the_settings_of_a_llama_cpp_that_has_shut_down_are_not_held_against_the_live_server(tmp_path):
+    earlier = ROOT / "tests/fixtures/llamacpp-f5e6915/healthy.log"  # a real log
+    engines = [{"name": "llamacpp", "version": "b9222", "args": "--ctx-size 500000"}]
+    recipe = write_recipe(tmp_path, model=nvfp4_checkpoint(tmp_path / "made-up"), engines=engines)
+    with Scripted() as server:
+        report = run(recipe, "--url", server.url, "--log", earlier).run
+    assert "ends in a shutdown" in findings(report, "log-origin")[0]["message"]
+    assert "fail" not in statuses(report, "effective-settings")
 
 
 def test_requests_behind_a_shutdown_do_not_revive_its_start(log, attach):

@@ -38,6 +38,7 @@
     - {means: ready, contains: server is listening on, pattern: ^(?!.*(?:HTTP|router) server is)}  # these have no model
     - {means: serving, contains: [all slots are idle, exceeds the available context size, "| stop processing: "]}
     - {means: stopping, contains: Received second interrupt}
+    - {means: stopped, contains: cleaning up before exit, pattern: ^srv .*cleaning up before exit}  # after a failed start too
     - {means: dismissed, contains: stopping model instance name=, pattern: 'name=(?P<name>.{1,200})'}
     - {means: died, contains: exited with status, pattern: '^srv \S+ instance name=(?P<name>.{1,200}) exited with status (?!0$)'}
     - {means: died, contains: [exiting due to model loading error, exiting due to HTTP server error]}
