@@ -14,6 +14,8 @@ _SOAK_SHARE_OF_FLOOR = 0.85  # one request in eight is a question, whose short r
 _LEAST_BACKED_SHARE = 0.75  # of the tokens in `usage`; a few replies may be misjudged, but not a quarter of them
 # Of the planned length. Replies that end with the model's turn warn below the first, and say nothing below the second.
 _SHORT_SHARE, _TOO_SHORT_SHARE = 0.5, 0.1
+_SILENT_DOUBT = "only tokens that printed nothing let it pass"
+_SILENT_FIX = "lower tests.load.output_tokens to a length that the model reaches, or check how the server counts tokens"
 _FLOORS = {"min_output_tokens_per_s": "output", "min_total_tokens_per_s": "total"}
 _CEILINGS = {"max_ttft_p99_ms": "ttft", "max_tpot_p99_ms": "tpot", "max_itl_p99_ms": "itl"}
 
@@ -31,6 +33,11 @@ def _overcounted(replies: ReplyLengths) -> bool:
     return replies.mean < replies.mean_by_usage * _LEAST_BACKED_SHARE
 
 
+def _shown_share(replies: ReplyLengths | None) -> float:
+    """Of the tokens that the figures count. A pause may hold tokens or none, so the rest cannot keep a promise."""
+    return 1 - replies.mean_silent / replies.mean if replies and replies.mean_silent else 1
+
+
 def _check_lengths(rule: str, replies: ReplyLengths | None, where: str) -> list[Finding]:
     """Nothing where every reply had its planned length."""
     if replies is None:
@@ -45,6 +52,12 @@ def _check_lengths(rule: str, replies: ReplyLengths | None, where: str) -> list[
         message += ", so the figures are invalid" if status is Status.FAIL else "; the figures count the smaller number"
         fix = "check whether the server, its output parser or a proxy before it drops text or miscounts tokens"
         found.append(finding(rule, status, message, component="usage", fix=fix))
+    if _shown_share(replies) < _LEAST_BACKED_SHARE:
+        message = (
+            f"the figures count {replies.mean:,.1f} output tokens a reply {where}, but {replies.mean_silent:,.1f} of "
+            "them printed nothing: the stream only paused, as it does while a model repeats its end token"
+        )
+        found.append(finding(rule, Status.WARN, message, component="silent", fix=_SILENT_FIX))
     if replies.ended_early:
         share = replies.mean / replies.planned
         status = Status.UNKNOWN if share < _TOO_SHORT_SHARE else Status.WARN if share < _SHORT_SHARE else Status.INFO
@@ -92,13 +105,15 @@ def check_promises(level: LoadLevel, expect: Expect, *, shortened: bool) -> Iter
     """`level` is that of the highest concurrency."""
     doubt = "--quick shortened the load" if shortened else None if level.valid else "the figures are invalid"
     where = f"at concurrency {level.concurrency}"
+    shown = _shown_share(level.replies)
     for key, name in _FLOORS.items():
         if floor := getattr(expect, key):
             rate = getattr(level, f"{name}_tokens_per_s")
             message = f"{rate:,.1f} {name} tokens/s {where}; the floor is {floor:,.10g}"
             flattered = name == "total" and _total_rate_at_full_length(level) < floor <= rate
             early = "replies that ended early raise the prompts' share of the tokens" if flattered else None
-            yield _promise("throughput", name, message, rate >= floor, doubt or early)
+            silent = _SILENT_DOUBT if rate - level.output_tokens_per_s * (1 - shown) < floor <= rate else None
+            yield _promise("throughput", name, message, rate >= floor, doubt or early or silent)
     for key, name in _CEILINGS.items():
         if ceiling := getattr(expect, key):
             spread: Spread | None = getattr(level, f"{name}_ms")
@@ -106,7 +121,8 @@ def check_promises(level: LoadLevel, expect: Expect, *, shortened: bool) -> Iter
                 yield _promise("latency", name, f"{name.upper()} {where}", False, doubt or "no reply was long enough")
             else:
                 message = f"p99 {name.upper()} is {spread.p99:,.1f} ms {where}; the ceiling is {ceiling:,.10g}"
-                yield _promise("latency", name, message, spread.p99 <= ceiling, doubt)
+                silent = _SILENT_DOUBT if name == "tpot" and ceiling * shown < spread.p99 <= ceiling else None
+                yield _promise("latency", name, message, spread.p99 <= ceiling, doubt or silent)
 
 
 def _total_rate_at_full_length(level: LoadLevel) -> float:

@@ -132,6 +132,7 @@ class ReplyLengths(Fact):
     planned: int
     mean: float  # without the tokens of `usage` that the stream showed no sign of; the rates count these
     mean_by_usage: float
+    mean_silent: float = 0  # of `mean`, the tokens whose only sign was a pause in the stream
     ended_early: int  # replies that ended with the model's turn, where the server cannot force it further
 
 

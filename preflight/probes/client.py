@@ -141,6 +141,7 @@ class Client:
             may_end_turn = unforced and not self.cuts_replies
             reply.fault = miscount(reply, request.max_tokens, forced=request.forced, may_end_turn=may_end_turn)
             reply.unbacked_tokens = unbacked_tokens(reply)
+            reply.silent_tokens = unbacked_tokens(reply, count_pauses=False) - reply.unbacked_tokens
         return reply
 
     async def _exchange(self, body: dict[str, Any], reply: Reply) -> None:

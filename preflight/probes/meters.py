@@ -97,12 +97,13 @@ class LengthMeter:
 
     def __init__(self, planned: int) -> None:
         self._planned = planned
-        self._replies = self._backed = self._by_usage = self._ended_early = 0
+        self._replies = self._backed = self._by_usage = self._silent = self._ended_early = 0
 
     def add(self, reply: Reply) -> None:
         self._replies += 1
         self._backed += reply.backed_tokens
         self._by_usage += reply.output_tokens
+        self._silent += reply.silent_tokens
         self._ended_early += reply.output_tokens < self._planned
 
     def reading(self) -> ReplyLengths | None:
@@ -112,6 +113,7 @@ class LengthMeter:
             planned=self._planned,
             mean=round(self._backed / self._replies, 2),
             mean_by_usage=round(self._by_usage / self._replies, 2),
+            mean_silent=round(self._silent / self._replies, 2),
             ended_early=self._ended_early,
         )
 

@@ -40,6 +40,7 @@ class Reply:
     output_tokens: int = 0
     reasoning_tokens: int = 0  # of the output tokens, where `usage` says
     unbacked_tokens: int = 0  # of the output tokens, those that the stream shows no sign of
+    silent_tokens: int = 0  # of the backed tokens, those whose only sign is a pause
     cached_tokens: int = 0
     logprobs: int = 0
     bad_logprobs: int = 0

@@ -36,7 +36,7 @@ def miscount(reply: Reply, max_tokens: int, *, forced: bool, may_end_turn: bool)
     return None
 
 
-def unbacked_tokens(reply: Reply) -> int:
+def unbacked_tokens(reply: Reply, *, count_pauses: bool = True) -> int:
     """How many of the tokens in `usage` the stream shows no sign of. 0 wherever some tokenizer could explain them."""
     claimed, chunks = reply.output_tokens - reply.hidden_tokens, len(reply.arrivals)
     if claimed <= chunks + _MARKUP_TOKENS:  # the usual case, which must cost nothing
@@ -45,7 +45,7 @@ def unbacked_tokens(reply: Reply) -> int:
     rest, pieces = _LETTERS.subn("", "".join([*reply.reasoning, *reply.content, *calls]))
     other = len(rest.encode(errors="replace")) + rest.count("\n")  # a model past its end prints an end token a line
     printed = max(1, min(chunks, len(reply.content) + len(reply.reasoning)))
-    silent_share = (max(0, chunks - printed) + _silent_steps(reply)) / printed
+    silent_share = (max(0, chunks - printed) + (_silent_steps(reply) if count_pauses else 0)) / printed
     most = max(printed, pieces * _RARE_WORDS + other) * (1 + silent_share * _SILENT_SPEEDUP) + _MARKUP_TOKENS
     likely = max(printed, pieces + other) * (1 + silent_share)
     return 0 if claimed <= most else claimed - round(likely)

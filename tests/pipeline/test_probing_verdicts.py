@@ -80,6 +80,25 @@ def test_usage_that_the_text_does_not_bear_out_passes_no_floor(tmp_path, chunks)
     assert "`usage` counts 64.0 output tokens a reply" in text_of(report, "load")
 
 
+@pytest.mark.parametrize(
+    ("expect", "unproved"),
+    [
+        ({"min_output_tokens_per_s": 80, "max_tpot_p99_ms": 30}, {"throughput": "unknown", "latency": "unknown"}),
+        ({"min_output_tokens_per_s": 5, "max_tpot_p99_ms": 500}, {}),
+    ],
+)
+def test_a_pause_after_the_text_is_no_fault_and_keeps_no_promise(tmp_path, expect, unproved):
+    """End tokens that come in no chunk look just like a server that waits and then overcounts."""
+
+    def script(call):
+        if is_story(call):
+            vars(call).update(content=words(8) + [""] * 56, skips_empty_chunks=True, token_s=0.01)
+
+    report = verdict(tmp_path, script, expect=expect)  # 200 tokens/s by `usage`, and 25 by the text
+    assert troubles(report) == {"load": "warn", **unproved}
+    assert "printed nothing" in text_of(report, "load")
+
+
 def test_one_overcounted_reply_counts_as_its_text(tmp_path):
     lie = setting(
         lambda call: call.number == 9, content=words(8), finish_reason="length", usage={"completion_tokens": 64}
@@ -116,7 +135,6 @@ HONEST = {
     "three tokens a character": {"content": ["", "", "\u9f8d", "", "", "\U0001f409"] * 11, "skips_empty_chunks": True},
     "thinking": {"reasoning": words(60), "tokens_a_chunk": 16},
     "end tokens as empty chunks": {"content": words(8) + [""] * 56},
-    "end tokens in no chunk": {"content": words(8) + [""] * 56, "skips_empty_chunks": True, "token_s": 0.005},
 }
 
 
@@ -175,7 +193,8 @@ def test_a_parser_that_fails_past_the_turn_is_asked_without_ignore_eos(tmp_path,
 
     report = verdict(tmp_path, script, engine=OLD_VLLM, model_type="gpt_oss")
     assert (troubles(report), statuses(report, "request-repeated")) == ({}, ["info"])
-    assert report["facts"]["load"][0]["replies"] == {"planned": 64, "mean": 40, "mean_by_usage": 40, "ended_early": 4}
+    lengths = {"planned": 64, "mean": 40, "mean_by_usage": 40, "mean_silent": 0, "ended_early": 4}
+    assert report["facts"]["load"][0]["replies"] == lengths
 
 
 def test_a_parser_that_fails_without_ignore_eos_too_is_rejected(tmp_path):
