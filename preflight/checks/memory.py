@@ -7,7 +7,7 @@ from preflight.core.args import amount, canonical, value_of
 from preflight.core.checkpoint import Checkpoint
 from preflight.core.findings import Finding, Status
 from preflight.core.job import Job
-from preflight.core.names import EngineName
+from preflight.core.names import EngineName, Format
 from preflight.core.recipe import Gpus
 from preflight.core.release import is_within, release_of
 from preflight.core.text import byte_size, counted
@@ -24,6 +24,7 @@ _CONTEXT = ("--prefill-context-parallel-size", "-pcp")
 _MOVES_WEIGHTS = re.compile(r"--(?:(?!cpu-offload-gb|kv-|.*-kv|.*kvcache).*offload.*|kt-.*|dwdp-size)")
 _RESHAPES = re.compile("layers|experts|hidden|intermediate|quant|architectures")  # in an override of the model's config
 _QUANTIZES = ("--quantization", "-q", "--quantization-config", "--torchao-config")
+_FOUR_BIT = {Format.NVFP4, Format.NVFP4_A16, Format.MXFP4, Format.AWQ, Format.GPTQ, Format.INT4, Format.W4A8}
 _GPU_LAYERS = ("--n-gpu-layers", "--gpu-layers", "-ngl")
 _KEEPS_ON_HOST = ("--cpu-moe", "-cmoe", "--n-cpu-moe", "-ncmoe", "--override-tensor", "-ot", "--rpc")
 _ALL_LAYERS = 99  # the customary value for "all"
@@ -104,7 +105,9 @@ def _cards_per_copy(job: Job, gpus: Gpus, checkpoint: Checkpoint, tensor_paralle
 def _quantized_share(job: Job, checkpoint: Checkpoint) -> float:
     """The least that is left of the weights' size if the engine quantizes them as it loads them."""
     method = canonical(value_of(job.engine.args, *_QUANTIZES) or "")
-    if not method or (checkpoint.method and method.startswith(checkpoint.method)):
+    if method in ("", "None", "unquant") or (checkpoint.method and method.startswith(checkpoint.method)):
+        return 1
+    if _FOUR_BIT.intersection(checkpoint.formats):
         return 1
     return (8 if "8" in method and "4" not in method else 4) / (8 if checkpoint.method else 16)
 

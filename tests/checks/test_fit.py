@@ -54,6 +54,8 @@ def weighing(gib):
         (LLAMA, 120, {"args": "--offload-group-size 4"}, "warn"),
         (LLAMA, 120, {"args": "--quantization fp8"}, "warn"),
         (quantized(BLOCKS), 120, {"args": "--quantization fp8"}, "fail"),
+        (quantized({"quant_method": "awq", "bits": 4}), 120, {"args": "--quantization moe_wna16"}, "fail"),
+        (LLAMA, 120, {"engine": "sglang 1.0.1", "args": "--quantization unquant"}, "fail"),
         (LLAMA | {"dtype": "float32"}, 120, {}, "warn"),
         (LLAMA, 140, {"args": "--cpu-offload-gb 100", "gpus": {"arch": "sm_121"}}, "fail"),
         (LLAMA, 120, {"engine": "llamacpp b9000"}, "warn"),

@@ -20,6 +20,7 @@ FBGEMM = {"quant_method": "fbgemm_fp8"}
 FP8 = {"quant_method": "fp8", "activation_scheme": "dynamic"}
 GPTQ = {"quant_method": "gptq", "bits": 4, "group_size": 128, "desc_act": False, "sym": True}
 AWQ = {"quant_method": "awq", "bits": 4, "group_size": 128}
+ROWWISE = compressed(group("float", 8, "channel", inputs=("float", 8)))
 INT8 = compressed(group("int", 8, "channel", inputs=("int", 8)))
 
 
@@ -67,6 +68,21 @@ def plan(tmp_path):
         (modelopt("NVFP4"), "vllm 0.36.0 --quantization nvfp4", 0),
         (None, "vllm 0.36.0 --quantization fp8_per_tensor", 0),
         (None, "vllm 0.36.0 --quantization bitsandbytes", 1),
+        (None, "vllm 0.36.0 -q awq", 1),
+        (None, "sglang 1.0.1 --quantization gptq_marlin", 1),
+        (None, "sglang 1.0.1 --quantization nvfp4", 1),
+        (None, "sglang 1.0.1 --quantization unquant", 0),
+        (AWQ, "vllm 0.35.0 --quantization gptq", 1),
+        (AWQ, "sglang 1.0.1 --quantization fp8", 1),
+        (AWQ, "sglang 1.0.1 --quantization awq", 0),
+        (FP8, "vllm 0.36.0 --quantization modelopt", 1),
+        (FP8, "vllm 0.36.0 --quantization modelopt --config serve.yaml", 0),
+        (FP8, "vllm 0.36.0 --quantization fp8", 0),
+        (FP8, "sglang 1.0.1 --quantization modelopt_fp4", 0),
+        (ROWWISE, "vllm 0.36.0 --quantization fp8", 1),
+        (ROWWISE, "vllm 0.36.0 --quantization compressed-tensors", 0),
+        (ROWWISE, "sglang 1.0.1 --quantization fp8", 1),
+        (ROWWISE, "sglang 1.0.1 --quantization w8a8_fp8", 0),
         (GPTQ, "vllm 0.36.0", 0),
         (GPTQ | {"desc_act": True}, "vllm 0.36.0", 1),
         (GPTQ | {"dynamic": {"+:.*mlp.*": {"desc_act": True}}}, "vllm 0.36.0", 1),
@@ -91,6 +107,11 @@ def test_a_refusal_names_the_remedy_and_promises_no_kernel(plan):
     (found,) = findings(report, "checkpoint-refused")
     assert "--allow-deprecated-quantization" in found["fix"]
     assert findings(report, "matrix-support", "pass") == []
+
+
+def test_vllm_overrules_the_flag_for_deepseek_v4(plan):
+    result = plan(quantized(FP8, LLAMA | {"model_type": "deepseek_v4"}), "vllm 0.36.0 --quantization mxfp4")
+    assert findings(result.run, status="fail") == []
 
 
 @pytest.mark.parametrize(("engine", "code"), [("vllm 0.36.0", 1), ("trtllm 1.2.1", 1), ("llamacpp b9222", 0)])

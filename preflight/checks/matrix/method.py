@@ -25,19 +25,19 @@ class Refusal(NamedTuple):
 def check_method(
     entry: EngineEntry, checkpoint: Checkpoint, *, planning: bool, extra: Sequence[MatrixRow]
 ) -> list[Finding]:
-    """The checkpoint's method counts. A flag's does only for unquantized weights, since the engine may overrule it."""
+    """The method is the checkpoint's, or for unquantized weights the flag's. The two must not conflict."""
     known = versions.standing(entry.name, entry.version) in ("covered", "newer")
     if not known or _has_own_row(entry, checkpoint, extra):
         return []
     methods, arguments = methods_of(entry.name), Arguments(entry)
     declared = "gguf" if Format.GGUF in checkpoint.formats else checkpoint.quant_method
-    asked = None if declared else arguments.value(methods.flags)
+    asked = arguments.value(methods.flags)
     method = declared or asked or ("unquantized" if methods.gguf_only else None)
-    if not method or not (refusal := _refusal(entry, arguments, method)):
+    if not method or not (refusal := _refusal(entry, arguments, method) or _conflict(entry, checkpoint, asked)):
         return []
     # A config file or an override of the model's config, neither of which is read, may change the method.
     settled = arguments.complete and not any("quantization_config" in word for word in entry.args)
-    place = "the recipe's args" if asked else checkpoint.source or "the checkpoint"
+    place = "the recipe's args" if asked and not declared else checkpoint.source or "the checkpoint"
     return [
         finding(
             "checkpoint-refused",
@@ -62,6 +62,16 @@ def _refusal(entry: EngineEntry, arguments: Arguments, method: str) -> Refusal |
     engines = f", or {' or '.join(others)}" if others else ""
     fix = f"use another quantization method{engines}; if a plugin or a patch adds this one, waive the rule"
     return Refusal(f"does not load the quantization method {method}", fix, methods.certain)
+
+
+def _conflict(entry: EngineEntry, checkpoint: Checkpoint, asked: str | None) -> Refusal | None:
+    methods = methods_of(entry.name)
+    method = checkpoint.quant_method or ("unknown" if checkpoint.unknown else "unquantized")
+    if not asked or not methods.conflict(asked, method, checkpoint.model_type, entry.version):
+        return None
+    flag = methods.flags[0]
+    fix = f"drop {flag}, since the engine reads the method from the checkpoint; or use an export in {asked}"
+    return Refusal(f"does not start with {flag} {asked}, since the checkpoint is {method}", fix, certain=False)
 
 
 def _has_own_row(entry: EngineEntry, checkpoint: Checkpoint, extra: Sequence[MatrixRow]) -> bool:

@@ -19,3 +19,12 @@ loads:
   # DEPRECATED_QUANTIZATION_METHODS
   - {names: fbgemm_fp8, needs: --allow-deprecated-quantization}
   - {names: fp_quant, before: "0.35", needs: --allow-deprecated-quantization}
+
+# _verify_quantization in vllm/config/model.py, and get_quant_config in model_loader/weight_utils.py. `None` unsets the flag.
+pairings_since: "0.35"
+pairings:
+  - {checkpoint: awq, takes: [none, humming, auto_awq, awq_marlin, marlin, moe_wna16]}
+  - {checkpoint: gptq, takes: [none, humming, auto_gptq, gptq_marlin, marlin, moe_wna16]}
+  - {checkpoint: fp8, takes: [none, humming, deepseek_v4_fp8], except_models: ["deepseek_v4*", "inkling*"]}
+  - {checkpoint: compressed-tensors, takes: [none, humming], except_models: ["kimi_k3*", "inkling*"]}
+  - {checkpoint: unquantized, refuses: ["*awq*", "*gptq*", moe_wna16, inc, "modelopt*"]}
