@@ -69,3 +69,9 @@ def test_an_old_release_that_logs_no_fp8_kernel_is_not_asked_for_more_log():
     report = preflight_here("logs", log, "--format", "fp8-block", "--arch", "sm_120", "--json").json
     (found,) = findings(report, "native-kernels")
     assert "logs no dense FP8 kernel" in found["cause"] and "whole" not in found["fix"]
+
+
+def test_a_start_that_crashed_before_its_kernels_is_not_asked_for_more_log():
+    log = corpus("rehearsed") / "serve-nvidia-qwen3-235b-a22b-nvfp4-oom.log"
+    report = preflight_here("logs", log, "--format", "nvfp4", "--arch", "sm_120", "--json").json
+    assert {found["fix"] for found in findings(report, "native-kernels")} == {"mend the crash first"}

@@ -92,6 +92,8 @@ def _silence(case: Case, demand: Demand) -> Finding:
             f"this release ({case.title} {case.version}) logs no {subject} kernel: its start ends without naming one"
         )
         fix = f"use a newer release of {case.title}, which logs its kernels"
+    elif case.log.crashed and not case.log.ready:
+        cause, fix = "the engine crashed before it logged that choice", "mend the crash first"
     elif not case.hides_choice(demand.layer):
         cause = f"{case.title} logs this choice at the level INFO, and the log has no such line"
     elif case.arch is None:
