@@ -7,7 +7,7 @@ from collections.abc import Iterator
 from contextlib import suppress
 from typing import Any, NamedTuple
 
-from preflight.checks.predictions import predicted_failure
+from preflight.checks.predictions import predicted_failure, unless_version_assumed
 from preflight.core.args import is_on
 from preflight.core.checkpoint import Checkpoint
 from preflight.core.context import Context, context_of
@@ -39,8 +39,14 @@ def check_context(job: Job, checkpoint: Checkpoint | None, *, planning: bool) ->
     arguments, load = Arguments(job.engine), job.tests.load
     model = _model_limit(job, checkpoint)
     status = predicted_failure(planning) if arguments.complete else Status.WARN  # a config file may change the model's
+
+    def weighed(found: Finding, tokens: int) -> Finding:
+        """Whether the engine applies the RoPE scaling to its limit depends on its version."""
+        of_the_version = model and model.derived < tokens <= model.own
+        return unless_version_assumed(found, job.engine, planning=planning) if of_the_version else found
+
     if model and (refusal := _refusal(job, model, status)):
-        yield refusal
+        yield weighed(refusal, _asked(arguments) or 0)
     output = 0 if arguments.has(arguments.book.context_shift) else load.output_tokens
     needs = {
         "the long-context test": job.tests.long_context or 0,
@@ -56,7 +62,8 @@ def check_context(job: Job, checkpoint: Checkpoint | None, *, planning: bool) ->
         if limit := next((limit for limit in limits if tokens > limit.tokens), None):
             message = f"{test} takes {tokens:,} tokens, but {limit.seen} {limit.tokens:,}"
             fix = f"shorten the test, or {limit.fix}"
-            yield finding("context-too-short", limit.status, message, fix=fix, evidence=evidence)
+            found = finding("context-too-short", limit.status, message, fix=fix, evidence=evidence)
+            yield found if _asked(arguments) else weighed(found, tokens)
 
 
 def request_context(job: Job, checkpoint: Checkpoint | None) -> int | None:
@@ -160,7 +167,9 @@ def _model_limit(job: Job, checkpoint: Checkpoint | None) -> ModelLimit | None:
 def _override(arguments: Arguments) -> Context:
     """From `--hf-overrides JSON`, its dotted form `--hf-overrides.KEY VALUE`, or llama.cpp's `--override-kv`."""
     keys: dict[str, Any] = {}
-    for path, text in arguments.nested(arguments.book.model_context.overrides):
+    book = arguments.book.model_context
+    scalings = [(["rope_scaling", *path], text) for path, text in arguments.nested(book.scaling)]
+    for path, text in [*scalings, *arguments.nested(book.overrides)]:
         if match := _GGUF_OVERRIDE.search(text):
             return Context(tokens=int(match[1]))
         value: object = text

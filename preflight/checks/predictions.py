@@ -18,7 +18,7 @@ def unless_version_assumed(found: Finding, entry: EngineEntry, *, planning: bool
         update={
             "status": Status.UNKNOWN if planning else Status.WARN,
             "required": planning,
-            "message": f"{found.message}, but that version is only assumed",
+            "message": f"{found.message}; that version is only assumed",
             "fix": f"{name_it}; for {entry.version}, {found.fix}",
         }
     )

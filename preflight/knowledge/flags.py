@@ -1,6 +1,8 @@
 """What is known of each engine's flags, and a recipe's arguments read by that knowledge."""
 
+import json
 from collections.abc import Iterator, Sequence
+from contextlib import suppress
 from functools import cache
 
 from preflight.core.arch import Arch
@@ -46,6 +48,7 @@ class ModelContext(Document):
     """How the engine treats the context length in the model's config."""
 
     overrides: tuple[str, ...] = ()  # flags that replace keys of the config
+    scaling: tuple[str, ...] = ()  # a flag that overrides only `rope_scaling`
     exceed_variable: str | None = None  # without it, the engine refuses to start with a longer context
     caps: bool = False  # it shortens a longer context to the model's
     ignores_yarn_since: Version | None = None  # from then on YaRN's factor does not raise the limit
@@ -70,6 +73,7 @@ class FlagBook(Document):
     attention: tuple[str, ...] = ()
     backends: dict[str, tuple[str, ...]] = {}  # for another layer, the flag that replaces the automatic kernel
     vision_kernel: str | None = None  # the automatic attention kernel of a vision encoder
+    other_vision: tuple[str, ...] = ()  # how the model types start whose vision encoder does not use that kernel
     no_vision: tuple[str, ...] = ()  # flags that may leave the vision encoder out
     dtype: tuple[str, ...] = ()
     context: tuple[str, ...] = ()
@@ -92,6 +96,13 @@ def flag_book(engine: EngineName) -> FlagBook:
     return FlagBook.model_validate(data.load(f"engines/{engine}/flags.yaml"))
 
 
+def _json_keys(flag: str, values: list[str]) -> Iterator[tuple[str, list[str]]]:
+    """`--flag '{"key": "text"}'` in its dotted form, `--flag.key text`."""
+    with suppress(ValueError, RecursionError):
+        if values and isinstance(table := json.loads(values[0]), dict):
+            yield from ((canonical(f"{flag}.{key}"), [text]) for key, text in table.items() if isinstance(text, str))
+
+
 class Arguments:
     """A recipe's flags, found under any spelling that the engine takes."""
 
@@ -99,10 +110,11 @@ class Arguments:
         self.book = flag_book(entry.name)
         preset = [(flag, [entry.env[name]]) for name, flag in self.book.variables.items() if name in entry.env]
         self.given = [*preset, *flags(entry.command or []), *flags(entry.args)]
+        self._dotted = [each for given in self.given for each in (given, *_json_keys(*given))]
 
     def values(self, names: Sequence[str]) -> list[str] | None:
         """Those of the last such flag, which is the one that counts; None if there is none."""
-        found = [values for flag, values in self.given if any(self._spells(flag, canonical(name)) for name in names)]
+        found = [values for flag, values in self._dotted if any(self._spells(flag, canonical(name)) for name in names)]
         return found[-1] if found else None
 
     def value(self, names: Sequence[str]) -> str | None:

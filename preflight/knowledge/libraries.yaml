@@ -25,7 +25,8 @@ roles:
   - {match: ['_vllm_fa2_C\..*so'], on: [9], kind: extra}
   - match: ['_vllm_fa2_C\..*so']
     kind: extra
-    serves: ['attention:flash-attention', 'attention:flash-attn', 'vision:flash-attn']
+    # Triton MLA leaves its prefill to FlashAttention: vllm/v1/attention/backends/mla/prefill/selector.py.
+    serves: ['attention:flash-attention', 'attention:flash-attn', 'attention:triton-mla', 'vision:flash-attn']
     avoid: >-
       choose another attention backend, such as `--attention-backend FLASHINFER`, and for a vision encoder
       `--mm-encoder-attn-backend TORCH_SDPA`

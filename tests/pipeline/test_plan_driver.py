@@ -71,6 +71,33 @@ def test_ptx_that_the_driver_cannot_compile_rejects_only_a_recipe_that_needs_it(
     assert on(tmp_path, R580, engine=with_ptx_attention(tmp_path / "env")) == PTX
 
 
+@pytest.mark.parametrize(
+    ("args", "expected"),
+    [
+        ("-ac.backend=FLASHINFER", (0, "warn ptx-toolchain")),
+        ("""--attention-config '{"backend": "FLASHINFER"}'""", (0, "warn ptx-toolchain")),
+        ("""--kv-cache-dtype fp8 -ac '{"backend": "TRITON_ATTN"}'""", (0, "warn ptx-toolchain")),
+        ("""-ac '{"backend": "FLASH_ATTN"}'""", PTX),
+        ("""-ac '{"backend": null}'""", PTX),
+    ],
+)
+def test_a_backend_counts_in_each_of_its_spellings(tmp_path, args, expected):
+    assert on(tmp_path, R580, engine={"args": args}) == expected
+
+
+def test_the_model_decides_whether_flash_attention_is_on_the_path(tmp_path):
+    gemma = config_only(tmp_path / "gemma", model_type="gemma4", vision_config={"hidden_size": 64})
+    assert on(tmp_path, R580, model=gemma) == (0, "warn ptx-toolchain")  # Transformers runs its vision encoder
+    mla = config_only(tmp_path / "mla", model_type="deepseek_v3", kv_lora_rank=512)
+    assert (on(tmp_path, R580, model=mla), on(tmp_path, R595, model=mla)) == (PTX, ACCEPTED)
+
+
+def test_a_gpu_as_small_as_a_geforce_needs_a_snapshot(tmp_path):
+    keys = {"engine": UPSTREAM, "gpus": {"memory_gib": 24}}
+    (found,) = findings(plan(tmp_path, "--driver", R580, **keys).run, "ptx-toolchain", "unknown")
+    assert "`preflight host --save FILE`" in found["fix"] and "set gpus.memory_gib" not in found["fix"]
+
+
 def test_a_library_without_code_rejects_only_a_recipe_that_needs_it(tmp_path):
     site = cuda.environment(tmp_path / "env")
     cuda.library(site / "vllm/vllm_flash_attn/_vllm_fa2_C.abi3.so", "sm_80 sm_90")

@@ -1,5 +1,7 @@
 """Flags that a model or a workaround needs, and flags against a version that `init` only assumed."""
 
+import json
+
 import pytest
 
 from tests.support import cuda
@@ -7,6 +9,8 @@ from tests.support.nvml import card
 from tests.support.plans import config_only, outcome, plan
 from tests.support.program import corpus, findings, preflight, statuses
 from tests.support.recipes import SERVES, made_up_checkpoint, run, script, write_recipe
+
+YARN = {"rope_type": "yarn", "factor": 4.0, "original_max_position_embeddings": 32768}
 
 ACCEPTED, HALF = (0,), (0, "warn flag-missing")
 OFF = {"NCCL_P2P_DISABLE": "1"}
@@ -113,3 +117,14 @@ def test_the_corpus_recipes_that_lack_a_flag(name, code, status, flag):
     result = planned(corpus("failing") / f"{name}.yaml")
     (found,) = findings(result.run, "flag-missing", status)
     assert (result.code, flag in found["fix"]) == (code, True)
+
+
+@pytest.mark.parametrize(
+    "flag",
+    [["--rope-scaling", json.dumps(YARN)], ["--hf-overrides", json.dumps({"rope_scaling": YARN})]],
+    ids=["old", "new"],
+)
+@pytest.mark.parametrize(("tokens", "assumed", "code"), [(131072, True, 3), (131072, None, 1), (262144, True, 1)])
+def test_an_assumed_version_does_not_reject_a_context_that_yarn_covers(tmp_path, flag, tokens, assumed, code):
+    engine = {"version_assumed": assumed, "args": ["--max-model-len", str(tokens), *flag]}
+    assert plan(tmp_path, engine=engine).code == code

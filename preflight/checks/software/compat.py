@@ -12,7 +12,10 @@ from preflight.knowledge import cuda
 from preflight.knowledge.catalogue import finding
 
 EDITION_UNKNOWN = "it is not known whether the GPU is a GeForce, on which cuda-compat does not work"
-NAME_THE_GPU = "give the server's snapshot with --host, or set gpus.memory_gib"
+NAME_THE_GPU = (
+    "save the server's snapshot with `preflight host --save FILE` and give it with --host "
+    "(gpus.memory_gib tells only a GPU with more memory than any GeForce)"
+)
 _NOT_ON_GEFORCE = "does not work on a GeForce GPU"
 
 

@@ -21,7 +21,8 @@ def expected_kernels(entry: EngineEntry, checkpoint: Checkpoint | None, cells: S
     asked["attention"] = matrix_name(arguments.value(book.attention) or "auto")
     automatic = [(cell.layer, cell.kernel) for cell in cells if cell.kernel]
     if checkpoint and book.vision_kernel and any(part.role == "vision" for part in checkpoint.parts):
-        automatic += [] if arguments.has(book.no_vision) else [("vision", book.vision_kernel)]
+        unused = arguments.has(book.no_vision) or (checkpoint.model_type or "").startswith(book.other_vision)
+        automatic += [] if unused else [("vision", book.vision_kernel)]
     return frozenset(
         f"{layer}:{kernel if asked.get(layer, 'auto') == 'auto' else asked[layer]}"
         for layer, kernel in [*automatic, ("attention", "auto")]

@@ -2,14 +2,19 @@
 abbreviations: true
 config: [--config]
 kv_cache: [[--kv-cache-dtype]]
-attention: [--attention-backend, --attention-config.backend]
-backends: {linear: [--linear-backend], moe: [--moe-backend], vision: [--mm-encoder-attn-backend]}
+attention: [--attention-backend, --attention-config.backend, -ac.backend]
+backends:
+  linear: [--linear-backend, --kernel-config.linear-backend]
+  moe: [--moe-backend, --kernel-config.moe-backend]
+  vision: [--mm-encoder-attn-backend]
 vision_kernel: flash-attn  # vllm/platforms/cuda.py
+other_vision: [gemma4, gemma3n, diffusion_gemma]  # built by Transformers: AutoModel.from_config in models/gemma4_mm.py and others
 no_vision: [--language-model-only, --limit-mm-per-prompt, --limit-mm-per-prompt.image, --skip-mm-profiling]
 dtype: [--dtype]
 context: [--max-model-len]
 model_context:  # vllm/config/model.py, _get_and_verify_max_len; releases before 0.35 were not read for YaRN
   overrides: [--hf-overrides]
+  scaling: [--rope-scaling]
   exceed_variable: VLLM_ALLOW_LONG_MAX_MODEL_LEN
   ignores_yarn_since: "0.35"
   fix: set max_position_embeddings to the scaled length in --hf-overrides
