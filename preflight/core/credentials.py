@@ -8,11 +8,14 @@ Span = tuple[int, int]
 
 _WORD = re.compile(r"[A-Z]+(?![a-z])|[A-Z]?[a-z]+")
 _SECRET_WORD = re.compile(
-    r"\w*(?:password|passwd|passphrase|secret|credential|apikey|accesskey|authtoken)s?"
+    r"\w*(?:password|passwd|passphrase|secret|credential)s?"
     r"|pw|pwd|creds|auth|authorization|bearer|jwt|cookie|sas"
 )
 _KEY_WORDS = {"key", "keys", "token"}  # these have harmless meanings too
-_KINDS_OF_KEY = {"api", "access", "admin", "auth", "hf", "private", "session", "account"}
+_KINDS_OF_KEY = {"api", "access", "admin", "auth", "hf", "private", "secret", "session", "account", "license", "master"}
+_RUN_TOGETHER = re.compile(rf"\w*(?:{'|'.join(_KINDS_OF_KEY)})(?:key|token)s?")  # secretkey, hftoken
+_IN_VARIABLES = {"pin", "pat", "dsn", "headers"}  # secrets only as the last word of a variable: GITHUB_PAT
+_COMPILER_PASSES = {"custom", "grad", "fusion", "graph", "inductor", "forward", "backward", "per", "one", "single"}
 _NOT_OF_A_KEY = {
     *("eos", "bos", "pad", "unk", "sep", "cls", "mask", "start", "end", "stop", "think", "image", "video", "audio"),
     *("per", "first", "next", "new", "cache"),
@@ -63,7 +66,9 @@ def is_secret_name(name: str) -> bool:
     words = [word.lower() for word in _WORD.findall(name.rpartition(".")[2])]
     if not words or words[-1] in _ABOUT_A_SECRET or words[0] in _SWITCHES or name == "PWD":
         return False
-    if words[-2:] == ["connection", "string"] or any(_SECRET_WORD.fullmatch(word) for word in words):
+    if words[-2:] == ["connection", "string"]:
+        return True
+    if any(_SECRET_WORD.fullmatch(word) or _RUN_TOGETHER.fullmatch(word) for word in words):
         return True
     for position, word in enumerate(words):
         before, is_last = words[position - 1] if position else "", position == len(words) - 1
@@ -71,7 +76,9 @@ def is_secret_name(name: str) -> bool:
             return True
         if word in _KEY_WORDS and before not in _NOT_OF_A_KEY and (name.isupper() or (is_last and word != "keys")):
             return True
-    return words[-1] in ("pass", "pin") and (name.isupper() or len(words) == 1)  # not a compiler's custom_pass
+    if words[-1] == "pass":
+        return _COMPILER_PASSES.isdisjoint(words)
+    return words == ["pin"] or (words[-1] in _IN_VARIABLES and name.isupper())
 
 
 def credentials_in(text: str) -> Iterator[Span]:

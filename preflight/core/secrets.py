@@ -4,6 +4,7 @@ import hashlib
 import json
 import re
 from collections.abc import Iterable, Iterator
+from functools import lru_cache
 from urllib.parse import quote
 
 from preflight.core.credentials import Span, credentials_in, replaced
@@ -13,6 +14,7 @@ SHORT_BELOW = 8  # characters
 _FINGERPRINT_BYTES = 2
 
 
+@lru_cache  # the old reports of a fleet have the same values
 def fingerprint(name: str, value: str) -> str:
     """Equal on every machine, so the only salt is the name.
 

@@ -14,6 +14,7 @@ from preflight.core.text import counted
 from preflight.knowledge.catalogue import finding
 from preflight.report.folder import REPORT
 from preflight.report.integrity import verify
+from preflight.report.old_secrets import without_old_secrets
 from preflight.report.saved import read_saved
 
 _NAME_BOTH = "name the two runs' own folders; any one run can be compared with any other"
@@ -53,14 +54,14 @@ class SavedRuns:
     """The runs that a path holds. An engine ran in each."""
 
     def __init__(self, path: Path) -> None:
-        self._files = read_saved(path)
-        self.runs = [run for file in self._files for run in file.runs]
+        self._found = [(file, without_old_secrets(run)) for file in read_saved(path) for run in file.runs]
+        self.runs = [run for _, run in self._found]
         if any(run.folder is None for run in self.runs):
             raise InputError(f"{path}: this is the output of `plan`, `fetch` or the like, in which no engine ran")
 
     def edits(self, run: RunReport) -> list[Finding]:
         """Only the report is compared, so a log that was cleared away does not count."""
-        file = next(file for file in self._files if any(run is each for each in file.runs))
+        file = next(file for file, each in self._found if each is run)
         return verify(file, run, only=[REPORT])[1]
 
 

@@ -13,6 +13,7 @@ from preflight.report.bundle import Source
 from preflight.report.checksums import SUMS
 from preflight.report.handover.joined import join
 from preflight.report.integrity import RULE, verify
+from preflight.report.old_secrets import without_old_secrets
 from preflight.report.saved import read_saved
 
 
@@ -34,7 +35,8 @@ def gather(paths: Sequence[Path]) -> Gathered:
             earlier = sources.get(_identity(run), Source(run, None))
             sources[_identity(run)] = Source(run, folder or earlier.folder, (*earlier.findings, *kept, *faults))
     distinct = list(sources.values())
-    return Gathered(join([source.run for source in distinct], [*findings, *_coverage(distinct)]), distinct)
+    runs = [without_old_secrets(source.run) for source in distinct]  # a bundle needs them, to mask the log
+    return Gathered(join(runs, [*findings, *_coverage(distinct)]), distinct)
 
 
 def _identity(run: RunReport) -> Hashable:

@@ -2,26 +2,24 @@
 
 import ipaddress
 import re
-from collections.abc import Callable, Iterable, Iterator
-from enum import Enum
+from collections.abc import Callable, Iterable
 from functools import lru_cache
-from typing import Any, Literal, TypeVar, get_args, get_origin
+from typing import TypeVar
 
 from pydantic import BaseModel
 
-from preflight.core.arch import Arch
 from preflight.core.credentials import replaced
 from preflight.core.runs import RunReport
 from preflight.core.secrets import Redactor
 from preflight.core.text import printable
 from preflight.knowledge.vocabulary import is_vocabulary
 from preflight.report.log_names import names_in
+from preflight.report.texts import change_texts
 
 M = TypeVar("M", bound=BaseModel)
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
 _FIELDS = {"machine": "host", "hostname": "host", "serial": "serial", "user": "user", "description": "order"}
-_KEPT_FIELDS = {"rule", "Manifest.machine"}  # the latter is such as x86_64
 # They tell nothing about an owner, and a log would be useless without them.
 _NOBODY = {
     *("localhost", "host", "root", "user", "none", "null", "true", "false", "unknown", "n/a", "redacted", "error"),
@@ -86,7 +84,7 @@ class Anonymizer:
 
     def learn_run(self, run: RunReport) -> None:
         facts = run.facts
-        _rebuilt(run, self._learn_field)
+        change_texts(run, self._learn_field)
         for settings in (each.settings for each in (facts.log, facts.engine) if each):
             self._know("host", settings.get("host", ""))
         if facts.stack:
@@ -134,7 +132,7 @@ class Anonymizer:
         return self._without_prefix_names("\n".join(lines))
 
     def model(self, model: M) -> M:
-        rebuilt: M = _rebuilt(model, self._field)
+        rebuilt: M = change_texts(model, self._field)
         return rebuilt
 
     def _without_prefix_names(self, text: str) -> str:
@@ -221,24 +219,3 @@ def _is_address(text: str) -> bool:
             continue
         return not (address.is_loopback or address.is_unspecified)
     return False
-
-
-def _rebuilt(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
-    """With each free text changed. Closed sets of words stay, or a host called `error` would spoil the report."""
-    if isinstance(value, BaseModel):
-        return value.model_copy(update=dict(_rebuilt_fields(value, change)))
-    if isinstance(value, tuple | list):
-        return type(value)(_rebuilt(item, change) for item in value)
-    if isinstance(value, dict):
-        return {_rebuilt(name, change): _rebuilt(item, change) for name, item in value.items()}
-    return change(key, value) if isinstance(value, str) and not isinstance(value, Enum | Arch) else value
-
-
-def _rebuilt_fields(model: BaseModel, change: Callable[[str, str], str]) -> Iterator[tuple[str, Any]]:
-    for key, field in type(model).model_fields.items():
-        if not ({key, f"{type(model).__name__}.{key}"} & _KEPT_FIELDS or _is_closed(field.annotation)):
-            yield key, _rebuilt(getattr(model, key), change, key)
-
-
-def _is_closed(annotation: Any) -> bool:
-    return get_origin(annotation) is Literal or any(map(_is_closed, get_args(annotation)))

@@ -11,6 +11,7 @@ from preflight.core.runs import RunReport
 from preflight.knowledge.catalogue import finding
 from preflight.report.checksums import SUMS, mismatches
 from preflight.report.folder import REPORT
+from preflight.report.old_secrets import without_old_secrets
 from preflight.report.saved import Saved, read_runs
 
 RULE = "checksums"
@@ -25,7 +26,8 @@ def verify(saved: Saved, run: RunReport, *, only: Collection[str] | None = None)
         if (found := _locate(saved, run, folder)) is None:
             return None, []
         folder, own = found
-        if not set(own.findings) <= set(run.findings) or own.facts != run.facts:
+        own, copy = without_old_secrets(own), without_old_secrets(run)
+        if not set(own.findings) <= set(copy.findings) or own.facts != copy.facts:
             faults.append(f"{saved.path} differs from {REPORT}")
     if (folder / SUMS).exists():
         faults += mismatches(folder, only)

@@ -38,7 +38,9 @@ _PLACES = [
         ("*** ", rf"\*\*\* (?:JOB|STEP) \S+ ON ({_NAME})"),
         ("node", rf"(?:NODELIST|NODE_?NAME|NodeList)=({_NAME})"),
         ("pod_name", rf"POD_NAME(?:SPACE)?=({_NAME})"),
-        ("nccl", rf"(?:(?<=\\n)|(?<![\w.:\\-]))({_NAME}):\d+:\d+ \[\d+\] "),  # NCCL
+        ("nccl", rf"(?:(?<=\\n)|(?<![\w.:\\-]))({_NAME}):\d+:\d+ (?:\[-?\d+\] |NCCL )"),  # NCCL
+        ("@", rf"^(?:\([\w.-]+\) )?\[?({_NAME})@({_NAME})[: ]\S{{1,300}}[$#](?: |$)"),  # a shell's prompt
+        ("linux ", rf"{_START}Linux ({_NAME}) \d+\.\d+\.\d\S* #\d"),  # uname -a
         (
             "]",
             rf"\[(?<!\w\[)(?![\w.]+\.(?:py|cc?|cpp|cu|h|hpp|rs):)({_NAME}):\d{{3,7}} *(?::\d+)*\]",
@@ -57,11 +59,14 @@ _ENGINES_PREFIX = (
     r"\([\w:.-]+ pid=\d|[A-Z]{4,8} \d\d-\d\d \d\d:|\[?\d{4}-\d\d-\d\d[T ]\d\d:|\[[\d/]{10}-\d\d:|INFO: {2}|Traceback \("
     rf"|\d+\.\d\d\.\d{{3}}\.\d{{3}} [DIWE] |{'|'.join(LLAMACPP_PARTS)}"
 )
-_LABEL = r"[a-z][\w.-]{0,252}"
+_GAP = r"""[ \t\[\](){}<>/:@,="|]"""
 _BARE = re.compile(
-    rf"{_START}(?:{_ISO} )?\[?({_LABEL})" + rf"(?:[ /:@]({_LABEL}))?" * 3 + rf"\]?:? +(?={_ENGINES_PREFIX})",
-    re.MULTILINE,
+    rf"{_START}(?:{_ISO}[ \t])?"
+    rf"((?:(?!{_ENGINES_PREFIX})(?:{_GAP}|{_NAME}(?={_GAP}))){{1,24}})(?={_ENGINES_PREFIX})"
 )
+# Not a rank, the key of `pod=NAME`, or a word such as RuntimeError.
+_LABEL = re.compile(r"(?<![\w.-])(?!rank\d+\b|std(?:out|err)\b)(?:\d*[a-z]|[A-Z]+[\d-])[\w.-]*(?![\w.=-])")
+_MOST_LABELS = 4  # more are a sentence
 # A Deployment's pod, by the letters that Kubernetes makes its suffixes of.
 _POD = re.compile(r"-[bcdfghjklmnpqrstvwxz2456789]{8,10}-[bcdfghjklmnpqrstvwxz2456789]{5}\b")
 _POD_STEM = re.compile(r"[a-z0-9][a-z0-9.-]*$")
@@ -79,7 +84,9 @@ def _names_in(text: str) -> Iterator[Span]:
         for match in place.finditer(text) if hint in lowered else ():
             yield from _groups(match)
     for match in _BARE.finditer(text):  # these may also be the words of a message that the next line ran into
-        yield from (span for span in _groups(match) if not is_vocabulary(text[slice(*span)]))
+        labels = list(_LABEL.finditer(text, *match.span(1)))
+        if len(labels) <= _MOST_LABELS:
+            yield from (label.span() for label in labels if not is_vocabulary(label[0]))
     for suffix in _POD.finditer(text):
         if stem := _POD_STEM.search(text, max(0, suffix.start() - 63), suffix.start()):
             yield stem.start(), suffix.end()

@@ -8,7 +8,9 @@ from pathlib import Path
 
 import pytest
 
+from preflight.core.findings import Status
 from preflight.core.secrets import fingerprint
+from preflight.knowledge.catalogue import finding
 from preflight.report.saved import read_runs
 from tests.support import engine_logs
 from tests.support.handover import save
@@ -156,9 +158,16 @@ def test_a_report_from_before_values_were_hidden_compares_and_is_bundled_without
     }
     facts = new.facts.model_copy(update={"launch": launch.model_copy(update=spelled_out)})
     log = first[2].replace("hush-14", "hush-41")
-    old = save(tmp_path / "old", new.model_copy(update={"facts": facts}), log, first[0].read_text())
-    assert changes(old, new.folder) == {"VLLM_LICENCE"}
+    quoted = (*new.findings, finding("nccl-error", Status.WARN, "cannot use hush-13"))
+    update = {"facts": facts, "findings": quoted, "folder": str(tmp_path / "old")}
+    old = save(tmp_path / "old", new.model_copy(update=update), log, first[0].read_text())
+    assert changes(old, new.folder) == changes(new.folder, old) == {"VLLM_LICENCE"}
     assert "hush" not in preflight("report", old, "--markdown").out
+    printed = tmp_path / "printed.json"
+    printed.write_text(preflight("report", old, "--json").out)
+    assert "hush" not in printed.read_text() and "cannot use [redacted]" in printed.read_text()
+    assert preflight("report", printed, "--json").code == 0  # the copy still counts as that run's report
+    assert changes(printed, new.folder) == {"VLLM_LICENCE"}
     assert [name for name, text in bundled(old, tmp_path).items() if "hush" in text] == []
 
 
@@ -220,3 +229,10 @@ def test_logs_quotes_no_secret(tmp_path):
     (tmp_path / "log").write_text(f"WARNING 01-02 07:00:00 [a.py:1] {said}\n")
     result = preflight("logs", tmp_path / "log", "--json")
     assert "cannot reach redis://[redacted]@cache" in result.out and "hush" not in result.out
+
+
+def test_an_inherited_credential_is_masked_in_the_log(tmp_path):
+    env = {"GITHUB_PAT": "hush-32-more", "OTEL_EXPORTER_OTLP_TRACES_HEADERS": "x-team=hush-33-more"}
+    result = run(recipe_in(tmp_path, args=[], env={}), env=env)
+    assert "hush-33" in (tmp_path / "given.json").read_text()
+    assert result.code == 0 and "hush" not in everything_written(result, tmp_path)

@@ -29,6 +29,8 @@ from preflight.core.secrets import Redactor
         "OTEL_EXPORTER_OTLP_HEADERS=Authorization=Basic s3cret",
         "--kv-transfer-config.kv_connector_extra_config.password s3cret",
         "host=db password=s3cret",
+        "{'secretkey': 's3cret', 'hftoken': 's3cret', 'db_pass': 's3cret', 's3Pass': 's3cret'}",
+        "--redis-pass s3cret",
     ],
 )
 def test_a_key_that_nobody_named_is_masked_by_its_shape(line):
@@ -44,6 +46,7 @@ def test_a_key_that_nobody_named_is_masked_by_its_shape(line):
         "a@b http://h:80/@",
         "Prefill batch, #new-token: 128, token usage: 0.01",
         "{'eos_token': '</s>', 'num_key_value_heads': 8, 'max_num_batched_tokens': 16384000}",
+        "{'post_grad_custom_post_pass': 'fix_functionalization', 'allowed_headers': ['x-request-id']}",
         "sorted(names, key=len), token=self.hf_token, api_key=args.api_key",
         "redis://:${PASSWORD}@cache docker://vllm:v1@sha256:ab12",
     ],

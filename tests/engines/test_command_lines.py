@@ -84,3 +84,9 @@ def test_pins(name, pin, stated, matches):
 )
 def test_what_a_llama_cpp_build_states(build, version, commit):
     assert ENGINES["llamacpp"].identify({"/props": {"build_info": build}}) == Identity(version=version, commit=commit)
+
+
+def test_sglangs_model_is_the_one_that_it_serves_now():
+    at_start = {"/server_info": {"version": "1.0.1", "model_path": "/first"}}
+    assert ENGINES["sglang"].identify(at_start).model_path == "/first"
+    assert ENGINES["sglang"].identify(at_start | {"/model_info": {"model_path": "/second"}}).model_path == "/second"

@@ -99,6 +99,8 @@ def test_a_report_cannot_send_the_bundle_to_other_files(tmp_path):
     "line",
     [
         "12.23.146.174 I srv load: 0.00.026.942",
+        "[rank13]: Traceback (most recent call last):",
+        "(Worker_TP0 pid=7) ERROR 01-02 07:00:00 [a.py:1] RuntimeError: Traceback (most recent call last):",
         "nvidia-cublas-cu12==12.8.4.1, driver 595.91.07, VBIOS 98.02.52.00.02",
         "c10::Error at 10:15:30 on 0000:c1:00.0, see https://docs.nvidia.com/cuda",
         "http://127.0.0.1:8000 http://0.0.0.0:8000 http://localhost:1 http://vllm:8000 vllm/vllm@sha256:ab12",
@@ -137,6 +139,17 @@ ENGINES_LINE = "(APIServer pid=7) INFO 01-02 07:00:00 [api_server.py:1] Using ma
         "zephyr-1 exited with code 137",
         "Attaching to acme-1, zephyr-1",
         "zephyr: {}",
+        "ZEPHYR01: {}",
+        "0: zephyr: {}",
+        "[zephyr:0] {}",
+        "[zephyr-0] [acme] {}",
+        "zephyr [rank0]: {}",
+        "zephyr-0\tacme\t{}",
+        '2027-01-02T07:00:00Z {{pod="zephyr-0", namespace="acme"}} {}',
+        "acme@zephyr:~/models$ vllm serve",
+        "[root@zephyr ~]# vllm serve",
+        "Linux zephyr 6.8.0-1-generic #1 SMP x86_64",
+        "zephyr:71:93 NCCL CALL ncclGroupStart()",
         "(RayWorkerWrapper pid=91, ip=zephyr) {}",
         "srun: error: zephyr[01-04]: tasks 0-3: Killed",
         "slurmstepd-acme: error: *** JOB 17 ON zephyr CANCELLED AT 2027-01-02T07:00:00 ***",
@@ -155,8 +168,14 @@ def test_no_name_in_a_logs_prefix_survives(tmp_path, line):
     folder = save(tmp_path / "run", run, f"{line}\n{ENGINES_LINE}\n")
     assert preflight_here("report", folder, "--bundle", "--out", tmp_path / "b.zip").code == 0
     files = {path.name: path.read_text() for path in unpacked(tmp_path / "b.zip").iterdir()}
-    assert [name for name, text in files.items() if re.search("zephyr|acme", text)] == []
+    assert [name for name, text in files.items() if re.search("(?i)zephyr|acme", text)] == []
     assert files["engine.log"].count(ENGINES_LINE) == 1 + (ENGINES_LINE in line)
+
+
+def test_the_address_that_the_engine_listened_on_is_replaced(tmp_path):
+    run = server_run(HOST, facts={"log": {"settings": {"host": "zephyr"}}})
+    preflight_here("report", save(tmp_path / "run", run, "bound to zephyr\n"), "--bundle", "--out", tmp_path / "b.zip")
+    assert [path.name for path in unpacked(tmp_path / "b.zip").iterdir() if "zephyr" in path.read_text()] == []
 
 
 def test_a_service_that_only_a_finding_names_is_replaced(tmp_path):

@@ -9,7 +9,6 @@ from preflight.core.report import Facts
 from preflight.core.runs import RunReport
 from preflight.core.text import byte_size, excerpt
 from preflight.engines import ENGINES
-from preflight.knowledge.secrets import hidden_launch
 from preflight.report.binaries import stack_rows
 from preflight.report.handover.blocks import Block, Cell, Pairs, Prose, Span, Table, code, status_span, worst_first
 
@@ -42,10 +41,9 @@ def stack(facts: Facts) -> list[tuple[str, Cell]]:
 def launch(facts: Facts) -> list[tuple[str, Cell]]:
     if not facts.launch:
         return [("Server", code(facts.engine.url))] if facts.engine else []
-    shown = hidden_launch(facts.launch, fingerprinted=False)
-    variables = {"Environment": shown.env, "Inherited": shown.inherited}
+    variables = {"Environment": facts.launch.env, "Inherited": facts.launch.inherited}
     return [
-        ("Command", code(shlex.join(shown.command))),
+        ("Command", code(shlex.join(facts.launch.command))),
         *((name, code(shlex.join(map("=".join, values.items())))) for name, values in variables.items()),
     ]
 

@@ -107,3 +107,9 @@ def test_a_default_that_changed_is_a_cause():
     old = made_up_run(log={"settings": {"cudagraph_mode": "FULL", "dropped": "1"}})
     new = made_up_run(log={"settings": {"cudagraph_mode": "PIECEWISE", "added": "1"}})
     assert Compared(old, new).summary == "cudagraph_mode: FULL to PIECEWISE; no regression"
+
+
+def test_the_address_and_the_served_name_are_no_change_of_settings():
+    keys = ("host", "port", "served_model_name", "block_size")
+    old, new = (made_up_run(log={"settings": dict.fromkeys(keys, value)}) for value in ("16", "32"))
+    assert Compared(old, new).differences("Engine settings") == [("block_size", "16", "32", "changed")]
