@@ -20,7 +20,7 @@ def fingerprint(name: str, value: str) -> str:
 
     scrypt makes each guess slow. 16 bits confirm none, since one wrong guess in 65,536 gives the same result.
     """
-    secret, salt = (text.encode(errors="surrogateescape") for text in (value, f"preflight launch {name}"))
+    secret, salt = (text.encode(errors="surrogatepass") for text in (value, f"preflight launch {name}"))
     return hashlib.scrypt(secret, salt=salt, n=2**15, r=8, p=1, maxmem=2**26, dklen=_FINGERPRINT_BYTES).hex()
 
 
@@ -48,7 +48,7 @@ def _spellings(secret: str) -> set[str]:
     """Engines print values as Python reprs, as JSON, escaped twice, in URLs, and a line at a time."""
     in_json = json.dumps(secret)[1:-1]
     escaped = [spell(text)[1:-1] for spell in (repr, json.dumps) for text in (secret, in_json)]
-    in_url = quote(secret, safe="", errors="surrogateescape")
+    in_url = quote(secret, safe="", errors="surrogatepass")
     return {text for text in (*secret.splitlines(), *escaped, in_url) if text.strip()}
 
 

@@ -62,7 +62,7 @@ _ENGINES_PREFIX = (
 _GAP = r"""[ \t\[\](){}<>/:@,="|]"""
 _BARE = re.compile(
     rf"{_START}(?:{_ISO}[ \t])?"
-    rf"((?:(?!{_ENGINES_PREFIX})(?:{_GAP}|{_NAME}(?={_GAP}))){{1,24}})(?={_ENGINES_PREFIX})"
+    rf"(?! |{_ENGINES_PREFIX})((?:{_GAP}{{0,4}}{_NAME}(?={_GAP})){{1,8}}?{_GAP}{{1,60}}?)(?={_ENGINES_PREFIX})"
 )
 # Not a rank, the key of `pod=NAME`, or a word such as RuntimeError.
 _LABEL = re.compile(r"(?<![\w.-])(?!rank\d+\b|std(?:out|err)\b)(?:\d*[a-z]|[A-Z]+[\d-])[\w.-]*(?![\w.=-])")
