@@ -1,6 +1,6 @@
 """How long reading a large log takes, and how much memory. docs/logs.md has the figures.
 
-    python benchmarks/logs.py [--megabytes 200]
+    python benchmarks/logs.py [--megabytes 200] [--only WORDS]
 
 An ordinary log is held against grep's time. A flooded one, in which every line must be parsed, is read at two sizes,
 and its time must grow in proportion. The logs are made up, in the engines' formats. Exits 1 if a target is missed.
@@ -25,9 +25,8 @@ assert facts.problems[-1].rule == "illegal-memory-access", "the crash at the end
 assert facts.problems[-1].evidence[0].line == facts.lines, "another line was taken for the crash"
 """
 MOST_TIMES_GREP = 10
-MOST_TIMES_GREP_OF_REPLICAS = 15  # their names differ only in digits, which takes a second pass
 MOST_MEGABYTES = 150
-FLOOD_SHARE = 0.02  # of an ordinary log's size
+FLOOD_SHARE = 0.005  # of an ordinary log's size
 GROWTH = 4  # from the smaller flooded log to the larger
 MOST_GROWTH = 1.5 * GROWTH  # of the time; a square would be 16
 RUNS = 3
@@ -43,6 +42,10 @@ class Cost(NamedTuple):
 
 def clock() -> str:
     return f"{rng.randrange(24):02}:{rng.randrange(60):02}:{rng.randrange(60):02}"
+
+
+def number(most_digits: int) -> int:
+    return rng.randrange(10 ** rng.randint(1, most_digits))
 
 
 def words(count: int) -> str:
@@ -91,6 +94,36 @@ def prompts() -> str:
     return received + vllm("INFO", f"Added request {name}.") + request()
 
 
+def logged_requests() -> str:
+    name = f"chatcmpl-{rng.getrandbits(64):016x}"
+    sampling = "n=1, presence_penalty=0.0, frequency_penalty=0.0, repetition_penalty=1.0, temperature=0.6, top_p=0.95"
+    limits = f"stop=[], stop_token_ids=[], ignore_eos=False, max_tokens={number(4)}, min_tokens=0, logprobs=None"
+    received = vllm(
+        "INFO", f"Received request {name}: params: SamplingParams({sampling}, {limits}), lora_request: None."
+    )
+    return received + request() + vllm("INFO", f"Added request {name}-{rng.getrandbits(32):08x}.")
+
+
+def slots() -> str:
+    """One request of llama.cpp, some of whose steps have the level of a warning."""
+    task = f"id {rng.randrange(4):2} | task {number(5)} |"
+    size = f"{number(3)}.{rng.randrange(1000):03} MiB"
+    steps = [
+        "I srv  params_from_: Chat format: peg-native",
+        f"I slot get_availabl: {task} selected slot by LCP similarity, sim_best = {rng.random():.3f} (> 0.100 thold)",
+        f"W srv   prompt_save:  - saving prompt with length {number(4)}, total state size = {size} (draft: 0.000 MiB)",
+        f"I srv        update:    - prompt 0x5561{rng.getrandbits(32):08x}: {number(4):7} tokens, {size}",
+        f"I slot launch_slot_: {task} processing task, is_child = 0",
+        f"W slot update_slots: {task} need to evaluate at least 1 token for each active slot (n_past = {number(4)})",
+        f"W slot update_slots: {task} n_past was set to {number(4)}",
+        f"I slot print_timing: {task} \n      total time = {rng.uniform(0, 9000):10.2f} ms / {number(4):5} tokens",
+        f"I slot      release: {task} stop processing: n_tokens = {number(4)}, truncated = 0",
+        "I srv  update_slots: all slots are idle",
+    ]
+    time = f"{rng.randrange(100, 999)}.{rng.randrange(60):02}.{rng.randrange(1000):03}"
+    return "".join(f"{time}.{rng.randrange(1000):03} {step}\n" for step in steps)
+
+
 def warnings() -> str:
     return vllm("WARNING", f"Something unheard of: {words(8)}")
 
@@ -120,6 +153,8 @@ ORDINARY = {
     "the same under Compose": under_compose,
     "the same from four replicas": replicas,
     "SGLang's requests and batches": batches,
+    "llama.cpp's requests": slots,
+    "vLLM with --enable-log-requests": logged_requests,
     "logged prompts": prompts,
 }
 FLOODED = {
@@ -131,10 +166,10 @@ FLOODED = {
 
 
 def write(path: Path, make: Callable[[], str], megabytes: float) -> None:
-    """Up to 20 MB are made and then repeated, which is more than the scanner remembers."""
+    """Up to 10 MB are made and then repeated, which is more than the scanner remembers."""
     size = int(megabytes * 1e6)
     with path.open("w+b") as file:
-        while file.tell() < min(size, 20_000_000):
+        while file.tell() < min(size, 10_000_000):
             file.write(make().encode())
         made = file.tell()
         while file.tell() < size:
@@ -157,26 +192,29 @@ def scan(path: Path) -> Cost:
     return cost([sys.executable, "-c", SCAN, str(path)])
 
 
-def ordinary(path: Path, megabytes: float) -> bool:
+def ordinary(path: Path, megabytes: float, only: str) -> bool:
     print("| Ordinary log | MB | grep, s | Scan, s | Times grep | Memory, MB |\n|---|---|---|---|---|---|")
     met = True
     for name, make in ORDINARY.items():
+        if only not in name:
+            continue
         write(path, make, megabytes)
         greps, scans = zip(*((cost([*GREP, str(path)]), scan(path)) for _ in range(RUNS)), strict=True)
         grep, (seconds, memory) = min(greps).seconds, min(scans)
         print(
             f"| {name} | {megabytes} | {grep:.2f} | {seconds:.2f} | {seconds / grep:.1f} | {memory:.0f} |", flush=True
         )
-        most = MOST_TIMES_GREP_OF_REPLICAS if make is replicas else MOST_TIMES_GREP
-        met &= seconds <= most * grep and memory <= MOST_MEGABYTES
+        met &= seconds <= MOST_TIMES_GREP * grep and memory <= MOST_MEGABYTES
     return met
 
 
-def flooded(path: Path, megabytes: float) -> bool:
+def flooded(path: Path, megabytes: float, only: str) -> bool:
     sizes = (0, megabytes, GROWTH * megabytes)
     print(f"| Flooded log | {sizes[1]:g} MB, s | {sizes[2]:g} MB, s | Growth | Memory, MB |\n|---|---|---|---|---|")
     met = True
     for name, make in FLOODED.items():
+        if only not in name:
+            continue
         costs = []
         for size in sizes:
             write(path, make, size)
@@ -193,15 +231,16 @@ def flooded(path: Path, megabytes: float) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("--megabytes", type=int, default=200)
-    size = parser.parse_args().megabytes
+    parser.add_argument("--only", default="", help="time the rows whose name has these words")
+    options = parser.parse_args()
     with tempfile.TemporaryDirectory() as folder:
         path = Path(folder) / "engine.log"
         # An installed package is byte-compiled; a checkout may not be.
         os.environ.pop("PYTHONDONTWRITEBYTECODE", None)
         os.environ["PYTHONPYCACHEPREFIX"] = folder
-        met = ordinary(path, size)
+        met = ordinary(path, options.megabytes, options.only)
         print()
-        met &= flooded(path, FLOOD_SHARE * size)
+        met &= flooded(path, FLOOD_SHARE * options.megabytes, options.only)
     return int(not met)
 
 

@@ -96,6 +96,7 @@ class Signature(Document):
         False, description="Counts only at the level WARNING or above, or behind SGLang's prefix, which has no level."
     )
     finished: bool = Field(False, description="Only an engine that has finished its start prints this line.")
+    ends_shutdown: bool = Field(False, description="The engine's last word when it was told to stop.")
 
     @field_validator("contains")
     @classmethod

@@ -24,6 +24,8 @@ _CLIENTS_TEXT = [
         (b"Received request ", rb"\S+ (?:prompt|params): "),
         (b" details: prompt: ", b""),
         (b"Generated response ", rb"\S+(?: \([\w ]+\):?)? (?:output|details): "),
+        (b" JSON body: {", b""),
+        (b"response_body={", b""),
         (b"Receive: obj=", b""),
         (b"Receive OpenAI: obj=", b""),
         (b"Finish: obj=", b""),
@@ -43,6 +45,8 @@ def blocks(stream: BinaryIO, name: str) -> Iterator[bytes]:
             else:
                 if _NO_BREAK_SPACE[:1] in block:  # one byte is found many times faster than two
                     block = block.replace(_NO_BREAK_SPACE, b" ")
+                if b"\0" in block:  # holes, and the ASCII letters of UTF-16 that PowerShell's >> appended to UTF-8
+                    block = block.replace(b"\0", b"")
                 kept = _without_clients_text(block)
                 in_clients_text = is_piece and kept != block
             if kept:

@@ -12,13 +12,14 @@ from preflight.core.signatures import OF_FRAMES, Meaning, Signature
 from preflight.knowledge.signatures import shipped
 from preflight.logscan.lines import LLAMACPP_PARTS
 
+# llama.cpp's level: behind its time, after a colour, in JSON, and at the start of a line.
+_LLAMACPP_WARNS = (" W ", "mW ", '"level":"warn"', *(f"W {part}" for part in LLAMACPP_PARTS))
 # What makes a line worth a look although no signature may know it: exceptions, and the levels of the loggers.
 _ALARMING = (
     *("Error", "Exception", "Traceback (most", '", line ', "what():", ".exc.", ".errors.", STOP_MARK, END_MARK),
-    *("WARN", "Warning", "warning", "warn:", "ERROR", "CRITICAL", "error:", ":W0", ":W1", " W ", " E "),
+    *("WARN", "Warning", "warning", "warn:", "ERROR", "CRITICAL", "error:", ":W0", ":W1", " E "),
     *(f"[{level}{then}" for level in "WE" for then in "] 0123456789"),  # a text of two letters slows the whole search
-    *("mW ", "mE ", '"level":"warn"', '"level":"error"'),  # llama.cpp's, after a colour and in JSON
-    *(f"{level} {part}" for level in "WE" for part in LLAMACPP_PARTS),  # and at the start of a line
+    *("mE ", '"level":"error"', *(f"E {part}" for part in LLAMACPP_PARTS), *_LLAMACPP_WARNS),
     *("alling back", "allback", "Failed to", "Fail to"),  # SGLang prints no level
     *("may be degraded", "may be affected", "is ignored", "quantizes the activations of"),
 )
@@ -62,6 +63,10 @@ class Matcher:
             for text, holders in enumerate(self._holders)
             if self.texts[text] not in _ALARMING and all(_is_routine(self._entries[index][0]) for index in holders)
         ]
+
+    def level_texts(self) -> set[int]:
+        """The texts that only show a warning's level, which means nothing in a line that a signature knows."""
+        return {text for text, words in enumerate(self.texts) if words in _LLAMACPP_WARNS and not self._holders[text]}
 
     def hits(
         self, message: str, whole: str, texts: Iterable[int], *, raised: bool, may_warn: bool = False

@@ -177,6 +177,8 @@ class Reading:
         self._over |= hit.signature.finished
         self._seen.add(hit.signature.means)
         self._startup.note(hit, line.process)
+        if hit.signature.ends_shutdown:
+            troubles.shutdown_ended()
         match hit.signature.means:
             case "settings":
                 self._configure(hit, line.process, evidence)

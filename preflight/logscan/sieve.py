@@ -28,12 +28,8 @@ class Sieve:
         self._scratch = hyperscan.Scratch(self._database)  # threads share the database, and must not share this
         self.lines = 0
 
-    def sift(self, blocks: Iterable[bytes]) -> Iterator[Candidate | bytes]:
-        """The whole log in its order: each line that holds a text, and the other lines between them as bytes."""
-        for block, ahead in _with_what_follows(blocks):
-            yield from self._sift(block, ahead)
-
-    def _sift(self, block: bytes, ahead: bytes) -> Iterator[Candidate | bytes]:
+    def sift(self, block: bytes, ahead: bytes = b"") -> Iterator[Candidate | bytes]:
+        """The whole block in its order: each line that holds a text, and the other lines between them as bytes."""
         counted = line_start = next_line = stop = 0
         found = None
         for end, text in self._hits(block):
@@ -76,7 +72,7 @@ def _compile(texts: tuple[tuple[int, bytes], ...]) -> hyperscan.Database:
     return database
 
 
-def _with_what_follows(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
+def with_what_follows(blocks: Iterable[bytes]) -> Iterator[tuple[bytes, bytes]]:
     """Each block, and the LOOK_AHEAD bytes after it."""
     held: deque[bytes] = deque()
 

@@ -65,6 +65,7 @@ class _Life:
     stopping: bool = False
     sure_stop: bool = False  # or else it may have been another program's
     unjudged: bool = False  # the stop was Preflight's own
+    past_stop: bool = False  # and the engine has completed it, so an error may be that of a joined log
     death: Evidence | None = None
     open: dict[str, Error] = field(default_factory=dict)  # errors that the engine has not outlived so far
     fatal_shapes: dict[int, set[str]] = field(default_factory=dict)  # of the open ones, by their signature's id
@@ -160,7 +161,8 @@ class Troubles:
                 life.outside.append(error)
             life.traceback, life.uncaught, life.frame = None, False, None
             life.handled_until, life.chained_at = 0, error.line + _CHAIN_GAP if caught else 0
-        if life.stopping and not life.death:
+        joined = life.past_stop and error.telling and (exception or not error.vagueness)
+        if life.stopping and not life.death and not joined:
             if error.signature:
                 self.warn(error.evidence)
         elif caught and error.severity != "fatal":
@@ -191,9 +193,14 @@ class Troubles:
 
     def mark(self, *, shutdown: bool) -> None:
         """Of a `shutdown` by Preflight nothing is judged or listed."""
-        self._settle()
+        if shutdown or not self._life.unjudged:
+            self._settle()
         self._life = _Life(stopping=shutdown, sure_stop=shutdown, unjudged=shutdown)
         self._gone = True
+
+    def shutdown_ended(self) -> None:
+        """Errors count again, unless the mark of the shutdown's end follows them. Not every log has that mark."""
+        self._life.past_stop = self._life.unjudged
 
     def died(self, evidence: Evidence) -> None:
         life = self._life
@@ -202,7 +209,7 @@ class Troubles:
 
     def progress(self, *, serving: bool = False) -> None:
         life, self._gone = self._life, False
-        if life.death:
+        if life.death or (life.past_stop and not serving):  # or else a later start would outlive a joined log's error
             return
         life.serving |= serving
         life.stopping &= life.sure_stop
@@ -220,7 +227,7 @@ class Troubles:
     def stopped(self, *, sure: bool) -> None:
         """A process that was told to stop is gone, so the next error is another's."""
         self._gone |= sure or self._life.stopping
-        if self._life.stopping:
+        if self._life.stopping and not self._life.past_stop:
             self._settle()
 
     def cut_short(self, last: Evidence) -> None:
@@ -302,6 +309,8 @@ class Troubles:
                 self._record(error.signature, Status.FAIL, [error.evidence])
 
     def _outlive(self, errors: list[Error]) -> None:
+        if self._life.unjudged:
+            return
         if telling := [error for error in errors if error.telling]:
             self._life.outlived = telling
         for error in telling:

@@ -57,11 +57,26 @@ DEATHS = {
         "[1]+  Killed                  serve",
         "[1]+  Exit 1                  serve",
         "zsh: killed     serve",
+        "[1]  + killed     serve",
+        "[1]    4242 killed     serve",
+        "zsh: IOT instruction  serve",
+        "[1]  + segmentation fault  serve",
+        "zsh: floating point exception  serve",
+        "fish: Job 1, 'serve' terminated by signal SIGKILL (Forced quit)",
+        "fish: Job 1, 'serve' terminated by signal SIGABRT (Abort)",
+        "      Exit Code:   137",
+        "      Exit Code:\t1",
+        "Exit code: 1",
+        "Process 7 exited with code -9",
+        "[1]  + exit 1     serve",
+        "[1]+  Aborted                 serve",
+        "[1]+  Segmentation fault      serve",
         "exit code 137",
         "exit status 137",
         "Process finished with exit code 137 (interrupted by signal 9: SIGKILL)",
         "make: *** [Makefile:2: serve] Error 137",
     ],
+    "illegal-instruction": ["zsh: illegal hardware instruction  serve", "[1]+  Illegal instruction     serve"],
     "out-of-memory": [
         "      Reason:       OOMKilled",
         '        "OOMKilled": true,',
@@ -74,6 +89,7 @@ DEATHS = {
         "ggml_backend_cuda_buffer_type_alloc_buffer: allocating 9.00 MiB on device 0: cudaMalloc failed: out of memory",
         "torch.OutOfMemoryError: CUDA out of memory. Tried to allocate 2.00 GiB.",
         "Failed to allocate 20.00 GiB for the cache",
+        "[01/02/2026-03:04:05] [TRT] [E] Error Code 2: OutOfMemory (Requested size was 1024 bytes.)",
         "mmap: Cannot allocate memory",
         "[TRT] Requested amount of GPU memory (1024 bytes) could not be allocated.",
     ],
@@ -85,6 +101,8 @@ NO_DEATHS = [
     "srun: error: gpu-1: task 0: Exited with exit code 143",
     "slurmstepd: error: *** JOB 1 ON gpu-1 CANCELLED AT 2026-01-02T03:04:05 ***",
     "Failed to allocate pinned memory, falling back to pageable memory",
+    "      Exit Code:   0",
+    "[1]  + exit 143   serve",
     "Loaded 137 tensors with code 137 of the table",
 ]
 
@@ -228,3 +246,36 @@ def test_a_runs_shutdown_is_neither_judged_nor_listed(report):
 )
 def test_a_log_that_is_joined_to_a_runs_log_is_judged(judge, second, result):
     assert judge(SERVER, STOP_MARK, *NOISE, *second) == result
+
+
+LAST_WORDS = {
+    "vllm": "INFO:     Application shutdown complete.",
+    "sglang": "[2026-01-02 03:04:05] Gracefully exiting... Remaining number of requests 0. Remaining requests [].",
+    "trtllm": "INFO:     Finished server process [7]",
+    "llamacpp": "0.07.546.103 I srv    operator(): operator(): cleaning up before exit...",
+}
+EXITING = [
+    "Exception ignored in: <function f>",
+    *TRACEBACK,
+    "TypeError: x",
+    "asyncio.exceptions.CancelledError",
+    "Killed",
+]
+
+
+@pytest.mark.parametrize("engine", STARTS)
+@pytest.mark.parametrize(("crash", "result"), [([ILLEGAL], FAULT), ([*TRACEBACK, "KeyError: 'w13'"], CRASH)])
+def test_a_bare_crash_counts_after_a_finished_shutdown_that_has_no_end_mark(judge, engine, crash, result):
+    run = [*STARTS[engine], STOP_MARK, *NOISE[1:], LAST_WORDS[engine], *EXITING]
+    assert judge(*run) == judge(*run, *crash, END_MARK) == HEALTHY
+    assert judge(*run, *crash) == judge(*run, *crash, *run, END_MARK) == result
+
+
+@pytest.mark.parametrize("start", ['Request r1 JSON body: {"prompt":"', 'response_body={{"text":"'])
+def test_the_bodies_that_vllm_logs_are_not_its_words(judge, start):
+    assert judge(SERVER, f"(APIServer pid=1) INFO 01-02 03:04:05 [logger.py:9] {start}{ILLEGAL} OOMKilled") == HEALTHY
+
+
+@pytest.mark.parametrize(("ending", "result"), [(ANSWERED, HEALTHY), (ILLEGAL, FAULT)])
+def test_lines_that_powershell_appended_to_a_plain_log_are_read(judge, ending, result):
+    assert judge(SERVER, *[ANSWERED] * 100, f"{ending}\r\n".encode("utf-16-le").decode()) == result

@@ -8,7 +8,7 @@ import re
 import pytest
 
 from preflight.core.log import END_MARK, STOP_MARK
-from preflight.logscan import blocks, routine
+from preflight.logscan import blocks, routine, scanner, shapes
 from preflight.logscan.foreign import ForeignPrefix
 from preflight.logscan.matcher import Matcher
 from preflight.logscan.scanner import read_candidate, scan_starts
@@ -26,6 +26,9 @@ ROUTINE = [
     vllm("Engine 000: Avg prompt throughput: 12.5 tokens/s", "DEBUG"),
     sglang("Decode batch, #running-req: 12"),
     "0.01.002.003 I srv  update_slots: all slots are idle",
+    "0.01.002.003 W slot update_slots: id  2 | task 230 | n_past was set to 3",
+    "0.01.002.003 W srv  gremlin: seen\r0.01.002.003 W slot update_slots: n_past was set to 3",
+    f"{ANSWERED} exit code 137",
     f"Loading: 10%\r{ANSWERED}",
     "nothing that is known, 12",
     vllm(f"Received request r1: prompt: '{ILLEGAL}', params: x"),
@@ -98,14 +101,15 @@ def test_the_fast_reader_finds_what_reading_each_line_finds(tmp_path, monkeypatc
         for block in (1 << 20, rng.randrange(1, 2000)):
             monkeypatch.setattr(blocks, "BLOCK", block)
             monkeypatch.setattr(routine, "_MOST_REMEMBERED", rng.choice([0, 1 << 20]))
+            monkeypatch.setattr(shapes, "_FEW_BYTES", rng.choice([0, 1 << 20]))
+            monkeypatch.setattr(scanner, "_SMALL_BLOCK", rng.choice([0, 500, 1 << 20]))
             assert scan_starts(path) == expected
 
 
-def test_the_engines_usual_lines_take_the_shortcut():
-    matcher = Matcher(())
-    usual = [line for line in ROUTINE if "Received" not in line]
-    held = {text for text, words in enumerate(matcher.texts) if any(words in line for line in usual)}
-    assert held and held <= set(matcher.routine_texts())
+@pytest.mark.parametrize("line", ROUTINE)
+def test_the_engines_usual_lines_take_the_shortcut(line):
+    is_usual = not re.search("Received|gremlin|exit code", line)
+    assert routine.Routine(Matcher(())).read(line.encode()).is_all == is_usual
 
 
 def test_many_lines_of_another_prefix_do_not_change_the_engine(scan):

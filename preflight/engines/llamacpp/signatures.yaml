@@ -16,9 +16,6 @@
         - ": - kv "
         - no implementations specified for speculative decoding
         - --cache-idle-slots requires --kv-unified, disabling
-        - "- saving prompt with length"
-        - need to evaluate at least 1 token for each active slot
-        - n_past was set to
 
     - {means: fact, contains: "build", pattern: '^(?:cmn \S+ )?(?:\w+: )?(?:build:?|build_info:) b?(?P<version>[1-9]\d{2,})[ -]\(?[0-9a-f]{7}'}
     - {means: fact, contains: MiB free), pattern: '^(?:cmn \S+ )?- (?P<add_devices>\w+) : .+ \(\d+ MiB, \d+ MiB free\)$'}
@@ -37,6 +34,9 @@
     - {means: ready, contains: ": model loaded", pattern: '^srv \S+ model loaded$'}
     - {means: ready, contains: server is listening on, pattern: ^(?!.*(?:HTTP|router) server is)}  # these have no model
     - {means: serving, contains: [all slots are idle, exceeds the available context size, "| stop processing: "]}
+    - means: serving  # steps of a request, which have the level of a warning
+      contains: ["- saving prompt with length", token for each active slot, n_past was set to]
+      vague: true
     - {means: stopping, contains: Received second interrupt}
     - {means: stopped, contains: cleaning up before exit, pattern: ^srv .*cleaning up before exit}  # after a failed start too
     - {means: dismissed, contains: stopping model instance name=, pattern: 'name=(?P<name>.{1,200})'}

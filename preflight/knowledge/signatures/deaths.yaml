@@ -33,10 +33,10 @@
     - contains: (core dumped)
       source: the shells
     - contains: Segmentation fault
-      pattern: '(?:^|\d |: )Segmentation fault'
+      pattern: '(?:^|\d |: |\][+-] )Segmentation fault'
       source: the shells and Slurm
     - contains: [Bus error, Aborted, Floating point exception, Trace/breakpoint trap]
-      pattern: '(?:^|tasks? [\d,-]+: )(?:Bus error|Aborted|Floating point exception|Trace/breakpoint trap)$|line \d+: \d+ (?:Bus|Aborted|Floating|Trace/)'
+      pattern: '(?:^|tasks? [\d,-]+: )(?:Bus error|Aborted|Floating point exception|Trace/breakpoint trap)$|(?:line \d+: \d+|\[\d+\][+-]) (?:Bus|Aborted|Floating|Trace/)'
       source: bash, dash and Slurm
     - contains: Main process exited
       pattern: 'code=(?:exited, status=(?!0|130|143)|dumped|killed, status=(?:4|6|7|8|9|11)/)'
@@ -52,23 +52,26 @@
     - contains: ["Exited (", "exited (", "Restarting ("]
       pattern: '(?:(?:^| )(?:Exited|Restarting)|container \S+ exited) \((?!0|130|137|143)\d+\)'
       source: docker ps, and Docker Compose on a dependency
-    - contains: ["Exit Code: ", "ExitCode", "exitCode", terminated with exit code]
-      pattern: '(?:^"?[Ee]xit ?Code"?[:=] ?|container die .*exitCode=|^command terminated with exit code )(?!0|130|137|143)\d'
+    - contains: ["Exit Code:", "Exit code:", "ExitCode", "exitCode", terminated with exit code]
+      pattern: '(?:^"?[Ee]xit ?[Cc]ode"?[:=] ?|container die .*exitCode=|^command terminated with exit code )(?!0|130|137|143)\d'
       source: docker inspect and events, and kubectl describe, get and exec
     - contains: [CrashLoopBackOff, Back-off restarting failed container, failed liveness probe, failed startup probe]
       source: the events of Kubernetes
     - contains: Exited with exit code
       pattern: 'tasks? [\d,-]+: Exited with exit code (?!0|130|137|143)\d'
-      source: Slurm
+      source: the strings of Slurm 22.05
     - contains: "; not expected)"
       pattern: '\((?:exit status (?!0|130|137|143)\d+|terminated by SIG(?!TERM|INT|HUP|KILL)\w+.*); not expected\)'
-      source: Supervisor
-    - contains: ["]+  Exit ", "]-  Exit "]
-      pattern: '\[\d+\][+-] Exit (?!130|137|143)\d'
-      source: bash, on a job in the background
-    - contains: ["zsh: ", terminated by signal]
-      pattern: '^zsh: (?:segmentation fault|abort|bus error)|terminated by signal (?:SIG(?:SEGV|ABRT|BUS|FPE)|6|7|8|11)\b'
-      source: zsh, fish and GNU time
+      source: Supervisor 4.2
+    - contains: ["]+  Exit ", "]-  Exit ", " + exit ", " - exit "]
+      pattern: '\[\d+\] ?[+-] [Ee]xit (?!130|137|143)\d'
+      source: bash and zsh, on a job in the background
+    - contains: [segmentation fault, IOT instruction, "abort  ", "abort (", "zsh: abort", bus error, floating point exception]
+      pattern: '^(?:zsh:|\[\d+\] [+-]?) ?(?:\d+ )?(?:segmentation fault|IOT instruction|abort|bus error|floating point exception)'
+      source: zsh 5.9
+    - contains: terminated by signal
+      pattern: 'terminated by signal (?:SIG(?:SEGV|ABRT|BUS|FPE)|6|7|8|11)\b'
+      source: fish 3.6 and GNU time
 
 - means: main
   contains: "in <module>"
@@ -80,6 +83,14 @@
   pattern: '^File ".*, in cmd$'
   source: paths in tracebacks
 
+# An engine's last word in a shutdown. Only its processes' exit follows.
+- means: fact
+  ends_shutdown: true
+  lines:
+    - {contains: [Application shutdown complete, "Finished server process ["], source: Uvicorn}
+    - {contains: Gracefully exiting... Remaining number of requests 0., source: a log of SGLang 1.0.1}
+    - {contains: cleaning up before exit, source: a log of llama.cpp's build 9222}
+
 # The launcher's word on a stop. systemd has these lines for every unit, so they never begin one.
 - lines:
     - {means: stopping, contains: Gracefully stopping, pattern: '^(?:\^C)*Gracefully stopping', source: Docker Compose}
@@ -90,8 +101,8 @@
 - severity: error
   source: the shells, systemd and Python's faulthandler
   lines:
-    - contains: [Illegal instruction, SIGILL, status=4/ILL]
-      pattern: '(?:^|\d \(?|: |signal )(?:Illegal instruction|SIGILL)|status=4/ILL|\*\*\* SIGILL'
+    - contains: [Illegal instruction, illegal hardware instruction, SIGILL, status=4/ILL]
+      pattern: '(?:^|\d \(?|: |signal |\][+-] )(?:Illegal instruction|SIGILL)|illegal hardware instruction|status=4/ILL|\*\*\* SIGILL'
       rule: illegal-instruction
       message: the program used an instruction that this processor does not have
       fix: Use a build for this processor, or build on this machine. In a virtual machine, pass the host's CPU model through.
@@ -108,6 +119,7 @@
     - contains: [OOMKilled, Out Of Memory, OUT_OF_MEMORY, container oom]
       pattern: 'OOMKilled(?!\W{0,4}(?i:false))|tasks? [\d,-]+: Out Of Memory|(?<!\w)OUT_OF_MEMORY\b|container oom [0-9a-f]{12}'
       source: Docker, Kubernetes and Slurm
+    - {contains: "Error Code 2: OutOfMemory", severity: cause, source: "TensorRT, in public logs"}
     - contains: [MemoryError, "[Errno 12]", "memory allocation of ", for thread-local data, "insufficient memory (attempted"]
       pattern: '^(?:[\w.]+\._Array)?MemoryError\b|Error: \[Errno 12\]|^memory allocation of \d+ bytes failed|^cannot allocate memory for|^ggml_\w+: insufficient'
       severity: cause
@@ -120,14 +132,15 @@
   fix: Look for "Out of memory" in the kernel's log (dmesg).
   source: the shells, Slurm, Supervisor, Docker and Kubernetes
   lines:
-    - contains: [Killed, "zsh: killed", SIGKILL, terminated by signal 9]
+    - contains: [Killed, "zsh: killed", "killed   ", SIGKILL, terminated by signal 9]
       pattern: >-
-        (?x) (?:^|[\].])Killed(?::\ 9)?$|:\ +\d+\ Killed\b|\[\d+\][+-]\ Killed\b|tasks?\ [\d,-]+:\ Killed$|^zsh:\ killed
+        (?x) (?:^|[\].])Killed(?::\ 9)?$|:\ +\d+\ Killed\b|\[\d+\][+-]\ Killed\b|tasks?\ [\d,-]+:\ Killed$
+        |^(?:zsh:|\[\d+\]\ [+-]?)\ ?(?:\d+\ )?killed\b
         |terminated\ by\ (?:signal\ )?(?:SIGKILL|9)\b
-    # 128 + SIGKILL, in the words of any launcher
-    - contains: [ode 137, "ode: 137", "ode:137", ode=137, 'ode": 137', 'ode":137', "Code:    137", "tatus 137", "tatus: 137", tatus=137, (137), xit 137, xit=137, "xit: 137",
+    # 128 + SIGKILL, or -9 from Python, in the words of any launcher
+    - contains: [ode 137, "ode: 137", "ode:137", ode=137, 'ode": 137', 'ode":137', "Exit Code:", ode -9, "ode: -9", ode=-9, "tatus 137", "tatus: 137", tatus=137, (137), xit 137, xit=137, "xit: 137",
         with 137, rc=137, Error 137]
-      pattern: '(?i)(?:\bexit(?:ed|ing)?(?: with)?(?: exit)?(?:[ _]?(?:code|status))?|\breturn[ _]?code|\brestarting|^rc|\] Error)\W{1,4}137\b(?!\.\d)'
+      pattern: '(?i)(?:\bexit(?:ed|ing)?(?: with)?(?: exit)?(?:[ _]?(?:code|status))?|\breturn[ _]?code|\brestarting|^rc|\] Error)\W{1,4}(?:137|(?<=-)9)\b(?!\.\d)'
 
 # Any other library's words for it. Like every guess, this counts only if the engine does not go on.
 - means: guess
