@@ -2,6 +2,7 @@
 
 import codecs
 import io
+import re
 import sys
 from collections.abc import Callable, Iterator
 from contextlib import ExitStack, contextmanager
@@ -16,6 +17,7 @@ from preflight.logscan.unpacking import PACKINGS, unpack
 STDIN = Path("-")
 
 _CHUNK = 1 << 20
+_ASCII_LINE = re.compile(rb"\n\0?[ -~]{24}")
 _MOST_PACKINGS = 4  # one inside the other
 
 
@@ -52,13 +54,19 @@ def _as_utf8(stream: BinaryIO, name: str) -> BinaryIO:
         advice = "save the log as plain text" if found.kind == "workbook" else found.advice
         raise InputError(f"{name} is {found.name}, not a log; {advice}, and give the file with the engine's output")
     if head.startswith((codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)):  # as PowerShell's > and Tee-Object write
-        return _from_utf16(stream)
+        return _from_utf16(stream, name)
     return stream
 
 
-def _from_utf16(stream: BinaryIO) -> BinaryIO:
+def _from_utf16(stream: BinaryIO, name: str) -> BinaryIO:
     decoder = codecs.getincrementaldecoder("utf-16")("replace")
-    return _stream(lambda: decoder.decode(stream.read(_CHUNK)).encode())
+
+    def next_chunk() -> bytes:
+        if _ASCII_LINE.search(chunk := stream.read(_CHUNK)):
+            raise InputError(f"{name} begins as UTF-16 and goes on as UTF-8; give each program's output by itself")
+        return decoder.decode(chunk).encode()
+
+    return _stream(next_chunk)
 
 
 def _peek(stream: BinaryIO) -> tuple[bytes, BinaryIO]:

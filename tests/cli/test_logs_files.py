@@ -113,3 +113,10 @@ def tarred(mode):
 def test_another_kind_of_file_is_named(data, says):
     result = logs(data)
     assert (result.code, says in " ".join(result.err.split())) == (2, True)
+
+
+def test_utf_8_appended_to_utf_16_is_refused_and_not_passed_over(tmp_path):
+    crash = b"RuntimeError: CUDA error: an illegal memory access was encountered\n"
+    (tmp_path / "mixed.log").write_bytes("INFO:     Application startup complete.\r\n".encode("utf-16") + crash)
+    result = preflight("logs", tmp_path / "mixed.log")
+    assert (result.code, "begins as UTF-16 and goes on as UTF-8" in result.err) == (2, True)
