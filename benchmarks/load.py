@@ -20,22 +20,22 @@ from statistics import fmean, stdev
 
 import psutil
 
-from preflight.checkpoint import hub
-from preflight.core.promises import Tests
-from preflight.core.secrets import Redactor
-from preflight.demo.kit import MODEL, MODEL_COMMIT, set_up
+from preflight.checkpoint.hub import snapshots as hub
+from preflight.commands.demo.kit import MODEL, MODEL_COMMIT, set_up
+from preflight.core.config.slo import Tests
+from preflight.core.util.secrets import Redactor
 from preflight.engines import ENGINES
 from preflight.pipeline.server import Server
-from preflight.pipeline.serving import free_ports
-from preflight.probes.asking import Asker
-from preflight.probes.client import Client
-from preflight.probes.endpoint import Endpoint
+from preflight.pipeline.stages.engine import free_ports
+from preflight.probes.client.endpoint import Endpoint
+from preflight.probes.client.prober import Prober
+from preflight.probes.client.requests import Client
+from preflight.probes.client.status import wait_until_ready
 from preflight.probes.load import Level, Traffic
-from preflight.probes.prober import Prober
 from preflight.probes.prompts import calibrate
+from preflight.probes.questions import QuestionRunner
 from preflight.probes.soak import Soaking
-from preflight.probes.status import wait_until_ready
-from preflight.report.progress import Progress
+from preflight.report.terminal.progress import Progress
 
 STREAM_RATE = 25_000 / 256  # tokens a second
 INPUT_TOKENS, OUTPUT_TOKENS = 256, 256
@@ -60,7 +60,7 @@ def metronome():
 async def traffic_to(url, lengths):
     endpoint = Endpoint(url, model=NAME)
     prober = Prober(Client(endpoint, Tests()), Server(endpoint), Redactor(), lambda _: None)
-    return Traffic(Asker(prober, 1, None), await calibrate(prober), *lengths, questions=[], stall_s=75)
+    return Traffic(QuestionRunner(prober, 1, None), await calibrate(prober), *lengths, questions=[], stall_s=75)
 
 
 def ours(url, concurrency, requests, lengths=(INPUT_TOKENS, OUTPUT_TOKENS)):

@@ -15,7 +15,7 @@ import pytest
 from preflight import api
 
 if TYPE_CHECKING:
-    from preflight.core.serving import StartedEngine
+    from preflight.core.facts.serving import StartedEngine
 
 _FIXTURE = "preflight_engine"
 _VALUES = ("engine", "image", "engine_version", "model_path", "gpus", "out")
@@ -102,8 +102,8 @@ class _Acceptance(pytest.Item):
 
     def runtest(self) -> None:
         """`incomplete` fails too: a skip would look green."""
-        from preflight.report.runs import print_runs
-        from preflight.report.terminal import make_console
+        from preflight.report.terminal.console import make_console
+        from preflight.report.terminal.runs import print_runs
 
         keywords = _keywords(self.config, self._target)
         try:

@@ -1,8 +1,8 @@
 import pytest
 from hypothesis import settings
 
-from preflight.demo.kit import set_up
-from preflight.report.progress import Progress
+from preflight.commands.demo.kit import set_up
+from preflight.report.terminal.progress import Progress
 from tests.support.nvml import Nvml
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)

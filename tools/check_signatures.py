@@ -20,8 +20,8 @@ from pathlib import Path
 from packaging.specifiers import SpecifierSet
 from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
+from preflight.core.config.signatures import Signature
 from preflight.core.names import EngineName
-from preflight.core.signatures import Signature
 from preflight.knowledge.kernels import Catalogue
 from preflight.knowledge.signatures import shipped
 

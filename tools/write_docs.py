@@ -12,15 +12,15 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 from typing import Any
 
-from preflight.core.matrix import Cell
+from preflight.commands.matrix import matrix_report
+from preflight.core.config.recipe import Recipe
+from preflight.core.facts.matrix import Cell
 from preflight.core.names import EngineName
-from preflight.core.recipe import Recipe
 from preflight.engines import ENGINES
 from preflight.knowledge import data, versions
 from preflight.knowledge.catalogue import rules
-from preflight.pipeline.matrix import matrix_report
 from preflight.recipe.shipped import read_recipe, shipped_files
-from preflight.report.recipes import HEADINGS, row_of
+from preflight.report.terminal.recipes import HEADINGS, row_of
 
 DOCS = Path(__file__).parent.parent / "docs"
 NOTICE = "<!-- Written by tools/write_docs.py. Change the data, not this text. -->"

@@ -12,12 +12,12 @@ from pathlib import Path
 from typing import TYPE_CHECKING
 
 from preflight.core.errors import EngineFailed, InputError, parse
-from preflight.core.places import expanded
+from preflight.core.util.paths import expanded
 
 if TYPE_CHECKING:
+    from preflight.core.facts.serving import StartedEngine
     from preflight.core.logs_report import LogsReport
     from preflight.core.runs import Runs
-    from preflight.core.serving import StartedEngine
 
 __all__ = ["EngineFailed", "InputError", "Interrupted", "logs", "plan", "run", "serve"]
 
@@ -56,13 +56,13 @@ def run(
 ) -> Runs:
     """Starts each engine of each recipe, tests it, and gives a verdict."""
     from preflight.api import arguments
-    from preflight.core.probes import Pace, parse_duration
-    from preflight.pipeline.baseline import find_baselines
-    from preflight.pipeline.extras import read_extras
-    from preflight.pipeline.host import read_order
+    from preflight.commands.host import read_order
+    from preflight.commands.run import run_jobs
+    from preflight.core.facts.probes import Pace, parse_duration
     from preflight.pipeline.options import RunOptions
-    from preflight.pipeline.run import run_jobs
-    from preflight.report.progress import Progress
+    from preflight.pipeline.stages.baseline import find_baselines
+    from preflight.pipeline.user_knowledge import read_user_knowledge
+    from preflight.report.terminal.progress import Progress
 
     overrides = arguments.overrides_from(engine, image, runtime, engine_version, _path(model_path), gpus, arch)
     jobs = arguments.jobs_of(recipes, overrides, launching=url is None)
@@ -75,7 +75,7 @@ def run(
         log=_path(log),
         api_key=parse("--api-key", arguments.key, api_key),
         pace=Pace(quick=quick, soak_s=parse("--soak", parse_duration, soak)),
-        extras=read_extras(_path(knowledge)),
+        knowledge=read_user_knowledge(_path(knowledge)),
         all_gpus=all_gpus,
         order=None if order is None else read_order(expanded(order)),
         baselines=() if baseline is None else find_baselines(fspath(baseline), jobs, folder),
@@ -103,11 +103,11 @@ def plan(
 ) -> Runs:
     """Checks recipes without a GPU or an engine."""
     from preflight.api import arguments
+    from preflight.commands.plan import PlanOptions, plan_jobs
     from preflight.host.snapshot import read_snapshot
     from preflight.knowledge.cuda import driver_version
-    from preflight.pipeline.extras import read_extras
-    from preflight.pipeline.plan import PlanOptions, plan_jobs
-    from preflight.report.progress import Progress
+    from preflight.pipeline.user_knowledge import read_user_knowledge
+    from preflight.report.terminal.progress import Progress
 
     overrides = arguments.overrides_from(engine, image, runtime, engine_version, _path(model_path), gpus, arch)
     jobs = arguments.jobs_of(recipes, overrides, launching=False)
@@ -116,7 +116,7 @@ def plan(
         offline=offline,
         driver=parse("--driver", driver_version, driver),
         host=None if host is None else read_snapshot(expanded(host)),
-        extras=read_extras(_path(knowledge)),
+        knowledge=read_user_knowledge(_path(knowledge)),
     )
     with Progress() as progress:
         return _unless_interrupted(plan_jobs(jobs, options, progress))
@@ -132,10 +132,10 @@ def logs(
     strict: bool = False,
 ) -> LogsReport:
     """Reads engine logs: the kernels chosen, fallbacks, and the root cause of a crash."""
+    from preflight.commands.logs import judge_logs
     from preflight.core.arch import Arch
     from preflight.core.names import EngineName, Format
-    from preflight.pipeline.extras import read_extras
-    from preflight.pipeline.logs import judge_logs
+    from preflight.pipeline.user_knowledge import read_user_knowledge
 
     if not files:
         raise InputError("name at least one log")
@@ -146,7 +146,7 @@ def logs(
         formats=[each for name in names if (each := parse("--format", Format, name))],
         checkpoint_path=_path(checkpoint),
         arch=parse("--arch", Arch, arch),
-        extras=read_extras(_path(knowledge)),
+        knowledge=read_user_knowledge(_path(knowledge)),
         strict=strict,
     )
 
@@ -166,9 +166,9 @@ def serve(
 ) -> Iterator[StartedEngine]:
     """Starts a recipe's engine after a run's checks, for your own requests, and stops it when the block ends."""
     from preflight.api import arguments
-    from preflight.pipeline.lending import lent
+    from preflight.commands.serve import serve_job
     from preflight.pipeline.options import RunOptions
-    from preflight.report.progress import Progress
+    from preflight.report.terminal.progress import Progress
 
     overrides = arguments.overrides_from(engine, image, None, engine_version, _path(model_path), gpus)
     job, *others = arguments.jobs_of([recipe], overrides, launching=True)
@@ -176,7 +176,7 @@ def serve(
         raise InputError(f"{job.name} has several engines; choose one with `engine`")
     options = RunOptions(out=expanded(out), offline=offline, strict=strict)
     arguments.check_no_event_loop()
-    with lent(job, options, Progress()) as started:
+    with serve_job(job, options, Progress()) as started:
         yield started
 
 

@@ -10,8 +10,8 @@ from typing import TYPE_CHECKING
 from urllib.parse import urlsplit
 
 from preflight.core.arch import Arch
+from preflight.core.config.job import Job
 from preflight.core.errors import InputError, parse
-from preflight.core.job import Job
 from preflight.core.names import ContainerRuntime, EngineName
 from preflight.recipe.jobs import load_jobs
 from preflight.recipe.overrides import Overrides

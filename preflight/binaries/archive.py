@@ -17,7 +17,7 @@ from preflight.binaries.blob import Unreadable
 from preflight.binaries.files import HEAD_SIZE, LLAMACPP_FILE, read_binary, unreadable, worth_opening, worth_reading
 from preflight.binaries.tree import MAX_TEXT, Tree
 from preflight.core.arch import Arch
-from preflight.core.binaries import Binary
+from preflight.core.facts.binaries import Binary
 
 MAX_MEMBER = 8 * 2**30
 _CHUNK = 2**20

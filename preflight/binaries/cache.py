@@ -8,7 +8,7 @@ from typing import TypeVar
 
 from preflight import __version__
 from preflight.core.model import Fact
-from preflight.core.places import cache_home
+from preflight.core.util.paths import cache_home
 
 F = TypeVar("F", bound=Fact)
 _FORMAT = 2  # raise it when the readers find something that the saved results lack

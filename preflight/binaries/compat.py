@@ -6,7 +6,7 @@ from collections.abc import Iterator, Mapping
 
 from preflight.binaries.environment import folders
 from preflight.binaries.tree import Tree
-from preflight.core.stack import Compat
+from preflight.core.facts.software import Compat
 from preflight.knowledge.cuda import asks_for_compat, numbers
 
 _LOADED_NAME = "libcuda.so.1"

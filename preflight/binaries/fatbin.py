@@ -6,7 +6,7 @@ from functools import cache
 from typing import NamedTuple
 
 from preflight.binaries.blob import Blob, Unreadable
-from preflight.core.targets import Target
+from preflight.core.facts.targets import Target
 
 MAGIC = b"\x50\xed\x55\xba"
 LZ4, ZSTD = 0x2000, 0x8000

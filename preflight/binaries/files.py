@@ -8,7 +8,7 @@ from preflight.binaries import elf, fatbin
 from preflight.binaries.blob import Blob, Unreadable
 from preflight.binaries.library import survey
 from preflight.core.arch import Arch
-from preflight.core.binaries import Binary, Libcuda, Library
+from preflight.core.facts.binaries import Binary, Libcuda, Library
 
 TENSORRT_MAGIC = b"ftrt"
 HEAD_SIZE = 64

@@ -9,8 +9,8 @@ from preflight.binaries.blob import Blob
 from preflight.binaries.fatbin import Module
 from preflight.binaries.kernels import Contents, contents_of, toolkit_of
 from preflight.core.arch import Arch
-from preflight.core.binaries import Coverage, Gap, Library
-from preflight.core.targets import Target
+from preflight.core.facts.binaries import Coverage, Gap, Library
+from preflight.core.facts.targets import Target
 from preflight.knowledge.cuda import numbers, tables
 from preflight.knowledge.libraries import role_of
 

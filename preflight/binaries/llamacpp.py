@@ -8,8 +8,8 @@ from preflight.binaries.compat import find_compat
 from preflight.binaries.environment import Hidden, folders
 from preflight.binaries.files import LLAMACPP_FILE
 from preflight.binaries.tree import Tree
-from preflight.core.binaries import Binary, Program
-from preflight.core.stack import Manifest, MissingLibrary, Software, Stack
+from preflight.core.facts.binaries import Binary, Program
+from preflight.core.facts.software import Manifest, MissingLibrary, Software, Stack
 
 _BACKEND = re.compile(r"libggml-(?!base)([a-z]+)(?:-([\w.]+?))?\.so[\d.]*")
 _DRIVER_LIBRARIES = ("libcuda.so", "libnvidia-")  # a container gets them as it starts; the host check covers them

@@ -8,9 +8,9 @@ from pathlib import Path
 
 from preflight.binaries import elf
 from preflight.binaries.blob import Blob
-from preflight.core.binaries import Program
-from preflight.core.stack import Processor
-from preflight.core.text import excerpt
+from preflight.core.facts.binaries import Program
+from preflight.core.facts.software import Processor
+from preflight.core.util.text import excerpt
 from preflight.knowledge.libraries import cpu_flags
 
 _CHUNK = 2**20

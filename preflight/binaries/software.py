@@ -10,8 +10,8 @@ from preflight.binaries.files import LIBCUDA_FILE, LLAMACPP_FILE
 from preflight.binaries.llamacpp import read_llamacpp
 from preflight.binaries.stack import read_stack
 from preflight.binaries.tree import Tree
+from preflight.core.facts.software import Software
 from preflight.core.names import EngineName
-from preflight.core.stack import Software
 from preflight.engines import ENGINES
 from preflight.knowledge.libraries import layouts
 

@@ -8,8 +8,8 @@ from collections.abc import Mapping, Sequence
 from preflight.binaries.compat import find_compat
 from preflight.binaries.environment import Environment, which
 from preflight.binaries.tree import Tree
-from preflight.core.binaries import Library
-from preflight.core.stack import FlashInfer, Stack, Torch
+from preflight.core.facts.binaries import Library
+from preflight.core.facts.software import FlashInfer, Stack, Torch
 from preflight.knowledge.libraries import layouts
 
 _CUDA_HOME = "/usr/local/cuda"

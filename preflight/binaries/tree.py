@@ -9,7 +9,7 @@ from pathlib import Path
 
 from preflight.binaries.files import read_binary, unreadable, worth_opening
 from preflight.core.arch import Arch
-from preflight.core.binaries import Binary
+from preflight.core.facts.binaries import Binary
 
 MAX_TEXT = 2**20
 

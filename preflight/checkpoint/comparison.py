@@ -7,9 +7,9 @@ from preflight.checkpoint.declared import Assigned
 from preflight.checkpoint.scheme import Declaration, Scheme
 from preflight.checkpoint.shards import Shards
 from preflight.checkpoint.stored import Stored
-from preflight.core.checkpoint import Disagreement
+from preflight.core.facts.checkpoint import Disagreement
 from preflight.core.findings import Evidence
-from preflight.core.text import counted, excerpt
+from preflight.core.util.text import counted, excerpt
 
 _SHOWN = 3
 

@@ -4,7 +4,7 @@ from dataclasses import dataclass
 from functools import cached_property
 
 from preflight.checkpoint.store import Store
-from preflight.checkpoint.table import Table, read_table
+from preflight.checkpoint.table import JsonObject, read_table
 from preflight.core.errors import InputError
 from preflight.core.names import Format
 
@@ -17,21 +17,21 @@ _MAX_LAYERS = 1024
 @dataclass(frozen=True)
 class Config:
     name: str  # config.json, or Mistral's params.json
-    top: Table
-    sidecar: Table
-    legacy: dict[str, Table]  # AutoGPTQ's and AutoAWQ's own files, by name
+    top: JsonObject
+    sidecar: JsonObject
+    legacy: dict[str, JsonObject]  # AutoGPTQ's and AutoAWQ's own files, by name
 
     @property
     def mistral(self) -> bool:
         return self.name == "params.json"
 
     @cached_property
-    def text(self) -> Table:
+    def text(self) -> JsonObject:
         """The language model's keys, wherever they are nested."""
         outer = self.top.table("thinker_config") or self.top
         inner = outer.table(*_NESTED)
         layers = (self.top, inner, inner.table("ffn_config"), self.top.table("moe", "ffn_config"))
-        return Table({key: value for layer in layers for key, value in layer.items() if value is not None})
+        return JsonObject({key: value for layer in layers for key, value in layer.items() if value is not None})
 
     @property
     def model_type(self) -> str:
@@ -104,6 +104,6 @@ def read_config(store: Store) -> Config:
         raise InputError(f"{store.where()} is not a checkpoint: it has no config.json, params.json or GGUF file")
     top = read_table(store, name)
     if name == "params.json":
-        top = Table({"dtype": read_table(store, "config.json").word("dtype", "torch_dtype"), **top})
+        top = JsonObject({"dtype": read_table(store, "config.json").word("dtype", "torch_dtype"), **top})
     legacy = {file: read_table(store, file) for file in ("quantize_config.json", "quant_config.json")}
     return Config(name, top, read_table(store, SIDECAR), legacy)

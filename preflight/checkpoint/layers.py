@@ -3,7 +3,7 @@
 import re
 from typing import NamedTuple
 
-from preflight.core.checkpoint import Component, Role
+from preflight.core.facts.checkpoint import Component, Role
 
 _ROOT = re.compile(r"^(?:(?:model|language_model|backbone|transformer|thinker|llm)\.)+")
 _BLOCK = re.compile(r"(?:^|\.)(?:layers|h|blocks|blk)\.(\d{1,9})(?:\.|$)")

@@ -9,7 +9,7 @@ from preflight.checkpoint.config import Config
 from preflight.checkpoint.layers import Layer, role_of
 from preflight.checkpoint.patterns import as_name
 from preflight.checkpoint.scheme import Declaration
-from preflight.core.checkpoint import Component, Role
+from preflight.core.facts.checkpoint import Component, Role
 
 _MLP = ("gate_proj", "up_proj", "down_proj")
 _NUMBERED_MLP = ("w1", "w3", "w2")

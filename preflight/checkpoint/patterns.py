@@ -9,7 +9,7 @@ from itertools import accumulate
 
 from preflight.checkpoint.layers import rootless
 from preflight.core.errors import InputError
-from preflight.core.text import excerpt
+from preflight.core.util.text import excerpt
 
 _FILTERS = threading.Lock()  # two threads in catch_warnings would restore each other's filters
 _IN_EXPERTS = re.compile(r"(.*\.experts)(?:\.\d+)?(\..+)?")

@@ -3,14 +3,14 @@
 import os
 from pathlib import Path
 
-from preflight.checkpoint import hub
 from preflight.checkpoint.files import gguf_parts, is_gguf_model
-from preflight.checkpoint.gguf_model import read_gguf
+from preflight.checkpoint.gguf.model import read_gguf
+from preflight.checkpoint.hub import snapshots as hub
 from preflight.checkpoint.shards import has_weights
 from preflight.checkpoint.store import BrokenFile, Store
 from preflight.checkpoint.transformer import read_transformer
-from preflight.core.checkpoint import Checkpoint
 from preflight.core.errors import InputError
+from preflight.core.facts.checkpoint import Checkpoint
 
 
 def read_checkpoint(path: Path, *, file: str | None = None) -> Checkpoint:

@@ -5,7 +5,7 @@ from typing import Annotated, NamedTuple
 import msgspec
 
 from preflight.checkpoint.store import BrokenFile, Store
-from preflight.core.checkpoint import FaultKind
+from preflight.core.facts.checkpoint import FaultKind
 
 MAX_HEADER_BYTES = 100_000_000  # the format's own limit
 

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from preflight.checkpoint.layers import Layer
 from preflight.checkpoint.patterns import Patterns
-from preflight.core.checkpoint import Activations
+from preflight.core.facts.checkpoint import Activations
 from preflight.core.names import Format
 
 _FOUR_BITS = (Format.NVFP4, Format.NVFP4_A16, Format.MXFP4, Format.INT4, Format.W4A8)

@@ -11,10 +11,10 @@ import msgspec
 
 from preflight.checkpoint.safetensors import Tensor, read_header
 from preflight.checkpoint.store import BrokenFile, Store
-from preflight.checkpoint.table import Table, json_bytes
-from preflight.core.checkpoint import Fault
+from preflight.checkpoint.table import JsonObject, json_bytes
 from preflight.core.errors import InputError
-from preflight.core.text import excerpt
+from preflight.core.facts.checkpoint import Fault
+from preflight.core.util.text import excerpt
 
 _NUMBERED = re.compile(r"(.*-)(\d{5})(-of-0?(\d{5})\.\w+)")
 _MAX_SHARDS = 10_000
@@ -108,7 +108,7 @@ def _read_index(store: Store, name: str, shards: Shards) -> list[str]:
         path = PurePosixPath(file)
         if path.is_absolute() or ".." in path.parts or not file.isprintable() or not 0 < len(file.encode()) < 256:
             raise InputError(f"{store.where(name)} names a file outside the checkpoint: '{excerpt(file, 80)}'")
-    shards.index, shards.indexed_size = index.weight_map, Table(index.metadata or {}).number("total_size")
+    shards.index, shards.indexed_size = index.weight_map, JsonObject(index.metadata or {}).number("total_size")
     return files
 
 

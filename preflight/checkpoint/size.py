@@ -8,7 +8,7 @@ from preflight.checkpoint.layers import role_of
 from preflight.checkpoint.outline import Outline
 from preflight.checkpoint.scheme import Declaration
 from preflight.checkpoint.shards import Shards
-from preflight.core.checkpoint import Size
+from preflight.core.facts.checkpoint import Size
 from preflight.core.names import Format
 
 # Look-up tables that an engine may keep in host memory.

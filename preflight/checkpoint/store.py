@@ -4,9 +4,9 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from preflight.checkpoint import hub
-from preflight.core.checkpoint import Fault, FaultKind
+from preflight.checkpoint.hub import snapshots as hub
 from preflight.core.errors import InputError
+from preflight.core.facts.checkpoint import Fault, FaultKind
 
 _LFS_POINTER = b"version https://git-lfs."
 

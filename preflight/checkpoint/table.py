@@ -6,13 +6,13 @@ from typing import Any
 
 from preflight.checkpoint.store import Store
 from preflight.core.errors import InputError
-from preflight.core.text import byte_size
+from preflight.core.util.text import byte_size
 
 MAX_JSON_BYTES = 128 * 2**20
 _WHOLE = re.compile(r"([1-9][0-9]{0,14})(?:\.0)?")
 
 
-class Table(dict[str, Any]):
+class JsonObject(dict[str, Any]):
     """Each getter takes the first of its keys that holds a value of its type."""
 
     def _first(self, kind: type, keys: tuple[str, ...]) -> Any:
@@ -33,11 +33,11 @@ class Table(dict[str, Any]):
     def strings(self, *keys: str) -> list[str]:
         return [item for item in self.sequence(*keys) if isinstance(item, str)]
 
-    def table(self, *keys: str) -> "Table":
-        return Table(self._first(dict, keys))
+    def table(self, *keys: str) -> "JsonObject":
+        return JsonObject(self._first(dict, keys))
 
-    def tables(self, key: str) -> dict[str, "Table"]:
-        return {name: Table(value) for name, value in self.table(key).items() if isinstance(value, dict)}
+    def tables(self, key: str) -> dict[str, "JsonObject"]:
+        return {name: JsonObject(value) for name, value in self.table(key).items() if isinstance(value, dict)}
 
 
 def json_bytes(store: Store, name: str) -> bytes:
@@ -48,10 +48,10 @@ def json_bytes(store: Store, name: str) -> bytes:
     return store.read(name, 0, store.size(name))
 
 
-def read_table(store: Store, name: str) -> Table:
+def read_table(store: Store, name: str) -> JsonObject:
     """A JSON file; empty if the checkpoint has no such file."""
     if name not in store.names:
-        return Table()
+        return JsonObject()
     where = store.where(name)
     try:
         value = json.loads(json_bytes(store, name))
@@ -63,4 +63,4 @@ def read_table(store: Store, name: str) -> Table:
         raise InputError(f"{where} is not usable JSON: it nests too deeply or holds an endless number") from None
     if not isinstance(value, dict):
         raise InputError(f"{where} must hold a JSON object, in braces")
-    return Table(value)
+    return JsonObject(value)

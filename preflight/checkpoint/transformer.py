@@ -16,10 +16,10 @@ from preflight.checkpoint.shards import Shards, read_shards
 from preflight.checkpoint.size import measure
 from preflight.checkpoint.store import BrokenFile, Store
 from preflight.checkpoint.stored import PLAIN, Stored, stored_layers
-from preflight.core.checkpoint import Checkpoint, Component, Disagreement, Part, Role, Shape, Split
-from preflight.core.context import context_of
+from preflight.core.facts.checkpoint import Checkpoint, Component, Disagreement, Part, Role, Shape, Split
+from preflight.core.facts.context import context_of
 from preflight.core.names import Format
-from preflight.core.text import excerpt
+from preflight.core.util.text import excerpt
 
 
 def read_transformer(store: Store) -> Checkpoint:

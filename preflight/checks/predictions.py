@@ -1,7 +1,7 @@
 """How much a predicted failure weighs."""
 
+from preflight.core.config.recipe import EngineEntry
 from preflight.core.findings import Finding, Status
-from preflight.core.recipe import EngineEntry
 
 
 def predicted_failure(planning: bool) -> Status:

@@ -9,7 +9,7 @@ import typer
 
 from preflight import __version__
 from preflight.cli.streams import Streams
-from preflight.cli.usage import Command
+from preflight.cli.usage import PlainHelpCommand
 from preflight.core.errors import InputError
 
 COMMANDS = (
@@ -45,7 +45,7 @@ def _app(words: list[str]) -> typer.Typer:
     for name in words[:1] if words and words[0] in COMMANDS else COMMANDS:
         command = getattr(import_module(f"preflight.cli.{name}"), name)
         summary = (command.__doc__ or "").partition("\n")[0]  # Typer's own is cut off at the line's end
-        app.command(name, cls=Command, short_help=summary)(command)
+        app.command(name, cls=PlainHelpCommand, short_help=summary)(command)
     return app
 
 
@@ -55,8 +55,8 @@ def main() -> None:
     try:
         _app(words)(prog_name="preflight")
     except InputError as error:
-        from preflight.core.secrets import Redactor
-        from preflight.core.text import printable
+        from preflight.core.util.secrets import Redactor
+        from preflight.core.util.text import printable
 
         for line in printable(Redactor()(str(error))).splitlines():
             print(f"error: {line}", file=sys.stderr)

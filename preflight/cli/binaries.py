@@ -27,10 +27,10 @@ def binaries(
 ) -> None:
     """Show which kernels cannot run on these GPUs. Needs no GPU, and runs nothing that it reads."""
     from preflight.cli.output import finish
+    from preflight.commands.binaries import binaries_report
     from preflight.core.findings import strictly
     from preflight.knowledge.cuda import driver_version
-    from preflight.pipeline.binaries import binaries_report
-    from preflight.report.binaries import print_binaries
+    from preflight.report.terminal.binaries import print_binaries
 
     words = [word for text in arch for word in text.replace(";", ",").split(",")]
     report = binaries_report(

@@ -21,7 +21,7 @@ def checkpoint(
 ) -> None:
     """Show the format that a checkpoint really has, and check its files. No weights are downloaded."""
     from preflight.cli.output import finish
-    from preflight.pipeline.checkpoint import inspect_checkpoint
-    from preflight.report.checkpoint import print_report
+    from preflight.commands.checkpoint import inspect_checkpoint
+    from preflight.report.terminal.checkpoint import print_report
 
     finish(inspect_checkpoint(target, revision=revision, file=file, offline=offline), print_report, as_json=as_json)

@@ -19,9 +19,9 @@ def compare(
 ) -> None:
     """Show what changed between two runs, and whether anything got worse."""
     from preflight.cli.output import finish
-    from preflight.core.comparison import DEFAULT_TOLERANCE_PERCENT
-    from preflight.pipeline.compare import compare_saved
-    from preflight.report.comparison import print_comparisons
+    from preflight.commands.compare import compare_saved
+    from preflight.core.facts.compare import DEFAULT_TOLERANCE_PERCENT
+    from preflight.report.terminal.compare import print_comparisons
 
     percent = parse("--tolerance", _percent, tolerance)
     report = compare_saved(old, new, DEFAULT_TOLERANCE_PERCENT if percent is None else percent)

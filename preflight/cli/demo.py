@@ -4,7 +4,7 @@ from pathlib import Path
 
 from preflight.cli.jobs import OutOption
 from preflight.cli.options import JsonOption, OfflineOption, StrictOption
-from preflight.core.places import expanded
+from preflight.core.util.paths import expanded
 
 
 def demo(
@@ -15,10 +15,10 @@ def demo(
 ) -> None:
     """Set up llama.cpp and a small model, then do a real run on the CPU."""
     from preflight.cli.output import finish
-    from preflight.demo.run import run_demo
+    from preflight.commands.demo.run import run_demo
     from preflight.pipeline.options import RunOptions
-    from preflight.report.progress import Progress
-    from preflight.report.runs import print_runs
+    from preflight.report.terminal.progress import Progress
+    from preflight.report.terminal.runs import print_runs
 
     with Progress() as progress:
         runs = run_demo(RunOptions(out=expanded(out), offline=offline, strict=strict), progress)

@@ -15,9 +15,9 @@ def explain(
     """Give a rule's meaning, causes and fix."""
     from preflight.core.report import Report
     from preflight.knowledge.catalogue import rules
-    from preflight.report.document import to_json
-    from preflight.report.rule import print_rule
-    from preflight.report.terminal import make_console, print_table
+    from preflight.report.store.document import to_json
+    from preflight.report.terminal.console import make_console, print_table
+    from preflight.report.terminal.explain import print_rule
 
     chosen = dict(sorted(rules().items()))
     if rule is not None:

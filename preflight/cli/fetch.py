@@ -15,10 +15,10 @@ def fetch(
     """Pull a recipe's images and download its weights, for `run --offline`."""
     from preflight.api.arguments import overrides_from
     from preflight.cli.output import finish
-    from preflight.pipeline.fetch import fetch_jobs
+    from preflight.commands.fetch import fetch_jobs
     from preflight.recipe.jobs import load_jobs
-    from preflight.report.progress import Progress
-    from preflight.report.runs import print_fetches
+    from preflight.report.terminal.progress import Progress
+    from preflight.report.terminal.runs import print_fetches
 
     chosen = load_jobs(recipes, overrides_from(engine, image, runtime))
     with Progress() as progress:

@@ -6,16 +6,9 @@ from typing import Annotated
 import typer
 
 from preflight.cli import jobs
-from preflight.cli.options import (
-    EngineOption,
-    JsonOption,
-    KnowledgeOption,
-    OfflineOption,
-    OrderOption,
-    StrictOption,
-)
+from preflight.cli.options import EngineOption, JsonOption, KnowledgeOption, OfflineOption, OrderOption, StrictOption
 from preflight.core.errors import parse
-from preflight.core.places import expanded
+from preflight.core.util.paths import expanded
 
 
 def fleet(
@@ -43,15 +36,15 @@ def fleet(
     """Run recipes on many hosts through Ansible, and set the results side by side."""
     from preflight.api.arguments import check_together, overrides_from
     from preflight.cli.output import finish
-    from preflight.core.probes import parse_duration
-    from preflight.fleet.ansible import Ansible
-    from preflight.fleet.inputs import read_jobs
-    from preflight.fleet.run import FleetOptions, run_fleet
-    from preflight.pipeline.extras import read_extras
-    from preflight.pipeline.host import read_order
+    from preflight.commands.fleet.ansible import Ansible
+    from preflight.commands.fleet.inputs import read_jobs
+    from preflight.commands.fleet.run import FleetOptions, run_fleet
+    from preflight.commands.host import read_order
+    from preflight.core.facts.probes import parse_duration
     from preflight.pipeline.options import RunOptions
-    from preflight.report.fleet import print_fleet
-    from preflight.report.progress import Progress
+    from preflight.pipeline.user_knowledge import read_user_knowledge
+    from preflight.report.terminal.fleet import print_fleet
+    from preflight.report.terminal.progress import Progress
 
     ansible = Ansible(inventory, limit)
     overrides = overrides_from(engine, None, None, gpus=gpus)
@@ -61,7 +54,7 @@ def fleet(
     ordered = read_order(files["order"]) if order else None
     check_together(chosen, overrides, RunOptions(all_gpus=all_gpus, order=ordered))
     parse("--soak", parse_duration, soak)
-    read_extras(files.get("knowledge"))
+    read_user_knowledge(files.get("knowledge"))
     switches = {"--all-gpus": all_gpus, "--quick": quick, "--offline": offline, "--strict": strict}
     values = {"--engine": engine, "--gpus": gpus, "--soak": soak}
     flags = [flag for flag, given in switches.items() if given]

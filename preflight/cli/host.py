@@ -6,7 +6,7 @@ from typing import Annotated
 import typer
 
 from preflight.cli.options import JsonOption, OrderOption, StrictOption
-from preflight.core.places import expanded
+from preflight.core.util.paths import expanded
 
 
 def host(
@@ -23,9 +23,9 @@ def host(
     survey = Child("survey")  # the driver answers while the rest is imported
 
     from preflight.cli.output import finish
+    from preflight.commands.host import read_order, save_snapshot, take_snapshot
     from preflight.host.inventory import read_host
-    from preflight.pipeline.host import read_order, save_snapshot, take_snapshot
-    from preflight.report.host import print_snapshot
+    from preflight.report.terminal.host import print_snapshot
 
     try:
         ordered = read_order(expanded(order)) if order else None

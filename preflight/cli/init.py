@@ -45,8 +45,8 @@ def init(
 
     Nothing in the command is run. What had to be assumed is marked CHECK.
     """
+    from preflight.commands.init import InitOptions, draft_recipe, read_input, write_new
     from preflight.core.names import EngineName, Format
-    from preflight.pipeline.init import InitOptions, draft_recipe, read_input, write_new
 
     options = InitOptions(
         engine=parse("--engine", EngineName, engine),

@@ -29,7 +29,7 @@ def logs(
     """Read engine logs: the kernels chosen, fallbacks, and the root cause of a crash."""
     from preflight import api
     from preflight.cli.output import finish
-    from preflight.report.logs import print_logs
+    from preflight.report.terminal.logs import print_logs
 
     report = api.logs(
         *files, engine=engine, format=format or (), checkpoint=checkpoint, arch=arch, knowledge=knowledge, strict=strict

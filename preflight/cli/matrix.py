@@ -22,11 +22,11 @@ def matrix(
 ) -> None:
     """Show which engine runs which format on which GPU."""
     from preflight.cli.output import finish
+    from preflight.commands.matrix import matrix_report
     from preflight.core.names import EngineName
-    from preflight.pipeline.extras import read_extras
-    from preflight.pipeline.matrix import matrix_report
-    from preflight.report.matrix import print_matrix
+    from preflight.pipeline.user_knowledge import read_user_knowledge
+    from preflight.report.terminal.matrix import print_matrix
 
     name = parse("--engine", EngineName, engine)
-    report = matrix_report(name, engine_version, parse_arch(arch), format, read_extras(knowledge).matrix)
+    report = matrix_report(name, engine_version, parse_arch(arch), format, read_user_knowledge(knowledge).matrix)
     finish(report, print_matrix, as_json=as_json)

@@ -9,8 +9,8 @@ from rich.console import Console
 
 from preflight.core.findings import Verdict
 from preflight.core.report import Report
-from preflight.report.document import to_json
-from preflight.report.terminal import make_console
+from preflight.report.store.document import to_json
+from preflight.report.terminal.console import make_console
 
 if TYPE_CHECKING:
     from preflight.core.runs import Runs
@@ -31,7 +31,7 @@ def finish(report: R, render: Callable[[Console, R], None], *, as_json: bool, in
 def finish_runs(work: Callable[[], "Runs"], *, as_json: bool) -> NoReturn:
     """For a function of the API that returns runs, or raises them with an interrupt."""
     from preflight.api import Interrupted
-    from preflight.report.runs import print_runs
+    from preflight.report.terminal.runs import print_runs
 
     try:
         runs = work()

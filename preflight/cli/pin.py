@@ -30,9 +30,9 @@ def pin(
     """Write the image's digest, the model's commit and the kernel packages' versions into a recipe."""
     from preflight.api.arguments import overrides_from
     from preflight.cli.output import finish
-    from preflight.pipeline.pin import PinOptions, pin_recipes
-    from preflight.report.pinned import print_pins
-    from preflight.report.progress import Progress
+    from preflight.commands.pin.recipes import PinOptions, pin_recipes
+    from preflight.report.terminal.pin import print_pins
+    from preflight.report.terminal.progress import Progress
 
     overrides = overrides_from(engine, image, runtime, engine_version)
     options = PinOptions(overrides, parse("--revision", _revision, revision), update, offline)

@@ -6,14 +6,7 @@ from typing import Annotated
 import typer
 
 from preflight.cli import jobs
-from preflight.cli.options import (
-    ArchOption,
-    EngineOption,
-    JsonOption,
-    KnowledgeOption,
-    OfflineOption,
-    StrictOption,
-)
+from preflight.cli.options import ArchOption, EngineOption, JsonOption, KnowledgeOption, OfflineOption, StrictOption
 
 
 def plan(

@@ -14,9 +14,9 @@ def recipes(
     """List the shipped recipes, or print one."""
     from preflight.core.report import Report
     from preflight.recipe.shipped import find_shipped, read_recipe, shipped_files
-    from preflight.report.document import to_json
-    from preflight.report.recipes import print_recipes, summary_of
-    from preflight.report.terminal import make_console
+    from preflight.report.store.document import to_json
+    from preflight.report.terminal.console import make_console
+    from preflight.report.terminal.recipes import print_recipes, summary_of
 
     paths = shipped_files() if name is None else [find_shipped(name)]
     if as_json:

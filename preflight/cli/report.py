@@ -9,7 +9,7 @@ import typer
 
 from preflight.cli.options import JsonOption
 from preflight.core.errors import InputError
-from preflight.core.places import expanded
+from preflight.core.util.paths import expanded
 
 Form = Literal["page", "markdown", "bundle"]
 _SUFFIXES: dict[Form, tuple[str, ...]] = {
@@ -34,13 +34,13 @@ def report(
 ) -> None:
     """Join saved runs into one handover. The exit code is their joint verdict."""
     from preflight.cli.output import EXIT_CODES, finish
-    from preflight.pipeline.handover import gather
-    from preflight.report.bundle import ROOT, write_bundle
-    from preflight.report.destination import deliver, free_name
+    from preflight.commands.report import gather
     from preflight.report.handover.html import to_html
     from preflight.report.handover.joined import handover
     from preflight.report.handover.markdown import to_markdown
-    from preflight.report.joined import print_joined
+    from preflight.report.store.bundle import ROOT, write_bundle
+    from preflight.report.store.destination import deliver, free_name
+    from preflight.report.terminal.report import print_joined
 
     form = _form(out, markdown=markdown, bundle=bundle, as_json=as_json)
     joined, sources = gather(runs)

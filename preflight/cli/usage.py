@@ -5,7 +5,7 @@ from typing import Any
 from typer.core import TyperArgument, TyperCommand
 
 
-class Command(TyperCommand):
+class PlainHelpCommand(TyperCommand):
     """Shows an argument as its metavar alone, where Typer adds braces, more dots and a Python type."""
 
     def collect_usage_pieces(self, ctx: Any) -> list[str]:

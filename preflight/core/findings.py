@@ -5,7 +5,7 @@ from collections.abc import Iterable
 from enum import Enum
 
 from preflight.core.model import Fact
-from preflight.core.text import counted
+from preflight.core.util.text import counted
 
 
 class Status(str, Enum):

@@ -2,9 +2,9 @@
 
 from pydantic import computed_field
 
+from preflight.core.facts.kernels import Selection
+from preflight.core.facts.log import LogFacts
 from preflight.core.findings import Finding, Verdict, verdict_of
-from preflight.core.kernels import Selection
-from preflight.core.log import LogFacts
 from preflight.core.model import Fact
 from preflight.core.report import Facts, Report
 

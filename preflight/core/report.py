@@ -4,22 +4,22 @@ from typing import Any
 
 from pydantic import Field, computed_field
 
-from preflight.core.binaries import Library
-from preflight.core.checkpoint import Checkpoint
-from preflight.core.collective import AllReduce
-from preflight.core.comparison import Comparison
+from preflight.core.config.order import Order
+from preflight.core.facts.all_reduce import AllReduce
+from preflight.core.facts.binaries import Library
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.facts.compare import Comparison
+from preflight.core.facts.host import Gpu, Host
+from preflight.core.facts.kernels import Selection
+from preflight.core.facts.log import LogFacts
+from preflight.core.facts.matrix import Cell
+from preflight.core.facts.probes import Answer, LoadLevel, Soak
+from preflight.core.facts.replicas import Replica
+from preflight.core.facts.serving import EngineFacts, ImageFacts, LaunchFacts, ModelFacts
+from preflight.core.facts.software import Stack
+from preflight.core.facts.telemetry import Telemetry
 from preflight.core.findings import Finding, Verdict, verdict_of
-from preflight.core.host import Gpu, Host
-from preflight.core.kernels import Selection
-from preflight.core.log import LogFacts
-from preflight.core.matrix import Cell
 from preflight.core.model import Fact
-from preflight.core.order import Order
-from preflight.core.probes import Answer, LoadLevel, Soak
-from preflight.core.replicas import Replica
-from preflight.core.serving import EngineFacts, ImageFacts, LaunchFacts, ModelFacts
-from preflight.core.stack import Stack
-from preflight.core.telemetry import Telemetry
 
 SCHEMA = 1
 

@@ -5,8 +5,8 @@ from typing import Any, Literal
 
 from pydantic import computed_field
 
+from preflight.core.config.job import Override
 from preflight.core.findings import Verdict, worst
-from preflight.core.job import Override
 from preflight.core.names import EngineName
 from preflight.core.report import Report
 

@@ -7,9 +7,9 @@ from typing import Any, ClassVar
 
 from packaging.version import InvalidVersion, Version
 
-from preflight.core.args import canonical, flags, has_flag
+from preflight.core.facts.serving import Identity
 from preflight.core.names import EngineName
-from preflight.core.serving import Identity
+from preflight.core.util.args import canonical, flags, has_flag
 
 
 @dataclass(frozen=True)

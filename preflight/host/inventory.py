@@ -4,8 +4,8 @@ import subprocess
 
 from pydantic import TypeAdapter, ValidationError
 
-from preflight.core.host import Host, HostFault
-from preflight.core.text import excerpt
+from preflight.core.facts.host import Host, HostFault
+from preflight.core.util.text import excerpt
 from preflight.host.child import Child
 
 TIMEOUT_S = 60  # without the persistence daemon, the driver first wakes every card

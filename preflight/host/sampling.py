@@ -6,8 +6,8 @@ import time
 from collections.abc import Callable
 from contextlib import suppress
 
-from preflight.core.telemetry import Telemetry
-from preflight.core.text import excerpt
+from preflight.core.facts.telemetry import Telemetry
+from preflight.core.util.text import excerpt
 from preflight.host.child import SAMPLE_NOW, Child
 from preflight.host.tally import Sample, Tally
 

@@ -7,9 +7,9 @@ from typing import Any
 from pydantic import ValidationError
 
 from preflight.core.errors import InputError
-from preflight.core.host import Host
+from preflight.core.facts.host import Host
 from preflight.core.report import SCHEMA
-from preflight.core.text import byte_size, excerpt
+from preflight.core.util.text import byte_size, excerpt
 from preflight.knowledge.cuda import driver_version
 
 MOST_BYTES = 32 * 2**20

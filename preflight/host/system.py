@@ -8,7 +8,7 @@ from contextlib import suppress
 from pathlib import Path
 from typing import Any
 
-from preflight.core.places import expanded
+from preflight.core.util.paths import expanded
 from preflight.host.files import kernel_path, made_up_root, text_of
 
 _DMI = {"vendor": "sys_vendor", "product": "product_name", "serial": "product_serial", "bios": "bios_version"}

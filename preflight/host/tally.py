@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Iterable, Sequence
 
-from preflight.core.host import Errors, Gpu, Link, Process, Slowdown, Xid, short_bus_id
+from preflight.core.facts.host import Errors, Gpu, Link, Process, Slowdown, Xid, short_bus_id
+from preflight.core.facts.telemetry import CardTelemetry, Point, Telemetry
 from preflight.core.model import Fact
-from preflight.core.telemetry import CardTelemetry, Point, Telemetry
 
 BUSY_PERCENT = 25
 MOST_POINTS = 120

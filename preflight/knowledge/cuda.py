@@ -5,8 +5,8 @@ from collections.abc import Mapping
 from functools import cache
 
 from preflight.core.arch import Arch
+from preflight.core.facts.targets import capability_of
 from preflight.core.model import Document
-from preflight.core.targets import capability_of
 from preflight.knowledge import data
 
 
@@ -17,7 +17,7 @@ class Toolkit(Document):
     compat_on: tuple[int, ...] = ()
 
 
-class Family(Document):
+class ProcessTree(Document):
     cuda: str | None = None  # the first toolkit that knows it
     later: dict[Arch, str] = {}  # the members that came with a later toolkit
     open_modules: bool = False
@@ -32,7 +32,7 @@ class Bulletin(Document):
 
 class Tables(Document):
     toolkits: tuple[Toolkit, ...]
-    families: dict[int, Family]
+    families: dict[int, ProcessTree]
     geforce_gib: dict[Arch, int]
     bulletins: tuple[Bulletin, ...]
 
@@ -58,8 +58,8 @@ def branch_of(driver: str) -> int:
     return numbers(driver)[0]
 
 
-def family(arch: Arch) -> Family:
-    return tables().families.get(capability_of(arch)[0], Family())
+def family(arch: Arch) -> ProcessTree:
+    return tables().families.get(capability_of(arch)[0], ProcessTree())
 
 
 def paired(cuda: str) -> Toolkit | None:

@@ -29,7 +29,7 @@ class Quirk(Document):
 
 
 def largest_card(arch: Arch) -> Card | None:
-    entry = data.load("knowledge/cards.yaml").get(arch)
+    entry = data.load("knowledge/gpus.yaml").get(arch)
     return Card.model_validate(entry) if entry else None
 
 

@@ -6,11 +6,11 @@ from contextlib import suppress
 from functools import cache
 
 from preflight.core.arch import Arch
-from preflight.core.args import canonical, flags, is_on
-from preflight.core.matrix import Several, Version
+from preflight.core.config.recipe import EngineEntry
+from preflight.core.facts.matrix import Several, Version
 from preflight.core.model import Document
 from preflight.core.names import EngineName, Format
-from preflight.core.recipe import EngineEntry
+from preflight.core.util.args import canonical, flags, is_on
 from preflight.knowledge import data
 
 _SHORTEST_ABBREVIATION = len("--ab")

@@ -8,13 +8,13 @@ from functools import cache
 from packaging.specifiers import SpecifierSet
 
 from preflight.core.arch import Arch
-from preflight.core.args import is_on
-from preflight.core.checkpoint import Activations
-from preflight.core.kernels import Computes, KernelEntry
-from preflight.core.matrix import WEIGHT_LAYERS
+from preflight.core.facts.checkpoint import Activations
+from preflight.core.facts.kernels import Computes, KernelEntry
+from preflight.core.facts.matrix import WEIGHT_LAYERS
 from preflight.core.model import Document
 from preflight.core.names import EngineName, Format
-from preflight.core.release import release_of
+from preflight.core.util.args import is_on
+from preflight.core.util.release import release_of
 from preflight.knowledge import data
 
 UNKNOWN = "unknown"

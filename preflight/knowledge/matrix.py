@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from functools import cache
 
 from preflight.core.arch import Arch
-from preflight.core.checkpoint import Activations, Checkpoint
-from preflight.core.matrix import Cell, MatrixRow, Traits, Variant, matrix_name
+from preflight.core.facts.checkpoint import Activations, Checkpoint
+from preflight.core.facts.matrix import Cell, MatrixRow, Traits, Variant, matrix_name
 from preflight.core.names import EngineName
-from preflight.core.release import release_of
+from preflight.core.util.release import release_of
 from preflight.knowledge import data, versions
 
 ARCHES = tuple(map(Arch, ("8.0", "8.6", "8.9", "9.0", "10.0", "10.3", "11.0", "12.0", "12.1")))
@@ -47,7 +47,7 @@ def traits_of(checkpoint: Checkpoint, activations: Activations | None = None) ->
     )
 
 
-class Table:
+class SupportMatrix:
     """The matrix of one version of one engine."""
 
     def __init__(self, engine: EngineName, version: str, extra: Sequence[MatrixRow] = ()) -> None:

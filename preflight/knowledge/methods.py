@@ -4,10 +4,10 @@ from collections.abc import Sequence
 from fnmatch import fnmatchcase
 from functools import cache
 
-from preflight.core.matrix import MatrixName, Several, Version, matrix_name
+from preflight.core.facts.matrix import MatrixName, Several, Version, matrix_name
 from preflight.core.model import Document
 from preflight.core.names import EngineName
-from preflight.core.release import is_within, release_of
+from preflight.core.util.release import is_within, release_of
 from preflight.knowledge import data
 
 

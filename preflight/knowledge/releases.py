@@ -5,10 +5,10 @@ from functools import cache
 from typing import Literal
 
 from preflight.core.arch import Arch
+from preflight.core.config.recipe import EngineEntry
 from preflight.core.model import Document
 from preflight.core.names import EngineName
-from preflight.core.recipe import EngineEntry
-from preflight.core.release import is_within, release_of
+from preflight.core.util.release import is_within, release_of
 from preflight.knowledge import data
 from preflight.knowledge.cuda import paired
 

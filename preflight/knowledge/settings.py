@@ -4,7 +4,7 @@ from collections.abc import Mapping
 from functools import cache
 from typing import Any
 
-from preflight.core.matrix import Several
+from preflight.core.facts.matrix import Several
 from preflight.core.model import Document
 from preflight.core.names import EngineName
 from preflight.knowledge import data

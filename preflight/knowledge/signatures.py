@@ -3,8 +3,8 @@
 from functools import cache
 from typing import Any
 
+from preflight.core.config.signatures import SHIPPED, Signature
 from preflight.core.names import EngineName
-from preflight.core.signatures import SHIPPED, Signature
 from preflight.knowledge import data
 
 # The order counts: of two signatures with one meaning, the earlier wins.

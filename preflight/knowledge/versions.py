@@ -4,7 +4,7 @@ from typing import Literal
 
 from preflight.core.model import Document
 from preflight.core.names import EngineName
-from preflight.core.release import release_of
+from preflight.core.util.release import release_of
 from preflight.knowledge import data
 
 Standing = Literal["covered", "newer", "older", "unreadable"]

@@ -2,9 +2,9 @@
 
 import re
 
+from preflight.core.facts.kernels import module_names
+from preflight.core.facts.log import Choice, Downgrade
 from preflight.core.findings import Evidence
-from preflight.core.kernels import module_names
-from preflight.core.log import Choice, Downgrade
 from preflight.core.names import Format
 from preflight.logscan.matcher import Hit
 

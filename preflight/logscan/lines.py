@@ -7,7 +7,7 @@ from itertools import takewhile
 from typing import NamedTuple
 
 from preflight.core.names import EngineName
-from preflight.core.text import printable
+from preflight.core.util.text import printable
 
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
 _STAMP = rf"\d{{4}}[-/]\d\d[-/]\d\d[T ]{_TIME}(?:Z|[+-]\d\d:?\d\d)?"

@@ -6,9 +6,9 @@ from collections.abc import Iterable, Iterator, Sequence
 from functools import cache
 from typing import NamedTuple, get_args
 
-from preflight.core.log import END_MARK, STOP_MARK
+from preflight.core.config.signatures import OF_FRAMES, Meaning, Signature
+from preflight.core.facts.log import END_MARK, STOP_MARK
 from preflight.core.names import EngineName
-from preflight.core.signatures import OF_FRAMES, Meaning, Signature
 from preflight.knowledge.signatures import shipped
 from preflight.logscan.lines import LLAMACPP_PARTS
 

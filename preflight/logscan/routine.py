@@ -15,8 +15,8 @@ from typing import NamedTuple
 
 from preflight.logscan import lines
 from preflight.logscan.matcher import Hit, Matcher
+from preflight.logscan.prefilter import Candidate, Prefilter
 from preflight.logscan.shapes import shapes_of, zeroed
-from preflight.logscan.sieve import Candidate, Sieve
 
 _MOST_REMEMBERED = 4 << 20  # bytes of lines; forgetting them only costs time
 
@@ -37,7 +37,7 @@ class Routine:
         self._matcher = matcher
         self.texts = {text: matcher.texts[text].encode() for text in matcher.routine_texts()}
         self._levels = matcher.level_texts()
-        self._sieve = Sieve({text: zeroed(words.encode()) for text, words in enumerate(matcher.texts)})
+        self._sieve = Prefilter({text: zeroed(words.encode()) for text, words in enumerate(matcher.texts)})
         self._by_shape: dict[bytes, _Parsed] = {}  # of the shapes that hold a text
         self._kept = range(0)  # the columns of every name with a digit in those shapes
         self._remembered = 0

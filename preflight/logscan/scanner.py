@@ -4,15 +4,15 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import get_args
 
-from preflight.core.log import LogFacts, Start, summary
+from preflight.core.config.signatures import Severity, Signature
+from preflight.core.facts.log import LogFacts, Start, summary
 from preflight.core.names import EngineName
-from preflight.core.signatures import Severity, Signature
 from preflight.logscan import lines
 from preflight.logscan.blocks import blocks
 from preflight.logscan.foreign import ForeignPrefix
 from preflight.logscan.matcher import Hit, Matcher
+from preflight.logscan.prefilter import LOOK_AHEAD, Candidate, Prefilter, with_what_follows
 from preflight.logscan.routine import Routine, Served
-from preflight.logscan.sieve import LOOK_AHEAD, Candidate, Sieve, with_what_follows
 from preflight.logscan.source import name_of, open_log
 from preflight.logscan.starts import Starts
 
@@ -32,16 +32,18 @@ def scan_starts(
     """
     matcher = Matcher(extra)
     routine = Routine(matcher)
-    sieve = Sieve({text: words.encode() for text, words in enumerate(matcher.texts) if text not in routine.texts})
+    prefilter = Prefilter(
+        {text: words.encode() for text, words in enumerate(matcher.texts) if text not in routine.texts}
+    )
     starts, foreign = Starts(name_of(path), engine), ForeignPrefix(matcher.has_meaning)
     served: set[int] = set()  # the kinds of routine lines since the last other line
     with open_log(path) as stream:
         log = with_what_follows(blocks(stream, name_of(path)))
-        for part in (part for block, ahead in log for part in _parts(block, ahead, sieve, routine)):
+        for part in (part for block, ahead in log for part in _parts(block, ahead, prefilter, routine)):
             if isinstance(part, Served):
                 for kind, (line, hits) in part.examples.items():
                     if kind not in served:
-                        starts.read(sieve.lines + 1, line, hits)
+                        starts.read(prefilter.lines + 1, line, hits)
                 served.update(part.examples)
                 continue
             served.clear()
@@ -49,19 +51,19 @@ def scan_starts(
             read_candidate(part, matcher, foreign, starts)
             if one_run and starts.has_stop_mark:
                 return starts.finish(part.number - 1)
-    return starts.finish(sieve.lines)
+    return starts.finish(prefilter.lines)
 
 
-def _parts(block: bytes, ahead: bytes, sieve: Sieve, routine: Routine) -> Iterator[Candidate | Served]:
+def _parts(block: bytes, ahead: bytes, prefilter: Prefilter, routine: Routine) -> Iterator[Candidate | Served]:
     """A block with more than routine lines is halved, so that a rare warning does not slow the lines around it."""
-    if sieve.lines and (served := routine.read(block)).is_all:  # the first line may be several joined ones
+    if prefilter.lines and (served := routine.read(block)).is_all:  # the first line may be several joined ones
         yield served
-        sieve.lines += served.line_breaks
+        prefilter.lines += served.line_breaks
     elif len(block) > _SMALL_BLOCK and (middle := block.find(b"\n", len(block) // 2, -1) + 1):
-        yield from _parts(block[:middle], block[middle : middle + LOOK_AHEAD] + ahead, sieve, routine)
-        yield from _parts(block[middle:], ahead, sieve, routine)
+        yield from _parts(block[:middle], block[middle : middle + LOOK_AHEAD] + ahead, prefilter, routine)
+        yield from _parts(block[middle:], ahead, prefilter, routine)
     else:
-        yield from (routine.read(part) if isinstance(part, bytes) else part for part in sieve.sift(block, ahead))
+        yield from (routine.read(part) if isinstance(part, bytes) else part for part in prefilter.sift(block, ahead))
 
 
 def strip_prefix(line: str) -> str:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator
 
-from preflight.core.signatures import Signature
+from preflight.core.config.signatures import Signature
 
 _QUOTED = r"""'(?:[^'\\]|\\.){0,2000}'|"(?:[^"\\]|\\.){0,2000}\""""
 _TOKEN = re.compile(rf"""\b(?P<key>\w+)=|['"](?P<item>\w+)['"]: |{_QUOTED}|(?P<open>[(\[{{])|(?P<close>[)\]}}])|\w+""")

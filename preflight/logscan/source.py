@@ -11,7 +11,7 @@ from pathlib import Path
 from typing import Any, BinaryIO, cast
 
 from preflight.core.errors import InputError
-from preflight.core.filetypes import HEAD, file_type
+from preflight.core.util.filetypes import HEAD, file_type
 from preflight.logscan.unpacking import PACKINGS, unpack
 
 STDIN = Path("-")

@@ -1,16 +1,16 @@
 """Keeps apart the services in a log, such as Compose's containers, and each start of their engines."""
 
-from preflight.core.log import END_MARK, MOST_WARNINGS, STOP_MARK, LogFacts, Start
+from preflight.core.facts.log import END_MARK, MOST_WARNINGS, STOP_MARK, LogFacts, Start
 from preflight.core.names import EngineName
 from preflight.logscan.lines import Line, exited_service
 from preflight.logscan.matcher import Hit
-from preflight.logscan.reading import Reading
+from preflight.logscan.start_parser import StartParser
 
 
 class _Service:
     def __init__(self, name: str, source: str) -> None:
         self.name, self._source = name, source
-        self.reading, self._line = Reading(source), 1
+        self.reading, self._line = StartParser(source), 1
         self._earlier: dict[str, Start] = {}
         self._was_engine = False
 
@@ -23,7 +23,7 @@ class _Service:
             self.reading.supersede()
             self._was_engine = self.is_engine
             self._keep(self._start(engine, number - 1, latest=False))
-            self.reading, self._line = Reading(self._source), number
+            self.reading, self._line = StartParser(self._source), number
         self.reading.read(number, line, hits)
 
     def starts(self, engine: EngineName | None, lines: int, *, judged: bool) -> list[Start]:

@@ -8,7 +8,7 @@ from collections.abc import Callable, Iterator
 from typing import Any, BinaryIO
 
 from preflight.core.errors import InputError
-from preflight.core.filetypes import BZIP2, GZIP, XZ, ZSTD, FileType
+from preflight.core.util.filetypes import BZIP2, GZIP, XZ, ZSTD, FileType
 
 _FEED = 1024  # packed bytes at a time, since they can grow many thousand times
 

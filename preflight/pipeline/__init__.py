@@ -1,1 +1,1 @@
-"""What each command does: collectors and checks, joined in order."""
+"""What runs share: the report builder, batches, interrupts, replicas and the stages."""

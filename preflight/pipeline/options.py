@@ -3,10 +3,10 @@
 from dataclasses import dataclass, field
 from pathlib import Path
 
-from preflight.core.order import Order
-from preflight.core.probes import Pace
+from preflight.core.config.order import Order
+from preflight.core.facts.probes import Pace
 from preflight.core.runs import RunReport
-from preflight.pipeline.extras import Extras
+from preflight.pipeline.user_knowledge import UserKnowledge
 
 
 @dataclass(frozen=True)
@@ -18,7 +18,7 @@ class RunOptions:
     log: Path | None = None  # of the server at `url`
     api_key: str | None = field(default=None, repr=False)
     pace: Pace = field(default_factory=Pace)
-    extras: Extras = field(default_factory=Extras)
+    knowledge: UserKnowledge = field(default_factory=UserKnowledge)
     all_gpus: bool = False
     order: Order | None = None
     baselines: tuple[RunReport, ...] = ()

@@ -5,16 +5,16 @@ import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
 
-from preflight.core.args import values_of
-from preflight.core.credentials import is_secret_name
+from preflight.core.config.job import Job
 from preflight.core.findings import Finding, Status
-from preflight.core.job import Job
-from preflight.core.secrets import SHORT_BELOW, Redactor
+from preflight.core.util.args import values_of
+from preflight.core.util.credentials import is_secret_name
+from preflight.core.util.secrets import SHORT_BELOW, Redactor
 from preflight.engines import ENGINES
-from preflight.knowledge.arguments import find_secrets, rewrite_secrets, text_of
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.secrets import hidden_values, redactor_of
-from preflight.knowledge.variables import is_harmless
+from preflight.knowledge.secrets.arguments import find_secrets, rewrite_secrets, text_of
+from preflight.knowledge.secrets.launch import hidden_values, redactor_of
+from preflight.knowledge.secrets.variables import is_harmless
 from preflight.recipe.variables import REFERENCE, expand, with_secrets
 
 _READ_BY_ENGINES = re.compile(r"(VLLM|SGLANG|SGL|TRTLLM|TLLM|LLAMA|GGML|NCCL|FLASHINFER|TRITON|CUDA|PYTORCH)_")

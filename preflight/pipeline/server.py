@@ -3,7 +3,7 @@
 from dataclasses import dataclass
 
 from preflight.core.findings import Evidence
-from preflight.probes.endpoint import Endpoint
+from preflight.probes.client.endpoint import Endpoint
 from preflight.runtimes.base import Running
 from preflight.runtimes.output import Output
 

@@ -5,9 +5,9 @@ from collections.abc import Callable
 from dataclasses import replace
 from pathlib import Path
 
-from preflight.core.collective import AllReduce, Attempt
 from preflight.core.errors import Unavailable
-from preflight.core.text import excerpt
+from preflight.core.facts.all_reduce import AllReduce, Attempt
+from preflight.core.util.text import excerpt
 from preflight.probes import all_reduce_script as script
 from preflight.runtimes.base import Command, Runtime
 

@@ -5,15 +5,15 @@ import re
 from collections.abc import AsyncIterator, Sequence
 from functools import partial
 
-from preflight.checks.answers import needed
-from preflight.core.matching import contains
-from preflight.core.probes import Answer
-from preflight.core.promises import Question
-from preflight.core.text import joined
-from preflight.probes.asking import Asker, Task, counting_task, question_task
-from preflight.probes.client import Request
+from preflight.checks.serving.answers import needed
+from preflight.core.config.slo import Question
+from preflight.core.facts.probes import Answer
+from preflight.core.util.matching import contains
+from preflight.core.util.text import joined
+from preflight.probes.client.requests import Request
+from preflight.probes.client.stream import Reply
 from preflight.probes.prompts import Scale, needle_prompt, new_needle, story_prompt
-from preflight.probes.stream import Reply
+from preflight.probes.questions import QuestionRunner, Task, counting_task, question_task
 
 
 class _BuiltInQuestion(Question):
@@ -71,7 +71,7 @@ _TOOL = {
 _NEEDLE_OVERHEAD = 24  # tokens, by which the fact and the question may exceed the story's instruction
 
 
-async def ask_questions(asker: Asker, questions: Sequence[Question], mark: float) -> AsyncIterator[Answer]:
+async def ask_questions(asker: QuestionRunner, questions: Sequence[Question], mark: float) -> AsyncIterator[Answer]:
     """Gives up on a model that keeps failing or filling its budget, once the mark is out of reach."""
     misses = costly = 0
     for number, question in enumerate(questions, 1):
@@ -85,7 +85,7 @@ async def ask_questions(asker: Asker, questions: Sequence[Question], mark: float
             return
 
 
-async def ask_decode(asker: Asker) -> AsyncIterator[Answer]:
+async def ask_decode(asker: QuestionRunner) -> AsyncIterator[Answer]:
     """Greedy and sampled, since the two verify a draft with different kernels."""
     budget = min(_DECODE_TOKENS, asker.budget())
     yield await asker.ask_once(counting_task(asker))
@@ -93,7 +93,7 @@ async def ask_decode(asker: Asker) -> AsyncIterator[Answer]:
     yield await asker.ask_once(Task("decode", sampled, None, lambda *_: None))
 
 
-async def ask_tools(asker: Asker) -> AsyncIterator[Answer]:
+async def ask_tools(asker: QuestionRunner) -> AsyncIterator[Answer]:
     """Several calls, since a parser that speculative decoding upsets still gets some through."""
     for city, unit in _CITIES.items():
         request = Request(f"Use the tool to get the weather in {city}, in {unit}.", asker.budget(), tool=_TOOL)
@@ -120,7 +120,7 @@ def _wrong_call(city: str, unit: str, _: str, reply: Reply) -> str | None:
     return None
 
 
-async def ask_needle(asker: Asker, scale: Scale, context: int) -> AsyncIterator[Answer]:
+async def ask_needle(asker: QuestionRunner, scale: Scale, context: int) -> AsyncIterator[Answer]:
     """The prompt and the room for the reply fill 99% of the context. More room means a shorter prompt."""
 
     async def ask(room: int) -> Answer:

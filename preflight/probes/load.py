@@ -7,15 +7,15 @@ from dataclasses import dataclass
 from operator import sub
 from typing import Any
 
-from preflight.checks.load import prompts_too_short, replies_unfit
-from preflight.core.probes import Answer, ClientLoad, Fault, FaultKind, LoadLevel, Workload
-from preflight.core.promises import Question
-from preflight.probes.asking import Asker, counting_task
-from preflight.probes.client import Request
+from preflight.checks.serving.load import prompts_too_short, replies_unfit
+from preflight.core.config.slo import Question
+from preflight.core.facts.probes import Answer, ClientLoad, Fault, FaultKind, LoadLevel, Workload
+from preflight.probes.client.requests import Request
+from preflight.probes.client.stream import Reply
 from preflight.probes.meters import ClientMeter, LengthMeter, Totals
 from preflight.probes.mixed import Mixer
 from preflight.probes.prompts import Scale, story_prompt
-from preflight.probes.stream import Reply
+from preflight.probes.questions import QuestionRunner, counting_task
 
 MOST_FAULTS = 20  # more would tell nothing new
 _STARTED_TOGETHER = 8
@@ -23,7 +23,7 @@ _STARTED_TOGETHER = 8
 
 @dataclass(frozen=True)
 class Traffic:
-    asker: Asker
+    asker: QuestionRunner
     scale: Scale
     input_tokens: int
     output_tokens: int

@@ -7,10 +7,10 @@ import time
 from contextlib import suppress
 from typing import TYPE_CHECKING, Protocol
 
-from preflight.core.probes import Api
-from preflight.probes.client import PATHS
-from preflight.probes.endpoint import Endpoint
-from preflight.probes.loop import run_interruptibly
+from preflight.core.facts.probes import Api
+from preflight.probes.client.endpoint import Endpoint
+from preflight.probes.client.loop import run_interruptibly
+from preflight.probes.client.requests import PATHS
 
 if TYPE_CHECKING:
     import aiohttp

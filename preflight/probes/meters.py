@@ -6,8 +6,8 @@ import time
 from collections.abc import Iterable
 from operator import sub
 
-from preflight.core.probes import ClientLoad, ReplyLengths, Spread
-from preflight.probes.stream import Reply
+from preflight.core.facts.probes import ClientLoad, LatencyStats, ReplyLengths
+from preflight.probes.client.stream import Reply
 
 _STEPS_AN_E_FOLD = 500  # a percentile is off by at most 0.1%
 _SHORTEST_S = 1e-6
@@ -20,7 +20,7 @@ _MOST_CPU, _MOST_LATE = 0.9, 0.1
 _SHORTEST_JUDGED_S = 1.0  # opening the connections is always a burst
 
 
-class Durations:
+class Histogram:
     """A histogram with logarithmic steps."""
 
     def __init__(self) -> None:
@@ -45,7 +45,7 @@ class Durations:
         self._squares += float((values * values).sum())
         self._max = float(values.max(initial=self._max))
 
-    def spread(self) -> Spread | None:
+    def spread(self) -> LatencyStats | None:
         """In milliseconds. Percentiles are interpolated between ranks, as NumPy's are."""
         self._count_waiting()
         ranks = self._counts.cumsum()
@@ -67,7 +67,7 @@ class Durations:
             **{f"p{percent}": percentile(percent / 100) for percent in (50, 90, 99)},
             "max": self._max,
         }
-        return Spread(count=count, **{name: round(value * 1000, 2) for name, value in seconds.items()})
+        return LatencyStats(count=count, **{name: round(value * 1000, 2) for name, value in seconds.items()})
 
 
 class Totals:
@@ -75,7 +75,7 @@ class Totals:
 
     def __init__(self) -> None:
         self.requests = self.input_tokens = self.output_tokens = self.cached_tokens = 0
-        self.ttft, self.tpot, self.itl, self.e2e = Durations(), Durations(), Durations(), Durations()
+        self.ttft, self.tpot, self.itl, self.e2e = Histogram(), Histogram(), Histogram(), Histogram()
 
     def add(self, reply: Reply) -> None:
         self.requests += 1

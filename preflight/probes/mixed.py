@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from preflight.core.probes import Answer, MixedAnswers
-from preflight.core.promises import Question
-from preflight.probes.asking import Asker, question_task
+from preflight.core.config.slo import Question
+from preflight.core.facts.probes import Answer, MixedAnswers
+from preflight.probes.questions import QuestionRunner, question_task
 
 _MOST_QUESTIONS = 16
 
@@ -19,7 +19,7 @@ def known_questions(questions: Sequence[Question], answers: Sequence[Answer]) ->
 class Mixer:
     """Asks the questions in turn, round after round."""
 
-    def __init__(self, asker: Asker, questions: Sequence[Question]) -> None:
+    def __init__(self, asker: QuestionRunner, questions: Sequence[Question]) -> None:
         self.started = self.finished = 0
         self._asker, self._questions = asker, questions
         self._right = 0

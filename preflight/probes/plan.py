@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from dataclasses import dataclass
 
-from preflight.core.promises import Question, Tests
+from preflight.core.config.slo import Question, Tests
 from preflight.probes.answers import BUILT_IN
 
 _QUICK_QUESTIONS, _QUICK_REQUESTS, _QUICK_OUTPUT_TOKENS = len(BUILT_IN), 4, 64

@@ -4,9 +4,9 @@ import random
 from dataclasses import dataclass
 from functools import cache
 
-from preflight.core.probes import Fault, FaultKind
-from preflight.probes.client import Request
-from preflight.probes.prober import Prober
+from preflight.core.facts.probes import Fault, FaultKind
+from preflight.probes.client.prober import Prober
+from preflight.probes.client.requests import Request
 
 _COLUMNS = [
     column.split()

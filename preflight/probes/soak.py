@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Callable
 from statistics import fmean
 
-from preflight.core.probes import Soak, SoakWindow
+from preflight.core.facts.probes import Soak, SoakWindow
 from preflight.probes.load import MOST_FAULTS, Traffic, in_lanes
 from preflight.probes.meters import ClientMeter, LengthMeter, Totals
 from preflight.probes.mixed import Mixer

@@ -9,11 +9,11 @@ from typing import Any, TypeVar
 from pydantic import BaseModel, ValidationError
 from pydantic_core import ErrorDetails
 
-from preflight.core.credentials import is_secret_name
 from preflight.core.errors import InputError, suggest
 from preflight.core.model import Document
-from preflight.core.text import excerpt
-from preflight.knowledge.secrets import without_assigned_values
+from preflight.core.util.credentials import is_secret_name
+from preflight.core.util.text import excerpt
+from preflight.knowledge.secrets.launch import without_assigned_values
 from preflight.recipe.yamltree import Location, Tree, read_tree
 
 D = TypeVar("D", bound=Document)

@@ -3,8 +3,8 @@
 import math
 import os
 
-from preflight.core.args import canonical, flags, has_flag
-from preflight.core.job import Job
+from preflight.core.config.job import Job
+from preflight.core.util.args import canonical, flags, has_flag
 from preflight.engines import ENGINES
 from preflight.recipe.document import located
 from preflight.recipe.paths import local_path

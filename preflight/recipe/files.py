@@ -6,7 +6,7 @@ from io import BufferedReader
 from pathlib import Path
 
 from preflight.core.errors import InputError
-from preflight.core.filetypes import file_type
+from preflight.core.util.filetypes import file_type
 
 
 @contextmanager

@@ -4,10 +4,10 @@ from collections.abc import Iterator, Sequence
 from pathlib import Path
 from typing import TypeVar
 
+from preflight.core.config.job import Job
+from preflight.core.config.recipe import EngineEntry, Model, ModelOverride, Recipe
 from preflight.core.errors import InputError
-from preflight.core.job import Job
 from preflight.core.model import Document
-from preflight.core.recipe import EngineEntry, Model, ModelOverride, Recipe
 from preflight.recipe.document import located, validate
 from preflight.recipe.entry import check_entry
 from preflight.recipe.overrides import Overrides

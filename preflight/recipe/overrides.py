@@ -9,11 +9,11 @@ from typing import Any
 from pydantic import TypeAdapter, ValidationError
 
 from preflight.core.arch import Arch
+from preflight.core.config.fields import Image
+from preflight.core.config.job import Job, Override
+from preflight.core.config.recipe import Gpus
 from preflight.core.errors import InputError, parse
-from preflight.core.fields import Image
-from preflight.core.job import Job, Override
 from preflight.core.names import ContainerRuntime, EngineName
-from preflight.core.recipe import Gpus
 from preflight.engines import ENGINES
 from preflight.recipe.paths import local_path
 

@@ -5,7 +5,7 @@ import re
 from pathlib import Path
 
 from preflight.core.names import is_hub_id
-from preflight.core.places import expanded
+from preflight.core.util.paths import expanded
 from preflight.recipe.variables import expand
 
 _HUB_PAGE = re.compile(r"https?://")

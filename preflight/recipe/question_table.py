@@ -8,7 +8,7 @@ from itertools import islice
 from pathlib import Path
 
 from preflight.core.errors import InputError
-from preflight.core.text import excerpt
+from preflight.core.util.text import excerpt
 
 _DELIMITERS = ",;\t|"
 _HEADER_LINES = 50  # a title and notes may stand above the header

@@ -9,9 +9,9 @@ from itertools import islice
 from pathlib import Path
 from typing import Any
 
+from preflight.core.config.slo import Question, Tests
 from preflight.core.errors import InputError
-from preflight.core.promises import Question, Tests
-from preflight.core.text import byte_size
+from preflight.core.util.text import byte_size
 from preflight.recipe import yamltree
 from preflight.recipe.document import validate
 from preflight.recipe.files import opened, refuse_unless_text

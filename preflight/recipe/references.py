@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterable, Sequence
 from itertools import count
 
-from preflight.core.credentials import is_placeholder
-from preflight.knowledge.arguments import Secret, rewrite_secrets
-from preflight.knowledge.secrets import shown_value
+from preflight.core.util.credentials import is_placeholder
+from preflight.knowledge.secrets.arguments import Secret, rewrite_secrets
+from preflight.knowledge.secrets.launch import shown_value
 
 
 class References:

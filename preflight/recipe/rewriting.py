@@ -12,8 +12,8 @@ from typing import Any
 
 import yaml
 
+from preflight.core.config.recipe import Recipe
 from preflight.core.errors import InputError
-from preflight.core.recipe import Recipe
 from preflight.recipe.document import validate
 from preflight.recipe.editing import Value, with_value
 from preflight.recipe.yamltree import Location, Tree, read_tree

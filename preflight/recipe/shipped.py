@@ -4,11 +4,11 @@ from collections.abc import Iterable
 from functools import cache
 from pathlib import Path
 
+from preflight.core.config.recipe import EngineEntry, Recipe
 from preflight.core.errors import InputError, suggest
 from preflight.core.names import EngineName, is_hub_id
-from preflight.core.places import expanded
-from preflight.core.recipe import EngineEntry, Recipe
-from preflight.core.release import release_of
+from preflight.core.util.paths import expanded
+from preflight.core.util.release import release_of
 from preflight.knowledge.data import PACKAGE
 from preflight.recipe.document import read_document
 

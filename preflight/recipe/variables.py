@@ -5,8 +5,8 @@ import os
 import re
 from collections.abc import Callable, Sequence
 
-from preflight.core.places import cache_home
-from preflight.knowledge.arguments import Secret, rewrite_secrets
+from preflight.core.util.paths import cache_home
+from preflight.knowledge.secrets.arguments import Secret, rewrite_secrets
 
 REFERENCE = re.compile(r"\$\{([A-Za-z_][A-Za-z0-9_]*)\}")
 

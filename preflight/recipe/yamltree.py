@@ -7,7 +7,7 @@ from typing import Any
 import yaml
 
 from preflight.core.errors import InputError
-from preflight.core.text import byte_size
+from preflight.core.util.text import byte_size
 from preflight.recipe.files import opened, refuse_unless_text
 from preflight.recipe.large_yaml import QUESTIONS_KEY, LargeLoader, TooLarge
 

@@ -8,8 +8,8 @@ from dataclasses import dataclass, field
 from pathlib import Path
 
 from preflight.core.arch import Arch
-from preflight.core.host import Gpu, Host
-from preflight.knowledge.secrets import redactor_of
+from preflight.core.facts.host import Gpu, Host
+from preflight.knowledge.secrets.launch import redactor_of
 from preflight.runtimes.output import Output
 
 STOP_GRACE_S = 10  # between SIGTERM and SIGKILL

@@ -13,11 +13,11 @@ from contextlib import contextmanager
 from pathlib import Path
 from typing import IO, TypeVar
 
-from preflight.core.args import has_flag, value_of
 from preflight.core.errors import Unavailable
+from preflight.core.facts.serving import ImageFacts
 from preflight.core.names import ContainerRuntime
-from preflight.core.serving import ImageFacts
-from preflight.core.text import excerpt
+from preflight.core.util.args import has_flag, value_of
+from preflight.core.util.text import excerpt
 from preflight.runtimes.base import Cards, Command, Running, Runtime
 from preflight.runtimes.images import call
 from preflight.runtimes.output import Output
@@ -109,7 +109,7 @@ class Container(Runtime):
     @contextmanager
     def _created(self) -> Iterator[str]:
         """The name of a container that is never started: the only way to an image's files."""
-        from preflight.runtimes.ledger import Entry
+        from preflight.runtimes.pidfiles import Entry
 
         client, name = self.image.runtime, f"{self._name}-files"
         entry = Entry(Path.cwd())

@@ -10,9 +10,9 @@ from typing import IO
 
 from preflight.binaries.cache import cached
 from preflight.core.errors import Unavailable
+from preflight.core.facts.serving import ImageFacts
 from preflight.core.model import Fact
 from preflight.core.names import ContainerRuntime
-from preflight.core.serving import ImageFacts
 from preflight.runtimes.images import call, qualified, repository_of
 from preflight.runtimes.storage import registry_manifest
 

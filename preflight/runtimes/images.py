@@ -10,9 +10,9 @@ from collections.abc import Callable
 from typing import Any
 
 from preflight.core.errors import Unavailable
+from preflight.core.facts.serving import ImageFacts
 from preflight.core.names import ContainerRuntime
-from preflight.core.serving import ImageFacts
-from preflight.core.text import excerpt
+from preflight.core.util.text import excerpt
 
 CLIENT_TIMEOUT_S = 60
 PULL_TIMEOUT_S = 6 * 3600

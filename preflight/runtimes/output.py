@@ -9,9 +9,9 @@ from contextlib import suppress
 from pathlib import Path
 from typing import IO
 
+from preflight.core.facts.log import END_MARK, STOP_MARK
 from preflight.core.findings import Evidence
-from preflight.core.log import END_MARK, STOP_MARK
-from preflight.core.text import excerpt
+from preflight.core.util.text import excerpt
 
 _BLOCK = 2**16
 _LONGEST_HELD = 2**20  # an unfinished line is held back, since a secret may straddle two reads

@@ -9,8 +9,8 @@ from preflight.core.errors import Unavailable
 from preflight.core.names import ContainerRuntime
 from preflight.runtimes.base import STOP_GRACE_S, Running
 from preflight.runtimes.images import call
-from preflight.runtimes.ledger import Entry, container_exists
 from preflight.runtimes.output import Output
+from preflight.runtimes.pidfiles import Entry, container_exists
 
 
 class RunningContainer(Running):

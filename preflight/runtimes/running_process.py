@@ -10,8 +10,8 @@ from pathlib import Path
 import psutil
 
 from preflight.runtimes.base import STOP_GRACE_S, Running
-from preflight.runtimes.ledger import Entry, describe, is_alive
 from preflight.runtimes.output import Output
+from preflight.runtimes.pidfiles import Entry, describe, is_alive
 
 _KILL_WAIT_S = 30  # a process that is stuck in the driver outlasts SIGKILL
 _CENSUS_S = 2
@@ -20,7 +20,7 @@ _CENSUS_S = 2
 class RunningProcess(Running):
     def __init__(self, argv: list[str], env: dict[str, str], output: Output) -> None:
         self._keeper = subprocess.Popen(
-            [sys.executable, str(Path(__file__).with_name("keeper.py"))],
+            [sys.executable, str(Path(__file__).with_name("supervisor.py"))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             stderr=subprocess.STDOUT,

@@ -9,7 +9,7 @@ from typing import Any
 
 from preflight.core.errors import Unavailable
 from preflight.core.names import ContainerRuntime
-from preflight.core.text import byte_size
+from preflight.core.util.text import byte_size
 from preflight.runtimes.images import call, qualified, repository_of
 
 _ARCHITECTURES = {"x86_64": "amd64", "aarch64": "arm64"}

@@ -4,7 +4,7 @@ import pytest
 
 from preflight.binaries.tree import Disk
 from preflight.core.arch import Arch
-from preflight.core.targets import Target
+from preflight.core.facts.targets import Target
 from tests.support import cuda
 
 GPUS = [Arch(number) for number in (80, 86, 89, 90, 100, 103, 110, 120, 121)]

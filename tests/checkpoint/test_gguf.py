@@ -7,7 +7,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from preflight.checkpoint.gguf_header import TYPES
+from preflight.checkpoint.gguf.header import TYPES
 from preflight.checkpoint.reader import read_checkpoint
 from preflight.core.errors import InputError
 from tests.support.checkpoints import LFS_POINTER, LLAMA, parts, write, write_gguf

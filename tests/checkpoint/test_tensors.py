@@ -8,7 +8,7 @@ from hypothesis import given
 from hypothesis import strategies as st
 
 from preflight.checkpoint.reader import read_checkpoint
-from preflight.checks.checkpoint import check_files
+from preflight.checks.checkpoint.contents import check_files
 from tests.support.checkpoints import (
     ATTENTION,
     DENSE,

@@ -3,7 +3,7 @@
 import pytest
 
 from preflight.checkpoint.reader import read_checkpoint
-from preflight.checks.checkpoint import check_format
+from preflight.checks.checkpoint.contents import check_format
 from preflight.core.names import Format
 from tests.support.checkpoints import LLAMA, MOE, modelopt, quantized, write
 

@@ -1,6 +1,6 @@
 import pytest
 
-from preflight.checks.driver import check_driver
+from preflight.checks.software.driver import check_driver
 from preflight.core.arch import Arch
 
 

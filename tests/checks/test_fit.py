@@ -3,8 +3,8 @@
 import pytest
 
 from preflight.checkpoint.reader import read_checkpoint
-from preflight.checks.fit import check_fit
-from preflight.core.job import Job
+from preflight.checks.checkpoint.fit import check_fit
+from preflight.core.config.job import Job
 from tests.support.checkpoints import LLAMA, MOE, quantized, sidecar, write
 
 GIB = 2**30

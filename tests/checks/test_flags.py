@@ -1,6 +1,6 @@
 import pytest
 
-from preflight.checks.flags import check_flags
+from preflight.checks.recipe.flags import check_flags
 from tests.support.matrix_cases import checkpoint, job
 
 

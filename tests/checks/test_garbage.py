@@ -2,7 +2,7 @@
 
 import pytest
 
-from preflight.checks.garbage import in_answer
+from preflight.checks.serving.garbage import in_answer
 
 HEALTHY = [
     "Paris!!!",

@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from preflight.checks.identity import check_served_model
-from preflight.checks.log_origin import check_log_origin
-from preflight.core.job import Job
-from preflight.core.log import LogFacts, Start
-from preflight.core.serving import Following, Identity
+from preflight.checks.log.origin import check_log_origin
+from preflight.checks.serving.identity import check_served_model
+from preflight.core.config.job import Job
+from preflight.core.facts.log import LogFacts, Start
+from preflight.core.facts.serving import Following, Identity
 
 COMMIT = "a" * 40
 CACHED = "/hub/models--org--model/snapshots/"

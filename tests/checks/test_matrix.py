@@ -2,9 +2,9 @@ import pytest
 
 from preflight.checkpoint.reader import read_checkpoint
 from preflight.checks.matrix import check_matrix
-from preflight.core.checkpoint import Checkpoint
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.facts.matrix import MatrixRow
 from preflight.core.findings import Verdict, verdict_of
-from preflight.core.matrix import MatrixRow
 from tests.support.matrix_cases import checkpoint, job
 from tests.support.program import corpus
 

@@ -4,9 +4,9 @@ from pathlib import Path
 
 import pytest
 
-from preflight.checks.pins import check_pins
+from preflight.checks.recipe.pins import check_pins
+from preflight.core.config.job import Job
 from preflight.core.errors import InputError
-from preflight.core.job import Job
 from preflight.core.report import Facts
 from preflight.recipe.overrides import Overrides
 

@@ -2,13 +2,13 @@
 
 import pytest
 
-from preflight.checks.problems import check_problems, check_warnings
+from preflight.checks.log.problems import check_problems, check_warnings
+from preflight.core.config.signatures import Signature
 from preflight.core.errors import InputError
-from preflight.core.signatures import Signature
 from preflight.knowledge.catalogue import rules
 from preflight.knowledge.signatures import FILES, entries
 from preflight.logscan.scanner import scan_log
-from preflight.pipeline.extras import read_extras
+from preflight.pipeline.user_knowledge import read_user_knowledge
 from tests.support.loglines import ILLEGAL, vllm
 
 NO_GRAPHS = vllm("CUDAGraphMode.FULL is not supported with X; setting cudagraph_mode=NONE", "WARNING")
@@ -19,7 +19,7 @@ def judge(tmp_path):
     def run(*lines, args=(), knowledge="signatures: []"):
         (tmp_path / "engine.log").write_text("\n".join(lines))
         (tmp_path / "own.yaml").write_text(knowledge)
-        log = scan_log(tmp_path / "engine.log", extra=read_extras(tmp_path / "own.yaml").signatures)
+        log = scan_log(tmp_path / "engine.log", extra=read_user_knowledge(tmp_path / "own.yaml").signatures)
         return [*check_problems(log, args=args), *check_warnings(log)]
 
     return run

@@ -4,10 +4,10 @@ from types import SimpleNamespace
 
 import pytest
 
-from preflight.checks import replicas
+from preflight.checks.serving import replicas
+from preflight.core.facts.host import Gpu
+from preflight.core.facts.probes import LoadLevel, Soak, SoakWindow
 from preflight.core.findings import Status
-from preflight.core.host import Gpu
-from preflight.core.probes import LoadLevel, Soak, SoakWindow
 from preflight.core.report import Facts
 from preflight.knowledge.catalogue import finding
 

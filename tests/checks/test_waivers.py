@@ -2,9 +2,9 @@ from datetime import date
 
 import pytest
 
-from preflight.checks.waivers import idle_waivers, waive
+from preflight.checks.recipe.waivers import idle_waivers, waive
+from preflight.core.config.recipe import Waiver
 from preflight.core.findings import Finding, Status
-from preflight.core.recipe import Waiver
 
 TODAY = date(2027, 1, 15)
 FOUND = [

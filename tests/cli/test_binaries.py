@@ -4,9 +4,9 @@ import zipfile
 
 import pytest
 
+from preflight.commands.binaries import binaries_report
 from preflight.core.arch import Arch
 from preflight.core.errors import InputError
-from preflight.pipeline.binaries import binaries_report
 from tests.support import cuda
 from tests.support.nvml import Nvml, card
 from tests.support.program import findings, preflight, statuses

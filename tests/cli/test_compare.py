@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from preflight.checkpoint.digest import sha256_of
-from preflight.report.checksums import as_list
+from preflight.core.util.digest import sha256_of
+from preflight.report.store.checksums import as_list
 from tests.support.compared import answers, level, made_up_run, save
 from tests.support.inprocess import preflight_here
 from tests.support.program import findings

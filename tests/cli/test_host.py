@@ -4,9 +4,9 @@ import json
 
 import pytest
 
+from preflight.commands.host import read_order
 from preflight.core.errors import InputError
 from preflight.host.snapshot import read_snapshot
-from preflight.pipeline.host import read_order
 from tests.support.hosts import ORDER, SNAPSHOT
 from tests.support.nvml import server, uuid_of
 from tests.support.program import findings, preflight, statuses

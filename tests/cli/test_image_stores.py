@@ -6,7 +6,7 @@ import pytest
 import yaml
 
 from preflight.checks.fleet import survey
-from preflight.core.serving import ImageFacts
+from preflight.core.facts.serving import ImageFacts
 from tests.support.compared import Compared, made_up_run
 from tests.support.fleet import host_run
 from tests.support.program import preflight, statuses

@@ -5,7 +5,7 @@ The logs are made up, in the formats of the engines and their launchers.
 
 import pytest
 
-from preflight.core.log import END_MARK, STOP_MARK
+from preflight.core.facts.log import END_MARK, STOP_MARK
 from tests.support.engine_logs import gemm, llamacpp, moe, sglang, trtllm, vllm
 from tests.support.inprocess import preflight_here
 from tests.support.loglines import ANSWERED, ILLEGAL, READY, TRACEBACK

@@ -6,7 +6,7 @@ import shutil
 import pytest
 import yaml
 
-from preflight.pipeline import pin as pinning
+from preflight.commands.pin import recipes as pinning
 from tests.support.hub import Hub
 from tests.support.inprocess import preflight_here
 from tests.support.program import findings, statuses

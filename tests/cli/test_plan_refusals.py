@@ -4,7 +4,7 @@ import pytest
 
 from preflight.checkpoint.reader import read_checkpoint
 from preflight.checks.matrix import check_matrix
-from preflight.core.checkpoint import Checkpoint
+from preflight.core.facts.checkpoint import Checkpoint
 from preflight.core.names import EngineName
 from preflight.knowledge import versions
 from preflight.knowledge.matrix import rows

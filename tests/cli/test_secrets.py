@@ -9,9 +9,9 @@ from pathlib import Path
 import pytest
 
 from preflight.core.findings import Status
-from preflight.core.secrets import fingerprint
+from preflight.core.util.secrets import fingerprint
 from preflight.knowledge.catalogue import finding
-from preflight.report.saved import read_runs
+from preflight.report.store.saved import read_runs
 from tests.support import engine_logs
 from tests.support.handover import save
 from tests.support.program import findings, preflight

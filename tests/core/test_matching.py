@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from preflight.core.matching import contains
-from preflight.core.promises import Question
+from preflight.core.config.slo import Question
+from preflight.core.util.matching import contains
 
 # The expected answer, replies that hold it, and replies that do not.
 CASES = [

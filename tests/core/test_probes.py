@@ -1,7 +1,7 @@
 import pytest
 
-from preflight.core.probes import parse_duration
-from preflight.core.promises import Question
+from preflight.core.config.slo import Question
+from preflight.core.facts.probes import parse_duration
 
 
 @pytest.mark.parametrize(

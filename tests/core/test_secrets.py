@@ -2,7 +2,7 @@
 
 import pytest
 
-from preflight.core.secrets import Redactor
+from preflight.core.util.secrets import Redactor
 
 
 @pytest.mark.parametrize(

@@ -4,7 +4,7 @@ import shlex
 
 import pytest
 
-from preflight.core.serving import Identity
+from preflight.core.facts.serving import Identity
 from preflight.engines import ENGINES
 from preflight.engines.base import Target
 

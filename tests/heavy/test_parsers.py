@@ -6,7 +6,7 @@ import subprocess
 
 import pytest
 
-from preflight.demo.kit import LLAMA_CPP_BUILD
+from preflight.commands.demo.kit import LLAMA_CPP_BUILD
 from preflight.engines import ENGINES
 from preflight.engines.base import Target
 from tests.support.sglang import installed

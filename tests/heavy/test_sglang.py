@@ -8,7 +8,7 @@ from pathlib import Path
 import psutil
 import pytest
 
-from preflight.demo.kit import MODEL, MODEL_COMMIT
+from preflight.commands.demo.kit import MODEL, MODEL_COMMIT
 from tests.support.program import findings, preflight, statuses
 from tests.support.recipes import FEW_TOKENS, everything_written, write_recipe
 from tests.support.sglang import cpu_engine, run_without_network

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from preflight.demo.kit import MODEL, MODEL_COMMIT
+from preflight.commands.demo.kit import MODEL, MODEL_COMMIT
 from tests.support.program import findings, preflight, statuses
 from tests.support.recipes import FEW_TOKENS, write_recipe
 from tests.support.sglang import cpu_engine, without_network

@@ -5,8 +5,8 @@ import shutil
 
 import pytest
 
-from preflight.checkpoint import hub
-from preflight.demo.kit import MODEL, MODEL_COMMIT
+from preflight.checkpoint.hub import snapshots as hub
+from preflight.commands.demo.kit import MODEL, MODEL_COMMIT
 from tests.support.probing import troubles
 from tests.support.program import statuses
 from tests.support.recipes import SMALL_TESTS, write_recipe

@@ -6,8 +6,8 @@ from xml.etree import ElementTree
 import pytest
 
 from preflight.checks.host.inventory import check_inventory
+from preflight.core.config.order import Order
 from preflight.core.findings import Status
-from preflight.core.order import Order
 from preflight.host import pci, system
 from preflight.host.kernel_log import KernelLog
 from tests.support.nvml import card, server, spark

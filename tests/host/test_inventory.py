@@ -4,7 +4,7 @@ import os
 
 import pytest
 
-from preflight.core.host import Errors, Link
+from preflight.core.facts.host import Errors, Link
 from preflight.host import inventory, pci, system
 from preflight.host.inventory import read_host
 from preflight.host.kernel_log import KernelLog, open_kernel_log

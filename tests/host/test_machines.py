@@ -2,7 +2,7 @@
 
 import pytest
 
-from preflight.pipeline.host import take_snapshot
+from preflight.commands.host import take_snapshot
 from tests.support.hosts import outcome
 from tests.support.nvml import card, spark
 

@@ -4,8 +4,8 @@ import json
 
 import pytest
 
-from preflight.core.host import Host
-from preflight.core.serving import ImageFacts
+from preflight.core.facts.host import Host
+from preflight.core.facts.serving import ImageFacts
 from preflight.runtimes.base import Cards, Command
 from preflight.runtimes.container import Container
 from tests.support.nvml import BUSY, server, uuid_of

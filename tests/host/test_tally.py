@@ -1,4 +1,4 @@
-from preflight.core.host import Errors, Gpu, Xid
+from preflight.core.facts.host import Errors, Gpu, Xid
 from preflight.host.tally import MOST_POINTS, Reading, Sample, Tally
 
 GPU = Gpu(index=0, uuid="GPU-a", name="Made-up GPU", arch="sm_120", errors=Errors(pcie_replays=10))

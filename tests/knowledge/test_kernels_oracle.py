@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from preflight.core.matrix import matrix_name
+from preflight.core.facts.matrix import matrix_name
 from preflight.core.names import EngineName, Format
 from preflight.knowledge.kernels import UNKNOWN, Catalogue, of_engine
 from preflight.knowledge.methods import methods_of

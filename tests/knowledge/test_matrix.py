@@ -3,11 +3,11 @@ from itertools import combinations
 import pytest
 
 from preflight.core.arch import Arch
-from preflight.core.matrix import MatrixRow, Traits
+from preflight.core.facts.matrix import MatrixRow, Traits
 from preflight.core.names import EngineName, Format
-from preflight.core.release import release_of
+from preflight.core.util.release import release_of
 from preflight.knowledge import versions
-from preflight.knowledge.matrix import ARCHES, Table, shipped_rows
+from preflight.knowledge.matrix import ARCHES, SupportMatrix, shipped_rows
 
 
 @pytest.mark.parametrize(
@@ -56,7 +56,7 @@ from preflight.knowledge.matrix import ARCHES, Table, shipped_rows
 )
 def test_cells(line):
     engine, version, arch, format, layer, support, kernel = line.split()
-    found = Table(EngineName(engine), version).cell(Arch(arch), format, layer)
+    found = SupportMatrix(EngineName(engine), version).cell(Arch(arch), format, layer)
     assert (found.support, found.kernel or "-") == (support, kernel)
 
 
@@ -132,14 +132,14 @@ def test_no_row_calls_a_format_native_on_a_gpu_without_its_cores(engine):
 def test_sm_120_has_an_answer_for_the_usual_formats(engine, version):
     for format in set(Format) - {Format.INT8, Format.W4A8}:
         for layer in ("linear", "moe"):
-            assert Table(EngineName(engine), version).cell(Arch("sm_120"), format, layer).support != "unknown"
+            assert SupportMatrix(EngineName(engine), version).cell(Arch("sm_120"), format, layer).support != "unknown"
 
 
 def test_a_users_row_beats_a_shipped_one_of_any_rank_within_its_versions():
     own = [MatrixRow(engine="vllm", before="0.33", arch="12.0", format="mxfp4", support="unsupported", source="ours")]
 
     def source(engine, version):
-        return Table(engine, version, own).cell(Arch("12.0"), "mxfp4", "moe", Traits(method="fp8")).source
+        return SupportMatrix(engine, version, own).cell(Arch("12.0"), "mxfp4", "moe", Traits(method="fp8")).source
 
     assert source(EngineName.VLLM, "0.32.0") == source(EngineName.VLLM, "0.11.0") == "ours"
     assert "ours" not in (source(EngineName.VLLM, "0.33.0"), source(EngineName.SGLANG, "0.5.22"))

@@ -11,9 +11,9 @@ from pathlib import Path
 import pytest
 
 from preflight.core.names import EngineName
-from preflight.core.release import release_of
+from preflight.core.util.release import release_of
 from preflight.knowledge.flags import flag_book
-from preflight.knowledge.matrix import Table, rows
+from preflight.knowledge.matrix import SupportMatrix, rows
 
 pytestmark = pytest.mark.heavy
 FOLDER = os.environ.get("PREFLIGHT_TEST_ENGINES")
@@ -77,6 +77,6 @@ def test_the_flags_that_are_read_exist_and_no_other_flag_passes_for_their_abbrev
     engine, version, package = release
     declared, book = set(declared_flags(engine, package)), flag_book(engine)
     read = {*book.config, *sum(book.kv_cache, ()), *book.attention[:1], *book.dtype, *book.context, *book.eager}
-    read |= {*book.tools.needs, *Table(engine, version).option_flags()}
+    read |= {*book.tools.needs, *SupportMatrix(engine, version).option_flags()}
     assert read <= declared
     assert not {(flag, name) for flag in declared for name in read if name != flag and name.startswith(flag)}

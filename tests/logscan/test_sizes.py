@@ -7,12 +7,12 @@ import re
 
 import pytest
 
-from preflight.core.log import END_MARK, STOP_MARK
+from preflight.core.facts.log import END_MARK, STOP_MARK
 from preflight.logscan import blocks, routine, scanner, shapes
 from preflight.logscan.foreign import ForeignPrefix
 from preflight.logscan.matcher import Matcher
+from preflight.logscan.prefilter import LOOK_AHEAD, Candidate
 from preflight.logscan.scanner import read_candidate, scan_starts
-from preflight.logscan.sieve import LOOK_AHEAD, Candidate
 from preflight.logscan.starts import Starts
 from tests.support.loglines import ANSWERED, ILLEGAL, MARLIN, READY, TRACEBACK, config, problems, sglang, vllm
 

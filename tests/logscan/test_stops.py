@@ -2,7 +2,7 @@
 
 import pytest
 
-from preflight.core.log import STOP_MARK
+from preflight.core.facts.log import STOP_MARK
 from preflight.logscan.scanner import scan_starts
 
 BANNER = "(APIServer pid=1) INFO 12-25 10:00:00 [api_server.py:1] vLLM API server version 0.35.0"

@@ -6,7 +6,7 @@ import subprocess
 import pytest
 
 from preflight.core.errors import InputError
-from preflight.pipeline.baseline import find_baselines
+from preflight.pipeline.stages.baseline import find_baselines
 from preflight.recipe.jobs import load_jobs
 from preflight.recipe.overrides import Overrides
 from tests.support.compared import found, level, made_up_run, save

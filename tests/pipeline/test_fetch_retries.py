@@ -13,7 +13,7 @@ from tests.support.recipes import made_up_files
 
 # ruff: noqa: F811
 WEIGHTS = "model.safetensors"
-IMPATIENT = "from preflight.checkpoint import retry; retry.PATIENCE_S = 1; from preflight.cli import main; main()"
+IMPATIENT = "from preflight.checkpoint.hub import retry; retry.PATIENCE_S = 1; from preflight.cli import main; main()"
 
 
 def ranges(hub, name=WEIGHTS):

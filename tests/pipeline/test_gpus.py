@@ -6,8 +6,8 @@ import time
 
 import pytest
 
-from preflight.checks.gpus import check_own_choice
-from preflight.core.recipe import EngineEntry
+from preflight.checks.host.gpu_choice import check_own_choice
+from preflight.core.config.recipe import EngineEntry
 from tests.support.nvml import card, uuid_of
 from tests.support.processes import wait_for
 from tests.support.program import findings, statuses

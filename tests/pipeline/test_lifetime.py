@@ -9,7 +9,7 @@ import sys
 import psutil
 import pytest
 
-from preflight.core.log import END_MARK, STOP_MARK
+from preflight.core.facts.log import END_MARK, STOP_MARK
 from tests.support.processes import alive, background_run, wait_for
 from tests.support.program import findings, statuses
 from tests.support.recipes import (

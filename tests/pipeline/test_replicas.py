@@ -8,9 +8,9 @@ from pathlib import Path
 import psutil
 import pytest
 
-from preflight.checks.gpus import choose_every_gpu
-from preflight.core.host import Gpu, Host
-from preflight.core.recipe import Gpus
+from preflight.checks.host.gpu_choice import choose_every_gpu
+from preflight.core.config.recipe import Gpus
+from preflight.core.facts.host import Gpu, Host
 from tests.support.hosts import host_of
 from tests.support.nvml import card, uuid_of
 from tests.support.processes import alive, background_run, wait_for

@@ -7,7 +7,7 @@ from pathlib import Path
 
 import pytest
 
-from preflight.report.folder import new_folder
+from preflight.report.store.folder import new_folder
 from tests.support.processes import answers, background, free_port, wait_for
 from tests.support.program import findings, preflight, statuses
 from tests.support.recipes import FEW_TOKENS, everything_written, llama_engine, llama_recipe, run, script

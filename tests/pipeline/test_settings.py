@@ -4,11 +4,11 @@ from pathlib import Path
 
 import pytest
 
-from preflight.checks.settings import check_settings
-from preflight.core.checkpoint import Checkpoint
-from preflight.core.job import Job
-from preflight.core.log import LogFacts
-from preflight.core.serving import EngineFacts
+from preflight.checks.serving.settings import check_settings
+from preflight.core.config.job import Job
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.facts.log import LogFacts
+from preflight.core.facts.serving import EngineFacts
 from preflight.knowledge.settings import settings_book
 from tests.support.engine_logs import VERSIONS, vllm
 from tests.support.program import findings

@@ -6,18 +6,18 @@ import sys
 import pytest
 
 from preflight.binaries import tree
-from preflight.checks.problems import check_problems
+from preflight.checks.log.problems import check_problems
 from preflight.checks.software.outcome import reconcile
 from preflight.core.arch import Arch
-from preflight.core.checkpoint import Checkpoint
+from preflight.core.config.job import Job
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.facts.software import Processor
 from preflight.core.findings import Status
-from preflight.core.job import Job
-from preflight.core.stack import Processor
 from preflight.logscan.scanner import scan_log
-from preflight.pipeline import software
-from preflight.pipeline.record import Record
-from preflight.pipeline.software import examine_software
-from preflight.report.progress import Progress
+from preflight.pipeline.builder import ReportBuilder
+from preflight.pipeline.stages import software
+from preflight.pipeline.stages.software import examine_software
+from preflight.report.terminal.progress import Progress
 from tests.support import cuda
 from tests.support.nvml import Nvml, card
 from tests.support.program import findings, preflight
@@ -42,7 +42,7 @@ def examine(arch="sm_120", driver=None, planning=True, checkpoint=None, model_pa
     entry = {"name": "vllm", "version": "0.35.0", **engine}
     model = {"id": "made/up", "format": "bf16"}
     job = Job(name="box", source="box.yaml", model=model, model_path=model_path, gpus=None, engine=entry)
-    record = Record(job, str)
+    record = ReportBuilder(job, str)
     record.note(checkpoint=checkpoint)
     found = examine_software(record, Progress(), image=None, arch=arch and Arch(arch), driver=driver, planning=planning)
     return found, record.facts

@@ -7,8 +7,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from preflight.probes.meters import Durations, Totals
-from preflight.probes.stream import Reply, StreamParser
+from preflight.probes.client.stream import Reply, StreamParser
+from preflight.probes.meters import Histogram, Totals
 from tests.support.probing import probe, probe_url, saying, setting, text_of, troubles
 from tests.support.program import findings, statuses
 from tests.support.scripted import Scripted
@@ -56,7 +56,7 @@ def test_latencies_follow_vllms_definitions():
 
 @given(st.lists(st.floats(0, 1000), min_size=1, max_size=50))
 def test_the_histogram_agrees_with_numpy(seconds):
-    durations = Durations()
+    durations = Histogram()
     durations.add(seconds)
     spread, ms = durations.spread(), numpy.array(seconds) * 1000
     expected = [ms.mean(), ms.std(), *numpy.percentile(ms, [50, 90, 99]), ms.max()]

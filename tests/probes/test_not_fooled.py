@@ -2,7 +2,7 @@
 
 import pytest
 
-from preflight.checks.garbage import in_count
+from preflight.checks.serving.garbage import in_count
 from tests.support.probing import probe, saying, setting, text_of, troubles
 
 WHOLE = ", ".join(map(str, range(1, 41)))

@@ -5,8 +5,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from preflight.core.probes import FaultKind
-from preflight.probes.stream import Reply, StreamParser
+from preflight.core.facts.probes import FaultKind
+from preflight.probes.client.stream import Reply, StreamParser
 from tests.support.program import corpus
 
 MADE_UP = (

@@ -2,11 +2,11 @@
 
 import pytest
 
-from preflight.checks.load import check_promises
-from preflight.core.probes import LoadLevel, ReplyLengths
-from preflight.core.promises import Expect
-from preflight.probes.stream import Reply, StreamParser, ToolCall
-from preflight.probes.usage import unbacked_tokens
+from preflight.checks.serving.load import check_promises
+from preflight.core.config.slo import Expect
+from preflight.core.facts.probes import LoadLevel, ReplyLengths
+from preflight.probes.client.stream import Reply, StreamParser, ToolCall
+from preflight.probes.client.usage import unbacked_tokens
 from tests.support.program import corpus
 
 

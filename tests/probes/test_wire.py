@@ -9,8 +9,8 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from preflight.probes import wire
-from preflight.probes.endpoint import Endpoint
+from preflight.probes.client import wire
+from preflight.probes.client.endpoint import Endpoint
 from tests.support import http
 
 TEXT = b"one\r\n\r\n0\r\n\r\ntwo"

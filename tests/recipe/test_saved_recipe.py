@@ -11,7 +11,7 @@ from preflight.core.report import Facts
 from preflight.recipe.jobs import load_jobs
 from preflight.recipe.overrides import Overrides
 from preflight.recipe.questions import MAX_QUESTIONS
-from preflight.report.resolved import resolved_recipe
+from preflight.report.store.recipe import resolved_recipe
 from tests.support.program import preflight
 from tests.support.recipes import SMALL_TESTS, run
 from tests.support.scripted import Scripted

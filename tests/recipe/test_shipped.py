@@ -6,10 +6,10 @@ import re
 import pytest
 
 from preflight.checks.matrix import check_matrix
-from preflight.core.args import has_flag, value_of
-from preflight.core.checkpoint import Checkpoint
+from preflight.core.config.slo import Expect
+from preflight.core.facts.checkpoint import Checkpoint
 from preflight.core.names import EngineName
-from preflight.core.promises import Expect
+from preflight.core.util.args import has_flag, value_of
 from preflight.engines import ENGINES
 from preflight.knowledge.flags import flag_book
 from preflight.recipe.overrides import version_in_tag

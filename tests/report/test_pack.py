@@ -14,14 +14,14 @@ from markdown_it import MarkdownIt
 from preflight.core.findings import Evidence, Status, Verdict
 from preflight.core.report import Facts
 from preflight.knowledge.catalogue import finding
-from preflight.report import pack
-from preflight.report.checksums import mismatches
 from preflight.report.handover.blocks import Diagnosis, Prose, Span, Table, inert
 from preflight.report.handover.html import to_html
 from preflight.report.handover.joined import handover, join
 from preflight.report.handover.junit import to_junit
 from preflight.report.handover.markdown import to_markdown
-from preflight.report.saved import read_runs
+from preflight.report.store import pack
+from preflight.report.store.checksums import mismatches
+from preflight.report.store.saved import read_runs
 from tests.support.handover import (
     HOSTILE,
     SCHEMA1,

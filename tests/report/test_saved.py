@@ -5,12 +5,12 @@ import json
 import pytest
 import yaml
 
+from preflight.core.config.recipe import Recipe
 from preflight.core.errors import InputError
-from preflight.core.recipe import Recipe
 from preflight.recipe.jobs import load_jobs
 from preflight.recipe.overrides import Overrides
-from preflight.report import saved
-from preflight.report.saved import read_runs
+from preflight.report.store import saved
+from preflight.report.store.saved import read_runs
 from tests.support.handover import SCHEMA1, save, server_run
 
 TEXT = (SCHEMA1 / "gpu/report.json").read_text()

@@ -3,7 +3,7 @@
 from preflight.core.findings import Status
 from preflight.core.report import Report
 from preflight.knowledge.catalogue import finding
-from preflight.report.terminal import make_console, print_findings, print_verdict
+from preflight.report.terminal.console import make_console, print_findings, print_verdict
 
 NEEDED = finding("order", Status.UNKNOWN, "the link was not seen", required=True)
 OPTIONAL = finding("gpu-code", Status.UNKNOWN, "the libraries were not read", required=False)

@@ -9,7 +9,7 @@ from pathlib import Path
 import pytest
 
 from preflight.core.arch import Arch
-from preflight.core.serving import ImageFacts
+from preflight.core.facts.serving import ImageFacts
 from preflight.runtimes.base import Cards, Command
 from preflight.runtimes.container import Container
 from preflight.runtimes.images import qualified

@@ -1,6 +1,6 @@
 import sys
 
-from preflight.core.secrets import Redactor
+from preflight.core.util.secrets import Redactor
 from preflight.runtimes.base import Command
 from preflight.runtimes.output import Output
 from preflight.runtimes.process import ProcessRuntime

@@ -4,12 +4,12 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from preflight.checks.kernels import check_kernels
+from preflight.checks.log.problems import check_problems
 from preflight.checks.matrix import check_matrix
-from preflight.checks.problems import check_problems
 from preflight.core.arch import Arch
-from preflight.core.checkpoint import Checkpoint, Part
+from preflight.core.config.job import Job
+from preflight.core.facts.checkpoint import Checkpoint, Part
 from preflight.core.findings import verdict_of
-from preflight.core.job import Job
 from preflight.logscan.scanner import scan_log
 
 VERSIONS = {"vllm": "0.35.0", "sglang": "1.0.1", "trtllm": "1.2.0", "llamacpp": "b9222"}

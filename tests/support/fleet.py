@@ -1,9 +1,9 @@
 """Made-up runs of made-up hosts."""
 
-from preflight.checks.gpus import choose_gpus
+from preflight.checks.host.gpu_choice import choose_gpus
+from preflight.core.config.recipe import Gpus
+from preflight.core.facts.host import Host
 from preflight.core.findings import Status
-from preflight.core.host import Host
-from preflight.core.recipe import Gpus
 from preflight.core.runs import RunReport
 from preflight.knowledge.catalogue import finding
 

@@ -9,12 +9,12 @@ from functools import cache
 
 import pytest
 
-from preflight.checks.comparison import compare_runs
+from preflight.checks.compare import compare_runs
 from preflight.core.findings import Evidence, Status, Waived
 from preflight.core.runs import RunReport
 from preflight.knowledge.catalogue import finding
-from preflight.report.document import to_json
-from preflight.report.pack import write_pack
+from preflight.report.store.document import to_json
+from preflight.report.store.pack import write_pack
 from tests.support.program import ROOT
 
 SCHEMA1 = ROOT / "tests/fixtures/schema1"

@@ -1,8 +1,8 @@
 """Made-up hosts as facts, for checks that need no driver."""
 
+from preflight.core.config.order import Order
+from preflight.core.facts.host import Gpu, Host, Pair
 from preflight.core.findings import Status, verdict_of
-from preflight.core.host import Gpu, Host, Pair
-from preflight.core.order import Order
 from preflight.host.snapshot import read_snapshot
 from tests.support.nvml import uuid_of
 from tests.support.program import ROOT

@@ -2,8 +2,8 @@
 
 from pathlib import Path
 
-from preflight.core.checkpoint import Checkpoint, Part
-from preflight.core.job import Job
+from preflight.core.config.job import Job
+from preflight.core.facts.checkpoint import Checkpoint, Part
 
 
 def job(engine="vllm", version="0.35.0", arch="sm_120", args="", env=None, tests=None, model="example/model"):

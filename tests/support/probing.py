@@ -2,14 +2,14 @@
 
 from pathlib import Path
 
-from preflight.core.job import Job
-from preflight.core.probes import Pace
-from preflight.core.secrets import Redactor
-from preflight.pipeline.probing import Cues, required_tests, run_tests
-from preflight.pipeline.record import Record
+from preflight.core.config.job import Job
+from preflight.core.facts.probes import Pace
+from preflight.core.util.secrets import Redactor
+from preflight.pipeline.builder import ReportBuilder
 from preflight.pipeline.server import Server
-from preflight.probes.endpoint import Endpoint
-from preflight.report.progress import Progress
+from preflight.pipeline.stages.tests import LoadHooks, required_tests, run_tests
+from preflight.probes.client.endpoint import Endpoint
+from preflight.report.terminal.progress import Progress
 from tests.support.scripted import VERSION, Scripted
 
 SMALL_LOAD = {"concurrency": [1, 4], "requests": 4, "input_tokens": 100, "output_tokens": 40}
@@ -27,9 +27,9 @@ def probe_url(url, *, load=None, expect=None, quick=False, soak_s=None, running=
         expect=expect or {},
     )
     pace = Pace(quick, soak_s)
-    record = Record(job, Redactor(), required=required_tests(job, pace))
-    run_tests(Server(Endpoint(url, model="made-up"), running=running), record, Progress(), pace, Cues())
-    return record.finish().as_json()
+    builder = ReportBuilder(job, Redactor(), required=required_tests(job, pace))
+    run_tests(Server(Endpoint(url, model="made-up"), running=running), builder, Progress(), pace, LoadHooks())
+    return builder.finish().as_json()
 
 
 def probe(script=None, **options):

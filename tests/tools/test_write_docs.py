@@ -3,7 +3,7 @@ import shutil
 
 import pytest
 
-from preflight.core.recipe import Recipe
+from preflight.core.config.recipe import Recipe
 from preflight.knowledge.catalogue import rules
 from preflight.recipe.shipped import shipped_files
 from tools import write_docs

@@ -6,11 +6,11 @@ from dataclasses import replace
 from preflight.checkpoint.config import SIDECAR, Config
 from preflight.checkpoint.dialects import compressed, floats, integers, modelopt, quark
 from preflight.checkpoint.scheme import Declaration, Unrecognised
-from preflight.checkpoint.table import Table
+from preflight.checkpoint.table import JsonObject
 from preflight.core.errors import InputError
-from preflight.core.text import excerpt
+from preflight.core.util.text import excerpt
 
-_DIALECTS: dict[str, Callable[[Table, Config], Declaration]] = {
+_DIALECTS: dict[str, Callable[[JsonObject, Config], Declaration]] = {
     "modelopt": modelopt.read,
     "compressed-tensors": compressed.read,
     "quark": quark.read,
@@ -40,23 +40,23 @@ _ALIASES = {
 }
 
 
-def find_block(config: Config) -> tuple[str, Table]:
+def find_block(config: Config) -> tuple[str, JsonObject]:
     """The file and the block that count, in vLLM's order. The block is empty for an unquantized checkpoint."""
     for key in ("quantization_config", "compression_config"):
         if not isinstance(config.text.get(key) or {}, dict):
             raise InputError(f"{config.name}: {key} must be a JSON object")
     candidates = [
-        (config.name, _mistral_block(config.top.table("quantization")) if config.mistral else Table()),
+        (config.name, _mistral_block(config.top.table("quantization")) if config.mistral else JsonObject()),
         (config.name, config.top.table("quantization_config")),
         (SIDECAR, config.sidecar),
         (config.name, config.top.table("compression_config")),
         (config.name, config.text.table("quantization_config", "compression_config", "quantization")),
         *config.legacy.items(),
     ]
-    return next(((name, block) for name, block in candidates if block), (config.name, Table()))
+    return next(((name, block) for name, block in candidates if block), (config.name, JsonObject()))
 
 
-def declare(block: Table, config: Config) -> Declaration:
+def declare(block: JsonObject, config: Config) -> Declaration:
     """Raises Unrecognised."""
     if not block:
         return Declaration()
@@ -69,7 +69,7 @@ def declare(block: Table, config: Config) -> Declaration:
     return replace(declared, method=method, kv_cache=kv_cache, kv_cache_sidecar_only=bool(sidecar and not own))
 
 
-def spelled_method(block: Table) -> str | None:
+def spelled_method(block: JsonObject) -> str | None:
     """The name by which an engine looks up its loader, whether or not there is a dialect for it here."""
     try:
         method = _method(block)
@@ -80,7 +80,7 @@ def spelled_method(block: Table) -> str | None:
     return excerpt(block.word("quant_method") or method, 60)
 
 
-def _method(block: Table) -> str:
+def _method(block: JsonObject) -> str:
     if named := block.word("quant_method").replace("_", "-"):
         return "modelopt" if named.startswith("modelopt") else _ALIASES.get(named, named)
     if "quant_algo" in modelopt.flat(block):
@@ -96,10 +96,10 @@ def _method(block: Table) -> str:
     raise Unrecognised("the quantization config names no method (quant_method)")
 
 
-def _mistral_block(block: Table) -> Table:
+def _mistral_block(block: JsonObject) -> JsonObject:
     if not (weights := block.word("qformat_weight")):
         return block
     if weights != "fp8_e4m3":
-        return Table(quant_method=weights)
+        return JsonObject(quant_method=weights)
     blocks = [block.number("block_size_out"), block.number("block_size_in")]
-    return Table(quant_method="fp8", weight_block_size=blocks if block.word("qscheme_weight") == "block" else None)
+    return JsonObject(quant_method="fp8", weight_block_size=blocks if block.word("qscheme_weight") == "block" else None)

@@ -4,10 +4,10 @@ from preflight.checkpoint.config import Config
 from preflight.checkpoint.dialects.numeric import Numbers, block_width, scheme_for
 from preflight.checkpoint.patterns import Patterns
 from preflight.checkpoint.scheme import Declaration, Scheme, Target, Unrecognised
-from preflight.checkpoint.table import Table
+from preflight.checkpoint.table import JsonObject
 
 
-def read(block: Table, _: Config) -> Declaration:
+def read(block: JsonObject, _: Config) -> Declaration:
     groups = block.tables("config_groups")
     if len(groups) != len(block.table("config_groups")):
         raise Unrecognised("a group in config_groups does not describe its weights")
@@ -36,7 +36,7 @@ def _class_kind(name: str) -> str:
     return "experts" if "Expert" in name or "moe" in name.lower() else "linear" if "Linear" in name else "other"
 
 
-def _numbers(args: Table) -> Numbers | None:
+def _numbers(args: JsonObject) -> Numbers | None:
     if not args:
         return None
     group, block = args.number("group_size"), block_width(args.sequence("block_structure"))

@@ -8,19 +8,19 @@ from preflight.checkpoint.dialects import modelopt
 from preflight.checkpoint.dialects.numeric import block_width
 from preflight.checkpoint.patterns import Patterns
 from preflight.checkpoint.scheme import Declaration, Scheme, Target, Unrecognised, targets_of
-from preflight.checkpoint.table import Table
+from preflight.checkpoint.table import JsonObject
 from preflight.core.names import Format
-from preflight.core.text import excerpt
+from preflight.core.util.text import excerpt
 
 
-def skipped(block: Table) -> Patterns:
+def skipped(block: JsonObject) -> Patterns:
     return Patterns(block.strings("ignored_layers", "modules_to_not_convert"))
 
 
-def read_fp8(block: Table, config: Config) -> Declaration:
+def read_fp8(block: JsonObject, config: Config) -> Declaration:
     sizes = block.sequence("weight_block_size")
     default = schemes.FP8_BLOCK._replace(group=block_width(sizes)) if sizes else schemes.FP8
-    markers = Table({**config.text, **block})
+    markers = JsonObject({**config.text, **block})
     stored = markers.word("routed_experts_quant_method", "store_dtype", "expert_dtype")
     if stored not in ("", "fp8", "fp4", "mxfp4"):
         raise Unrecognised(f"the experts' data type '{excerpt(stored, 40)}' is not known")
@@ -35,28 +35,28 @@ def read_fp8(block: Table, config: Config) -> Declaration:
     return replace(declared, targets=listed, experts_undecided=config.deepseek_v4 and not stored)
 
 
-def _with_converted_experts(declared: Declaration, converted: Scheme | None, block: Table) -> Declaration:
+def _with_converted_experts(declared: Declaration, converted: Scheme | None, block: JsonObject) -> Declaration:
     """What ModelOpt ignored keeps the format that it had before, and is not unquantized."""
     if declared.experts and modelopt.skipped(block).match("mtp.0.ffn.experts"):
         declared = replace(declared, targets=(Target(Patterns([r"re:mtp\..*\.experts"]), declared.experts),))
     return replace(declared, experts=converted)
 
 
-def read_mxfp8(block: Table, _: Config) -> Declaration:
+def read_mxfp8(block: JsonObject, _: Config) -> Declaration:
     experts = modelopt.scheme_named(block.word("moe_quant_algo"))
     return Declaration(default=schemes.MXFP8, experts=experts, skip=skipped(block))
 
 
-def read_rowwise(block: Table, _: Config) -> Declaration:
+def read_rowwise(block: JsonObject, _: Config) -> Declaration:
     return Declaration(default=schemes.FP8_ROWWISE, skip=skipped(block))
 
 
-def read_w4afp8(block: Table, config: Config) -> Declaration:
+def read_w4afp8(block: JsonObject, config: Config) -> Declaration:
     experts = Scheme(Format.W4A8, "fp8", block.number("group_size") or 128) if config.experts else None
     return Declaration(default=schemes.FP8_BLOCK, experts=experts, skip=skipped(block))
 
 
-def read_mxfp4(block: Table, config: Config) -> Declaration:
+def read_mxfp4(block: JsonObject, config: Config) -> Declaration:
     """gpt-oss: only the experts are quantized, and only their weights."""
     scheme = schemes.MXFP4._replace(activations="16bit")
     if config.experts:

@@ -8,34 +8,34 @@ from preflight.checkpoint.dialects.floats import skipped
 from preflight.checkpoint.dialects.numeric import Numbers, block_width, scheme_for
 from preflight.checkpoint.patterns import Patterns
 from preflight.checkpoint.scheme import Declaration, Scheme, Target, Unrecognised, targets_of
-from preflight.checkpoint.table import Table
+from preflight.checkpoint.table import JsonObject
 from preflight.core.names import Format
-from preflight.core.text import excerpt
+from preflight.core.util.text import excerpt
 
 # These tools quantize the language model alone, and do not list what they leave.
 _TOWERS = Target(Patterns(["visual", "vision", "audio"]), None)
 
 
-def _completed(block: Table, config: Config) -> Table:
-    return Table({key: value for table in (*config.legacy.values(), block) for key, value in table.items()})
+def _completed(block: JsonObject, config: Config) -> JsonObject:
+    return JsonObject({key: value for table in (*config.legacy.values(), block) for key, value in table.items()})
 
 
-def _packed(format_: Format, block: Table) -> Scheme:
+def _packed(format_: Format, block: JsonObject) -> Scheme:
     return Scheme(format_, "16bit", block.number("group_size", "q_group_size"), block.number("bits", "w_bit") or 4)
 
 
-def read_awq(block: Table, config: Config) -> Declaration:
+def read_awq(block: JsonObject, config: Config) -> Declaration:
     block = _completed(block, config)
     scheme = _packed(Format.AWQ, block)
     quirks = () if scheme.bits == 4 else ("awq-unusual-bits",)
     return Declaration(default=scheme, targets=(_TOWERS,), skip=skipped(block), quirks=quirks, skips_are_listed=False)
 
 
-def read_gptq(block: Table, config: Config) -> Declaration:
+def read_gptq(block: JsonObject, config: Config) -> Declaration:
     block = _completed(block, config)
     scheme = _packed(Format.GPTQ, block)
     overrides = (entry for pattern, entry in block.tables("dynamic").items() if not pattern.startswith("-:"))
-    layers = [block, *(Table({**block, **entry}) for entry in overrides)]
+    layers = [block, *(JsonObject({**block, **entry}) for entry in overrides)]
     quirks = {
         "gptq-act-order": any(layer.get("desc_act") and layer.get("group_size") != -1 for layer in layers),
         "gptq-unusual-bits": scheme.bits not in (4, 8) or block.get("sym") is False,
@@ -50,10 +50,10 @@ def read_gptq(block: Table, config: Config) -> Declaration:
     )
 
 
-def read_auto_round(block: Table, _: Config) -> Declaration:
+def read_auto_round(block: JsonObject, _: Config) -> Declaration:
     shared = {key: value for key, value in block.items() if key != "extra_config"}
     overrides = {
-        f"re:.*(?:{name})" if re.search(r"[*+?^$()\[{|\\]", name) else name: _rounded(Table({**shared, **entry}))
+        f"re:.*(?:{name})" if re.search(r"[*+?^$()\[{|\\]", name) else name: _rounded(JsonObject({**shared, **entry}))
         for name, entry in block.tables("extra_config").items()
     }
     return Declaration(
@@ -65,7 +65,7 @@ def read_auto_round(block: Table, _: Config) -> Declaration:
     )
 
 
-def _rounded(block: Table) -> Scheme | None:
+def _rounded(block: JsonObject) -> Scheme | None:
     kind, bits = block.word("data_type") or "int", block.number("bits")
     if bits >= 16:
         return None
@@ -83,7 +83,7 @@ def _rounded(block: Table) -> Scheme | None:
     return scheme_for(Numbers("int" if kind[0] == "i" else "float", bits, strategy, group or tile), inputs)
 
 
-def read_bitsandbytes(block: Table, _: Config) -> Declaration:
+def read_bitsandbytes(block: JsonObject, _: Config) -> Declaration:
     if block.get("load_in_4bit") or block.get("_load_in_4bit"):
         scheme = Scheme(Format.BNB, "16bit", bits=4)
     elif block.get("load_in_8bit") or block.get("_load_in_8bit"):
@@ -93,5 +93,5 @@ def read_bitsandbytes(block: Table, _: Config) -> Declaration:
     return Declaration(default=scheme, skip=Patterns(block.strings("llm_int8_skip_modules")), skips_are_listed=False)
 
 
-def read_int8(block: Table, _: Config) -> Declaration:
+def read_int8(block: JsonObject, _: Config) -> Declaration:
     return Declaration(default=schemes.INT8, skip=Patterns(block.strings("ignore", "ignored_layers")))

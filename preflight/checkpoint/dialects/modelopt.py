@@ -5,9 +5,9 @@ from preflight.checkpoint.config import Config
 from preflight.checkpoint.layers import first_expert
 from preflight.checkpoint.patterns import Patterns
 from preflight.checkpoint.scheme import Declaration, Scheme, Target, Unrecognised, targets_of
-from preflight.checkpoint.table import Table
+from preflight.checkpoint.table import JsonObject
 from preflight.core.names import Format
-from preflight.core.text import excerpt
+from preflight.core.util.text import excerpt
 
 # vLLM's LINEAR_ALGOS, then the further members of TensorRT-LLM's QuantAlgo that have a format here.
 _ALGORITHMS = {
@@ -29,7 +29,7 @@ _ALGORITHMS = {
 }
 
 
-def flat(block: Table) -> Table:
+def flat(block: JsonObject) -> JsonObject:
     return block.table("quantization") or block
 
 
@@ -41,11 +41,11 @@ def scheme_named(algorithm: str) -> Scheme | None:
     return _ALGORITHMS[algorithm]
 
 
-def skipped(block: Table) -> Patterns:
+def skipped(block: JsonObject) -> Patterns:
     return Patterns(flat(block).strings("ignore", "exclude_modules"))
 
 
-def read(block: Table, config: Config) -> Declaration:
+def read(block: JsonObject, config: Config) -> Declaration:
     body, sidecar = flat(block), flat(config.sidecar)
     if "quant_algo" not in body:
         if "quant_algo" not in sidecar:
@@ -69,7 +69,7 @@ def read(block: Table, config: Config) -> Declaration:
     )
 
 
-def listed_layers(body: Table) -> dict[str, Scheme | None]:
+def listed_layers(body: JsonObject) -> dict[str, Scheme | None]:
     algorithms = {
         first_expert(name): str(entry.get("quant_algo") or "")
         for name, entry in body.table("quantized_layers").items()
@@ -78,7 +78,7 @@ def listed_layers(body: Table) -> dict[str, Scheme | None]:
     return {name: scheme_named(algorithm.lower()) for name, algorithm in algorithms.items()}
 
 
-def _mixed(body: Table, sidecar_only: bool) -> Declaration:
+def _mixed(body: JsonObject, sidecar_only: bool) -> Declaration:
     """`config_groups` is not read: it can be wrong, and the engines follow `quantized_layers`."""
     if not (layers := listed_layers(body)):
         raise Unrecognised("the ModelOpt config says MIXED_PRECISION, but no file lists its quantized_layers")
@@ -90,7 +90,7 @@ def _mixed(body: Table, sidecar_only: bool) -> Declaration:
     return Declaration(targets=targets_of(layers), skip=skipped(body), quirks=tuple(filter(quirks.get, quirks)))
 
 
-def kv_cache(block: Table) -> str | None:
+def kv_cache(block: JsonObject) -> str | None:
     """The cache format, which compressed-tensors declares in the same way."""
     body = flat(block)
     if named := body.word("kv_cache_quant_algo", "kv_cache_scheme"):

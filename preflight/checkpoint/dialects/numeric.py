@@ -3,9 +3,9 @@
 from typing import NamedTuple
 
 from preflight.checkpoint.scheme import Scheme, Unrecognised
-from preflight.core.checkpoint import Activations
+from preflight.core.facts.checkpoint import Activations
 from preflight.core.names import Format
-from preflight.core.text import excerpt
+from preflight.core.util.text import excerpt
 
 _FP8 = {"tensor": Format.FP8, "channel": Format.FP8_ROWWISE, "block": Format.FP8_BLOCK}
 _ACTIVATIONS: dict[tuple[str, int], Activations] = {("float", 4): "fp4", ("float", 8): "fp8", ("int", 8): "int8"}

@@ -6,11 +6,11 @@ from preflight.checkpoint.config import Config
 from preflight.checkpoint.dialects.numeric import Numbers, block_width, scheme_for
 from preflight.checkpoint.patterns import Patterns
 from preflight.checkpoint.scheme import Declaration, Scheme, Unrecognised, targets_of
-from preflight.checkpoint.table import Table
-from preflight.core.text import excerpt
+from preflight.checkpoint.table import JsonObject
+from preflight.core.util.text import excerpt
 
 
-def read(block: Table, _: Config) -> Declaration:
+def read(block: JsonObject, _: Config) -> Declaration:
     layers = block.tables("layer_quant_config")
     if not block.table("global_quant_config") and not layers:
         raise Unrecognised("the Quark config has no global_quant_config")
@@ -23,18 +23,18 @@ def read(block: Table, _: Config) -> Declaration:
     )
 
 
-def _scheme(entry: Table) -> Scheme | None:
+def _scheme(entry: JsonObject) -> Scheme | None:
     weights = _numbers(entry, "weight")
     return scheme_for(weights, _numbers(entry, "input_tensors")) if weights else None
 
 
-def _numbers(entry: Table, key: str) -> Numbers | None:
+def _numbers(entry: JsonObject, key: str) -> Numbers | None:
     """Of a list of stages, the narrowest is what is stored."""
-    stages = [Table(stage) for stage in entry.sequence(key) or [entry.get(key)] if isinstance(stage, dict)]
+    stages = [JsonObject(stage) for stage in entry.sequence(key) or [entry.get(key)] if isinstance(stage, dict)]
     return min(map(_stage, stages), key=lambda numbers: numbers.bits, default=None)
 
 
-def _stage(stage: Table) -> Numbers:
+def _stage(stage: JsonObject) -> Numbers:
     if not (dtype := re.match(r"(fp|b?float|u?int)(\d\d?)", stage.word("dtype"))):
         raise Unrecognised(f"the Quark data type '{excerpt(stage.word('dtype'), 40)}' is not known")
     group = stage.number("group_size") or block_width(stage.sequence("block_size"))

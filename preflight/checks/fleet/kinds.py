@@ -6,10 +6,10 @@ from collections.abc import Iterator, Mapping, Sequence
 
 from preflight.checks.fleet.runs import is_plan, obstacle
 from preflight.core.arch import Arch
+from preflight.core.facts.fleet import GpuKind, Standing
 from preflight.core.findings import Status, Verdict
-from preflight.core.fleet import GpuKind, Standing
 from preflight.core.runs import RunReport
-from preflight.core.text import counted
+from preflight.core.util.text import counted
 
 # Failures that hold for every card of the kind, as long as the engine's build and the checkpoint stay the same.
 _EXCLUDING = (

@@ -6,10 +6,10 @@ from dataclasses import dataclass
 from statistics import median
 
 from preflight.checks.fleet.runs import described, listed, top_level
-from preflight.core.fleet import Outlier
-from preflight.core.images import same_image
+from preflight.core.facts.fleet import Outlier
+from preflight.core.facts.images import same_image
+from preflight.core.facts.serving import ImageFacts
 from preflight.core.runs import RunReport
-from preflight.core.serving import ImageFacts
 
 FEWEST_FOR_MEDIAN = 3
 TOLERANCE = 0.10

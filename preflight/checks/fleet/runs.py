@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 from statistics import fmean
 
+from preflight.core.facts.host import Gpu
+from preflight.core.facts.probes import LoadLevel, highest_level
 from preflight.core.findings import Finding, Status, Verdict
-from preflight.core.host import Gpu
-from preflight.core.probes import LoadLevel, highest_level
 from preflight.core.runs import RunReport
-from preflight.core.text import first_few
+from preflight.core.util.text import first_few
 
 
 def is_plan(run: RunReport) -> bool:

@@ -7,8 +7,8 @@ from collections.abc import Sequence
 from preflight.checks.fleet.kinds import kinds_in
 from preflight.checks.fleet.outliers import Speed, driver_outliers, software_outliers, speed_outliers, speeds
 from preflight.checks.fleet.runs import described, is_plan, obstacle, top_level, verdict_in_fleet
+from preflight.core.facts.fleet import Column, Fleet, GpuKind, Outcome, Outlier, Row
 from preflight.core.findings import worst
-from preflight.core.fleet import Column, Fleet, GpuKind, Outcome, Outlier, Row
 from preflight.core.names import EngineName
 from preflight.core.runs import RunReport
 

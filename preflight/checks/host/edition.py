@@ -3,7 +3,7 @@
 
 import re
 
-from preflight.core.host import Gpu
+from preflight.core.facts.host import Gpu
 
 _MEMORY = r"\b([0-9]{1,4})\s*gi?b\b"
 _SPELLINGS = {

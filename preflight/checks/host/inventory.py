@@ -2,15 +2,16 @@
 
 from collections.abc import Iterator, Sequence
 
-from preflight.checks.host import cards, links
+from preflight.checks.host import gpu_health as cards
+from preflight.checks.host import pcie as links
 from preflight.checks.host.naming import for_each
 from preflight.checks.host.order import assign, check_order
-from preflight.checks.host.peering import check_peering
+from preflight.checks.host.p2p import check_peering
 from preflight.checks.host.system import check_made_up
 from preflight.checks.host.xids import check_past_xids
+from preflight.core.config.order import Order, OrderLine
+from preflight.core.facts.host import Gpu, Host
 from preflight.core.findings import Finding
-from preflight.core.host import Gpu, Host
-from preflight.core.order import Order, OrderLine
 
 
 def check_inventory(host: Host, order: Order | None, tested: Sequence[Gpu], *, own_engine: bool) -> list[Finding]:

@@ -1,7 +1,7 @@
 """Whether a program gets the whole of a GPU that has MIG on. Some clouds force MIG, with one instance of full size."""
 
-from preflight.core.host import Gpu, MigDevice
-from preflight.core.text import byte_size
+from preflight.core.facts.host import Gpu, MigDevice
+from preflight.core.util.text import byte_size
 from preflight.knowledge.mig import slices_in
 
 _WHOLE_MEMORY = 0.9  # MIG keeps a little back, and the next smaller profile has half

@@ -3,9 +3,9 @@
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
 
+from preflight.core.facts.host import Gpu
 from preflight.core.findings import Finding, Status
-from preflight.core.host import Gpu
-from preflight.core.text import joined
+from preflight.core.util.text import joined
 
 _MOST_LABELS = 2
 

@@ -4,10 +4,10 @@ from collections.abc import Iterator
 
 from preflight.checks.host.edition import is_edition, memory_in
 from preflight.checks.host.naming import for_each
+from preflight.core.config.order import Order, OrderLine
+from preflight.core.facts.host import Gpu, Host, Link
 from preflight.core.findings import Finding, Status
-from preflight.core.host import Gpu, Host, Link
-from preflight.core.order import Order, OrderLine
-from preflight.core.text import byte_size, counted, joined
+from preflight.core.util.text import byte_size, counted, joined
 from preflight.knowledge.catalogue import finding
 
 # A maker's GB lies between 10^9 and 2^30 bytes, depending on what ECC and the firmware take.

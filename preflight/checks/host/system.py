@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator
 
+from preflight.core.facts.host import Host
 from preflight.core.findings import Finding, Status
-from preflight.core.host import Host
-from preflight.core.text import byte_size, joined
+from preflight.core.util.text import byte_size, joined
 from preflight.knowledge.catalogue import finding
 
 _NEARLY_FULL_BYTES = 2**30

@@ -2,9 +2,9 @@
 
 from collections.abc import Iterator, Sequence
 
+from preflight.core.facts.host import Host, Xid, card_label, short_bus_id
 from preflight.core.findings import Evidence, Finding, Status
-from preflight.core.host import Host, Xid, card_label, short_bus_id
-from preflight.core.text import excerpt
+from preflight.core.util.text import excerpt
 from preflight.knowledge import data
 from preflight.knowledge.catalogue import finding
 

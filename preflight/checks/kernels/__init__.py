@@ -4,7 +4,7 @@ from collections.abc import Sequence
 
 from preflight.checks.kernels.all_reduce import check_all_reduce
 from preflight.checks.kernels.assignment import assign
-from preflight.checks.kernels.case import Case
+from preflight.checks.kernels.case import LoggedStart
 from preflight.checks.kernels.device import check_device, on_the_cpu
 from preflight.checks.kernels.fallback import check_fallbacks
 from preflight.checks.kernels.inference import inferred_uses
@@ -13,12 +13,12 @@ from preflight.checks.kernels.pins import check_pins
 from preflight.checks.kernels.selections import selections_of, unknown_selections
 from preflight.checks.kernels.uses import observed_uses
 from preflight.core.arch import Arch
-from preflight.core.checkpoint import Checkpoint
+from preflight.core.config.job import Job
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.facts.kernels import KernelEntry, Selection
+from preflight.core.facts.log import LogFacts
+from preflight.core.facts.matrix import Cell
 from preflight.core.findings import Finding, Status
-from preflight.core.job import Job
-from preflight.core.kernels import KernelEntry, Selection
-from preflight.core.log import LogFacts
-from preflight.core.matrix import Cell
 from preflight.knowledge.catalogue import finding
 
 
@@ -32,7 +32,7 @@ def check_kernels(
     extra: Sequence[KernelEntry] = (),
 ) -> tuple[list[Selection], list[Finding]]:
     """`job` is given in a run. A checkpoint without parts stands for formats that were only named."""
-    case = Case(log, checkpoint, arch, job, cells, extra)
+    case = LoggedStart(log, checkpoint, arch, job, cells, extra)
     if job.gpus is None if job else on_the_cpu(log):
         selections = selections_of(case, {})
         skipped = finding("native-kernels", Status.SKIPPED, "native kernels are about GPUs, and this is a CPU run")

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator, Sequence
 
-from preflight.checks.kernels.case import Case
-from preflight.core.args import is_on
+from preflight.checks.kernels.case import LoggedStart
+from preflight.core.facts.kernels import Selection
 from preflight.core.findings import Finding, Status
-from preflight.core.kernels import Selection
+from preflight.core.util.args import is_on
 from preflight.engines import ENGINES
 from preflight.knowledge.catalogue import finding
 
 RULE = "all-reduce-fallback"
 
 
-def check_all_reduce(case: Case, selections: Sequence[Selection]) -> Iterator[Finding]:
+def check_all_reduce(case: LoggedStart, selections: Sequence[Selection]) -> Iterator[Finding]:
     if not case.job or not case.job.gpus:
         return
     if ENGINES[case.job.engine.name].effective_sizes(case.job.engine.args, case.job.gpus.count)["tensor"] == 1:
@@ -20,7 +20,7 @@ def check_all_reduce(case: Case, selections: Sequence[Selection]) -> Iterator[Fi
     if any(problem.rule == RULE and problem.status is not Status.INFO for problem in case.log.problems):
         return  # the engine has said so itself
     in_use = [each for each in selections if each.component == "all_reduce"]
-    for variable, kernel in case.habits.fast_all_reduce.items():
+    for variable, kernel in case.engine_traits.fast_all_reduce.items():
         if not is_on(case.job.engine.env.get(variable)):
             continue
         asked = f"{variable} asks for the {kernel} all-reduce"

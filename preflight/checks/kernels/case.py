@@ -2,20 +2,20 @@
 
 from collections.abc import Sequence
 
-from preflight.checks.kernels.demands import Demand, demands_of
+from preflight.checks.kernels.requirements import Requirement, requirements_of
 from preflight.core.arch import Arch
-from preflight.core.args import flags, setting_name
-from preflight.core.checkpoint import Checkpoint
-from preflight.core.job import Job
-from preflight.core.kernels import KernelEntry
-from preflight.core.log import Choice, LogFacts
-from preflight.core.matrix import Cell
+from preflight.core.config.job import Job
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.facts.kernels import KernelEntry
+from preflight.core.facts.log import Choice, LogFacts
+from preflight.core.facts.matrix import Cell
 from preflight.core.names import Format
+from preflight.core.util.args import flags, setting_name
 from preflight.engines import ENGINES
 from preflight.knowledge.kernels import Catalogue, of_engine, shared
 
 
-class Case:
+class LoggedStart:
     def __init__(
         self,
         log: LogFacts,
@@ -29,12 +29,12 @@ class Case:
         self.arch = arch or (job.gpus.arch if job and job.gpus else log.arch)
         self.engine = job.engine.name if job else log.engine
         self.title = ENGINES[self.engine].title if self.engine else "the engine"
-        self.habits = of_engine(self.engine)
+        self.engine_traits = of_engine(self.engine)
         self.config = {**_asked(job), **log.settings}
         self.version = log.version or (job.engine.version if job else None)
         model_type = checkpoint.model_type if checkpoint else None
         self.catalogue = Catalogue(self.engine, self.version, self.config, extra, model_type)
-        self.demands = demands_of(checkpoint, weight_only_mxfp4=self.method in shared().weight_only_methods)
+        self.requirements = requirements_of(checkpoint, weight_only_mxfp4=self.method in shared().weight_only_methods)
 
     @property
     def method(self) -> str | None:
@@ -54,16 +54,16 @@ class Case:
 
     def is_wrapper(self, choice: Choice) -> bool:
         """Whether this line names a quantization method that hides its kernel, and no user's entry says which."""
-        return choice.name in self.habits.wrappers and not self.catalogue.knows(choice.component, choice.name)
+        return choice.name in self.engine_traits.wrappers and not self.catalogue.knows(choice.component, choice.name)
 
     def hides_choice(self, layer: str | None) -> bool:
         """Whether the engine keeps its automatic choice for these layers out of the log."""
         wrapped = {choice.component for choice in self.log.choices if self.is_wrapper(choice)}
-        return self.habits.silent or (layer or "linear") in wrapped
+        return self.engine_traits.silent or (layer or "linear") in wrapped
 
-    def cell(self, demand: Demand, layer: str | None) -> Cell | None:
+    def cell(self, requirement: Requirement, layer: str | None) -> Cell | None:
         """The engine's automatic choice for these layers."""
-        return next((cell for cell in self.cells if (cell.format, cell.layer) == (demand.format, layer)), None)
+        return next((cell for cell in self.cells if (cell.format, cell.layer) == (requirement.format, layer)), None)
 
 
 def _asked(job: Job | None) -> dict[str, str]:

@@ -2,12 +2,12 @@
 
 import re
 
-from preflight.checks.kernels.case import Case
-from preflight.core.args import value_of
+from preflight.checks.kernels.case import LoggedStart
+from preflight.core.config.job import Job
+from preflight.core.facts.log import LogFacts
 from preflight.core.findings import Evidence, Finding, Status
-from preflight.core.job import Job
-from preflight.core.log import LogFacts
 from preflight.core.names import EngineName
+from preflight.core.util.args import value_of
 from preflight.knowledge.catalogue import finding
 
 RULE = "gpu-offload"
@@ -42,7 +42,7 @@ def on_the_gpu(log: LogFacts) -> Evidence | None:
     return Evidence(source=_SETTINGS, text=f"model buffers: {', '.join(gpus)}") if gpus else None
 
 
-def check_device(case: Case) -> list[Finding]:
+def check_device(case: LoggedStart) -> list[Finding]:
     if not case.job:
         return []
     if evidence := on_the_cpu(case.log):

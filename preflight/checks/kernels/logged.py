@@ -1,12 +1,12 @@
 """The rule `kernels-logged`: a log by itself is worth a verdict only if it shows a whole start or a crash."""
 
-from preflight.checks.kernels.case import Case
+from preflight.checks.kernels.case import LoggedStart
 from preflight.checks.kernels.device import on_the_cpu
+from preflight.core.facts.log import LogFacts
+from preflight.core.facts.matrix import WEIGHT_LAYERS
 from preflight.core.findings import Finding, Status
-from preflight.core.log import LogFacts
-from preflight.core.matrix import WEIGHT_LAYERS
 from preflight.core.names import EngineName
-from preflight.core.text import counted
+from preflight.core.util.text import counted
 from preflight.knowledge.catalogue import finding
 
 RULE = "kernels-logged"
@@ -19,7 +19,7 @@ _UNFINISHED_FIX = (
 def check_logged(log: LogFacts) -> list[Finding]:
     if log.crashed:
         return []
-    if lack := _lack(Case(log, None, None, None, (), ())):
+    if lack := _lack(LoggedStart(log, None, None, None, (), ())):
         return [finding(RULE, Status.UNKNOWN, lack, required=True)]
     if not log.ready:
         ending = "was stopped before it finished its start" if log.stopped else "may never have finished its start"
@@ -28,7 +28,7 @@ def check_logged(log: LogFacts) -> list[Finding]:
     return [finding(RULE, Status.PASS, "the log shows a whole start", required=True)]
 
 
-def _lack(case: Case) -> str | None:
+def _lack(case: LoggedStart) -> str | None:
     log = case.log
     if not log.lines:
         return "the log is empty"
@@ -45,8 +45,8 @@ def _lack(case: Case) -> str | None:
     if log.engine is None:
         return "the log names no kernel, and no engine that Preflight knows"
     # The attention backend is settled before the weights are loaded, in some engines before the model is built.
-    loaded = log.ready or (log.kv_cache_tokens is not None and not case.habits.whole_start)
-    if "attention" in named and (loaded or not (case.habits.silent or case.method)):
+    loaded = log.ready or (log.kv_cache_tokens is not None and not case.engine_traits.whole_start)
+    if "attention" in named and (loaded or not (case.engine_traits.silent or case.method)):
         return None
     if log.ready:
         return "the log reaches the end of the start but names no kernel"

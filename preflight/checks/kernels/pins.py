@@ -2,10 +2,10 @@
 
 from collections.abc import Iterator, Sequence
 
-from preflight.checks.kernels.case import Case
+from preflight.checks.kernels.case import LoggedStart
 from preflight.core.errors import suggest
+from preflight.core.facts.kernels import Selection
 from preflight.core.findings import Finding, Status
-from preflight.core.kernels import Selection
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.kernels import UNKNOWN, split_component, squash
 
@@ -13,7 +13,7 @@ RULE = "expected-kernel"
 _COMPONENTS = ("attention", "linear_attention", "mla_prefill", "linear", "moe", "kv_cache", "all_reduce")
 
 
-def check_pins(case: Case, selections: Sequence[Selection]) -> Iterator[Finding]:
+def check_pins(case: LoggedStart, selections: Sequence[Selection]) -> Iterator[Finding]:
     for typed, allowed in case.job.expect.kernels.items() if case.job else ():
         component = typed.lower().replace("-", "_").replace(" ", "_")
         chosen = [each for each in selections if each.component == component and each.basis != "unknown"]
@@ -40,7 +40,7 @@ def _counting(component: str, chosen: list[Selection]) -> list[Selection]:
     return [each for each in chosen if each.kernel in kernels - {"unquantized", "nccl"}] or chosen
 
 
-def _judge(case: Case, component: str, allowed: list[str], chosen: list[Selection]) -> Finding:
+def _judge(case: LoggedStart, component: str, allowed: list[str], chosen: list[Selection]) -> Finding:
     expected = " or ".join(allowed)
     others = [each for each in chosen if not any(_fits(case, name, each) for name in allowed)]
     wrong = [each for each in others if each.name != "auto"]
@@ -55,7 +55,7 @@ def _judge(case: Case, component: str, allowed: list[str], chosen: list[Selectio
     return finding(RULE, status, message, required=True, component=component, expected=expected, evidence=evidence)
 
 
-def _fits(case: Case, name: str, selection: Selection) -> bool:
+def _fits(case: LoggedStart, name: str, selection: Selection) -> bool:
     ours = {squash(name), squash(case.catalogue.kernel(selection.component, name))} - {UNKNOWN}
     return squash(name) == squash(selection.name) or squash(selection.kernel) in ours
 

@@ -3,12 +3,12 @@
 import re
 from dataclasses import dataclass, replace
 
-from preflight.checks.kernels.case import Case
-from preflight.checks.kernels.demands import family
+from preflight.checks.kernels.case import LoggedStart
+from preflight.checks.kernels.requirements import family
+from preflight.core.facts.kernels import Basis, Computes, module_names
+from preflight.core.facts.log import Choice, Downgrade
+from preflight.core.facts.matrix import WEIGHT_LAYERS
 from preflight.core.findings import Evidence
-from preflight.core.kernels import Basis, Computes, module_names
-from preflight.core.log import Choice, Downgrade
-from preflight.core.matrix import WEIGHT_LAYERS
 from preflight.core.names import Format
 from preflight.knowledge.kernels import split_component
 
@@ -18,7 +18,7 @@ _UNQUANTIZED_ACTIVATIONS = ("none", "16bit", "unquantized", "bf16", "bfloat16", 
 
 
 @dataclass(frozen=True, eq=False)
-class Use:
+class KernelUse:
     """Some layers run on some kernel."""
 
     role: str
@@ -38,7 +38,7 @@ class Use:
         return next((how for kin, how in self.computes.items() if kin in family(format)), None)
 
 
-def observed_uses(case: Case) -> list[Use]:
+def observed_uses(case: LoggedStart) -> list[KernelUse]:
     choices = [
         choice
         for choice in case.log.choices
@@ -51,7 +51,7 @@ def observed_uses(case: Case) -> list[Use]:
     return uses
 
 
-def _repeats(choice: Choice, choices: list[Choice], case: Case) -> bool:
+def _repeats(choice: Choice, choices: list[Choice], case: LoggedStart) -> bool:
     """vLLM names the experts' backend with its format, and later their class without one."""
     kernel = case.catalogue.kernel(choice.component, choice.name)
     return (
@@ -66,7 +66,7 @@ def _repeats(choice: Choice, choices: list[Choice], case: Case) -> bool:
     )
 
 
-def _chosen(choice: Choice, case: Case) -> Use | None:
+def _chosen(choice: Choice, case: LoggedStart) -> KernelUse | None:
     """None for layers that are not quantized."""
     possible = [each for each in _QUANTIZED if not choice.format or each in family(choice.format)]
     modules = module_names(choice.modules)
@@ -76,7 +76,7 @@ def _chosen(choice: Choice, case: Case) -> Use | None:
     known: dict[Format, Computes | None] = {each: how for each, how in computes.items() if how} or computes
     activations = (choice.activations or "").lower()
     role, layer = split_component(choice.component)
-    return Use(
+    return KernelUse(
         role=role,
         layer=layer,
         name=choice.name,
@@ -94,13 +94,13 @@ def _as_shown(how: Computes | None, activations: str) -> Computes | None:
     return "quantized" if activations and how == "varies" else how
 
 
-def _narrowed(computes: dict[Format, Computes | None], case: Case) -> dict[Format, Computes | None]:
+def _narrowed(computes: dict[Format, Computes | None], case: LoggedStart) -> dict[Format, Computes | None]:
     """Without a checkpoint, the engine's quantization method tells what a kernel of many formats has to do."""
     hinted = {each: how for each, how in computes.items() if each in case.hinted_formats}
     return hinted if hinted and not case.checkpoint else computes
 
 
-def _with_downgrade(uses: list[Use], downgrade: Downgrade, case: Case) -> list[Use]:
+def _with_downgrade(uses: list[KernelUse], downgrade: Downgrade, case: LoggedStart) -> list[KernelUse]:
     """A warning about a kernel that another line names is more evidence of the same use."""
     role, layer = ("draft", "") if downgrade.component == "draft" else split_component(downgrade.component or "")
     layer = layer or _layer_named(downgrade, uses, case)
@@ -117,11 +117,14 @@ def _with_downgrade(uses: list[Use], downgrade: Downgrade, case: Case) -> list[U
     # A table comes after the warnings of all its layers, and only the table tells whose they are.
     if not (same := [use for use in fitting if use.role == role] or [use for use in fitting if use.modules]):
         computes = _narrowed(dict.fromkeys(formats, how), case)
-        return [*uses, Use(role, layer or None, None, computes, (downgrade.evidence,), explicit=downgrade.explicit)]
+        return [
+            *uses,
+            KernelUse(role, layer or None, None, computes, (downgrade.evidence,), explicit=downgrade.explicit),
+        ]
     return [_confirmed(use, downgrade, how, formats) if use in same else use for use in uses]
 
 
-def _layer_named(downgrade: Downgrade, uses: list[Use], case: Case) -> str:
+def _layer_named(downgrade: Downgrade, uses: list[KernelUse], case: LoggedStart) -> str:
     """`moe` for "MarlinExperts runs ... as unquantized": vLLM starts its warning with the kernel's class."""
     name = downgrade.evidence.text.partition(" ")[0]
     logged = {use.layer for use in uses if use.name == name and use.layer}
@@ -129,11 +132,11 @@ def _layer_named(downgrade: Downgrade, uses: list[Use], case: Case) -> str:
     return layers.pop() if len(layers) == 1 else ""
 
 
-def _may_be(use: Use, format: Format, how: Computes) -> bool:
+def _may_be(use: KernelUse, format: Format, how: Computes) -> bool:
     return format in use.computes and use.computes[format] in (how, "varies", None)
 
 
-def _confirmed(use: Use, downgrade: Downgrade, how: Computes, formats: list[Format]) -> Use:
+def _confirmed(use: KernelUse, downgrade: Downgrade, how: Computes, formats: list[Format]) -> KernelUse:
     return replace(
         use,
         computes=use.computes | {each: how for each in formats if _may_be(use, each, how)},

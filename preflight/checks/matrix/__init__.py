@@ -2,14 +2,14 @@
 
 from collections.abc import Sequence
 
-from preflight.checks.matrix.case import Case
+from preflight.checks.matrix.case import MatrixQuery
 from preflight.checks.matrix.method import check_method
 from preflight.checks.matrix.settings import judge_settings
 from preflight.checks.matrix.weights import judge_weights
-from preflight.core.checkpoint import Checkpoint
+from preflight.core.config.job import Job
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.facts.matrix import Cell, MatrixRow
 from preflight.core.findings import Finding, Status
-from preflight.core.job import Job
-from preflight.core.matrix import Cell, MatrixRow
 from preflight.core.names import EngineName
 from preflight.engines import ENGINES
 from preflight.knowledge import versions
@@ -24,7 +24,7 @@ def check_matrix(
     if job.gpus is None:
         skipped = finding("matrix-support", Status.SKIPPED, "the support matrix is about GPUs, and this is a CPU run")
         return [], [*refusals, skipped]
-    case = Case(job.engine, job.gpus.arch, checkpoint, extra)
+    case = MatrixQuery(job.engine, job.gpus.arch, checkpoint, extra)
     judged = [*judge_weights(case, planning=planning), *judge_settings(case, tensor_parallel)]
     cells = dict.fromkeys(cell for cell, _ in judged)
     findings = dict.fromkeys(found for _, found in judged if found)

@@ -3,16 +3,16 @@
 from collections.abc import Sequence
 
 from preflight.core.arch import Arch
-from preflight.core.checkpoint import Checkpoint
+from preflight.core.config.recipe import EngineEntry
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.facts.matrix import Cell, MatrixRow, Support, Traits, matrix_name
 from preflight.core.findings import Evidence, Finding, Status
-from preflight.core.matrix import Cell, MatrixRow, Support, Traits, matrix_name
 from preflight.core.names import EngineName
-from preflight.core.recipe import EngineEntry
 from preflight.engines import ENGINES
 from preflight.knowledge import versions
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.flags import Arguments
-from preflight.knowledge.matrix import Table, traits_of
+from preflight.knowledge.matrix import SupportMatrix, traits_of
 from preflight.knowledge.methods import methods_of
 
 _WORDS: dict[Support, tuple[str, str]] = {
@@ -32,11 +32,11 @@ STATUSES: dict[Support, Status] = {
 Judged = tuple[Cell, Finding | None]
 
 
-class Case:
+class MatrixQuery:
     def __init__(self, entry: EngineEntry, arch: Arch, checkpoint: Checkpoint, extra: Sequence[MatrixRow]) -> None:
         self.entry, self.arch, self.checkpoint, self._extra = entry, arch, checkpoint, extra
         self.title = f"{ENGINES[entry.name].title} {entry.version}"
-        self.table = Table(entry.name, entry.version, extra)
+        self.table = SupportMatrix(entry.name, entry.version, extra)
         self.arguments = Arguments(entry)
         self.asked_caches = self._asked_caches()
         self.traits = traits_of(checkpoint).model_copy(
@@ -64,7 +64,9 @@ class Case:
     def engines_with(self, cell: Cell, traits: Traits, good: Sequence[Support]) -> str | None:
         """The fix that names the other engines whose newest rows run this cell well."""
         traits = traits.model_copy(update={"option": ()})
-        tables = (Table(name, versions.newest(name), self._extra) for name in EngineName if name != self.entry.name)
+        tables = (
+            SupportMatrix(name, versions.newest(name), self._extra) for name in EngineName if name != self.entry.name
+        )
         names = [
             ENGINES[table.engine].title + ("" if table.version == versions.ANY_VERSION else f" {table.version}")
             for table in tables

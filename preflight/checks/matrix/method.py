@@ -3,12 +3,12 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from preflight.core.checkpoint import Checkpoint
+from preflight.core.config.recipe import EngineEntry
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.facts.matrix import WEIGHT_LAYERS, MatrixRow
 from preflight.core.findings import Evidence, Finding, Status
-from preflight.core.matrix import WEIGHT_LAYERS, MatrixRow
 from preflight.core.names import EngineName, Format
-from preflight.core.recipe import EngineEntry
-from preflight.core.release import release_of
+from preflight.core.util.release import release_of
 from preflight.engines import ENGINES
 from preflight.knowledge import versions
 from preflight.knowledge.catalogue import finding

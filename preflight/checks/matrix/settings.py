@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from preflight.checks.matrix.case import STATUSES, Case, Judged
-from preflight.core.args import is_on
+from preflight.checks.matrix.case import STATUSES, Judged, MatrixQuery
+from preflight.core.facts.matrix import Cell, Limits, matrix_name
 from preflight.core.findings import Status
-from preflight.core.matrix import Cell, Limits, matrix_name
 from preflight.core.names import Format
+from preflight.core.util.args import is_on
 from preflight.knowledge.catalogue import finding
 
 _16_BIT = {"bf16": Format.BF16, "fp16": Format.FP16, "half": Format.FP16}
 _DTYPES = _16_BIT | {"fp32": Format.FP32, "float": Format.FP32}
 
 
-def judge_settings(case: Case, tensor_parallel: int) -> Iterator[Judged]:
+def judge_settings(case: MatrixQuery, tensor_parallel: int) -> Iterator[Judged]:
     yield from _kv_caches(case)
     yield from _attention(case)
     yield from _options(case)
@@ -22,14 +22,14 @@ def judge_settings(case: Case, tensor_parallel: int) -> Iterator[Judged]:
         yield _pcie_ipc(case, variable, tensor_parallel)
 
 
-def _status(case: Case, cell: Cell, *, about_cache: bool) -> Status:
+def _status(case: MatrixQuery, cell: Cell, *, about_cache: bool) -> Status:
     """An engine may pass over the cache format that a checkpoint declares, so that alone does not stop a start."""
     if cell.support == "unsupported" and about_cache and not case.asked_caches:
         return Status.WARN
     return STATUSES[cell.support]
 
 
-def _kv_caches(case: Case) -> Iterator[Judged]:
+def _kv_caches(case: MatrixQuery) -> Iterator[Judged]:
     for name in case.traits.kv_cache:
         cell = case.table.cell(case.arch, name, "kv_cache", case.traits)
         status, fix = _status(case, cell, about_cache=True), None
@@ -40,7 +40,7 @@ def _kv_caches(case: Case) -> Iterator[Judged]:
         yield cell, case.report(cell, subject, status, component="kv_cache", fix=fix)
 
 
-def _attention(case: Case) -> Iterator[Judged]:
+def _attention(case: MatrixQuery) -> Iterator[Judged]:
     name = matrix_name(case.arguments.value(case.arguments.book.attention) or "auto")
     cell = case.table.cell(case.arch, name, "attention", case.traits)
     if name == "auto" and cell.support in ("native", "unknown"):
@@ -53,7 +53,7 @@ def _attention(case: Case) -> Iterator[Judged]:
     yield cell, case.report(cell, f"the attention backend {name}", status, component="attention", fix=fix)
 
 
-def _options(case: Case) -> Iterator[Judged]:
+def _options(case: MatrixQuery) -> Iterator[Judged]:
     """Most values of a flag have no row, and that is no finding."""
     asked = {part.activations for part in case.checkpoint.parts if part.role == "main" and part.activations}
     traits = case.traits.model_copy(update={"activations": tuple(asked)})
@@ -71,7 +71,7 @@ def _options(case: Case) -> Iterator[Judged]:
         yield cell, case.report(cell, subject, status, component="option", fix=fix)
 
 
-def _pcie_ipc(case: Case, variable: str, tensor_parallel: int) -> Judged:
+def _pcie_ipc(case: MatrixQuery, variable: str, tensor_parallel: int) -> Judged:
     """Never a failure: without this all-reduce the engine starts all the same."""
     cell = case.table.cell(case.arch, "pcie-ipc", "all_reduce", case.traits)
     subject = "the PCIe IPC all-reduce"
@@ -88,7 +88,7 @@ def _pcie_ipc(case: Case, variable: str, tensor_parallel: int) -> Judged:
     return cell, case.report(cell, subject, Status.PASS, component="all_reduce")
 
 
-def _breaches(case: Case, limits: Limits, tensor_parallel: int) -> Iterator[str]:
+def _breaches(case: MatrixQuery, limits: Limits, tensor_parallel: int) -> Iterator[str]:
     if limits.tensor_parallel and tensor_parallel not in limits.tensor_parallel:
         sizes = ", ".join(map(str, limits.tensor_parallel))
         yield f"it takes the tensor-parallel sizes {sizes}, not {tensor_parallel}"
@@ -98,7 +98,7 @@ def _breaches(case: Case, limits: Limits, tensor_parallel: int) -> Iterator[str]
         yield f"it needs CUDA graphs, which {case.arguments.book.eager[0]} turns off"
 
 
-def _dtype(case: Case) -> Format | None:
+def _dtype(case: MatrixQuery) -> Format | None:
     """The type of the activations between layers, where it is certain."""
     typed = matrix_name(case.arguments.value(case.arguments.book.dtype) or "auto")
     if typed != "auto" or not case.arguments.complete:

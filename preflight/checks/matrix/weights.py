@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from preflight.checks.matrix.case import STATUSES, Case, Judged
-from preflight.core.checkpoint import Checkpoint, Part
+from preflight.checks.matrix.case import STATUSES, Judged, MatrixQuery
+from preflight.core.facts.checkpoint import Checkpoint, Part
+from preflight.core.facts.matrix import Support
 from preflight.core.findings import Status
-from preflight.core.matrix import Support
 from preflight.core.names import Format
 
 _QUANTIZED_ACTIVATIONS_BY_DEFINITION = (Format.NVFP4, Format.W4A8)
 _OWNERS = {"main": "", "draft": "the draft model's ", "vision": "the vision encoder's "}
 
 
-def judge_weights(case: Case, *, planning: bool) -> Iterator[Judged]:
+def judge_weights(case: MatrixQuery, *, planning: bool) -> Iterator[Judged]:
     for part in sorted(_parts(case.checkpoint), key=lambda part: part.role != "main"):
         if part.role == "main" or part.format.quantized:
             yield _judge(case, part, planning)
@@ -34,7 +34,7 @@ def _asks_for_quantized_activations(part: Part) -> bool:
     return part.activations != "16bit"
 
 
-def _judge(case: Case, part: Part, planning: bool) -> Judged:
+def _judge(case: MatrixQuery, part: Part, planning: bool) -> Judged:
     layer, noun = ("moe", "experts") if part.component == "experts" else ("linear", "linear layers")
     traits = case.traits.model_copy(update={"activations": (part.activations,) if part.activations else ()})
     cell = case.table.cell(case.arch, part.format, layer, traits)

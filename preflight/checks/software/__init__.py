@@ -1,18 +1,18 @@
 """Predicts from an engine's files, and from what is known of its release, whether it can run on a GPU and driver."""
 
-from preflight.checks.software.case import Case
+from preflight.checks.software.case import Deployment
 from preflight.checks.software.coverage import check_coverage
 from preflight.checks.software.llamacpp import check_llamacpp
 from preflight.checks.software.scheduling import check_scheduling
 from preflight.checks.software.stack import check_stack
 from preflight.checks.software.toolchain import check_toolchain
+from preflight.core.facts.software import Software
 from preflight.core.findings import Finding
-from preflight.core.stack import Software
 
-__all__ = ["Case", "check_software"]
+__all__ = ["Deployment", "check_software"]
 
 
-def check_software(software: Software, case: Case) -> list[Finding]:
+def check_software(software: Software, case: Deployment) -> list[Finding]:
     return [
         *check_coverage(software, case),
         *check_toolchain(software, case),

@@ -5,14 +5,14 @@ from typing import Literal
 
 from preflight.checks.predictions import predicted_failure
 from preflight.core.arch import Arch
-from preflight.core.checkpoint import Checkpoint
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.facts.software import Processor
 from preflight.core.findings import Status
-from preflight.core.stack import Processor
 from preflight.knowledge.libraries import role_of
 
 
 @dataclass(frozen=True)
-class Case:
+class Deployment:
     command: Literal["run", "plan", "binaries"]
     archs: tuple[Arch, ...]  # empty for a run on the CPU
     driver: str | None = None

@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from preflight.checks.software.case import Case
+from preflight.checks.software.case import Deployment
 from preflight.core.arch import Arch
+from preflight.core.facts.host import Gpu
+from preflight.core.facts.software import Compat, Software
 from preflight.core.findings import Finding
-from preflight.core.host import Gpu
-from preflight.core.stack import Compat, Software
 from preflight.knowledge import cuda
 from preflight.knowledge.catalogue import finding
 
@@ -48,12 +48,12 @@ def is_geforce(arch: Arch, gpus: Sequence[Gpu], memory_gib: float | None) -> boo
     return False if named or largest is None or (memory or 0) > largest else None
 
 
-def forward_of(software: Software, case: Case) -> Forward | None:
+def forward_of(software: Software, case: Deployment) -> Forward | None:
     compat = software.stack.cuda_compat if software.stack else None
     return judge(compat, case) if compat else None
 
 
-def judge(compat: Compat, case: Case, *, unread: str | None = None) -> Forward | None:
+def judge(compat: Compat, case: Deployment, *, unread: str | None = None) -> Forward | None:
     """`unread`: the library itself was not read, and this is how it could be."""
     if not case.driver:
         return None
@@ -72,7 +72,7 @@ def judge(compat: Compat, case: Case, *, unread: str | None = None) -> Forward |
     return Forward(compat)
 
 
-def check_forced(forward: Forward | None, case: Case) -> Iterator[Finding]:
+def check_forced(forward: Forward | None, case: Deployment) -> Iterator[Finding]:
     """A cuda-compat that the variables turn on hides the driver's library, even where that would have done."""
     if not forward or not forward.compat.enabled or not case.driver:
         return
@@ -86,7 +86,7 @@ def check_forced(forward: Forward | None, case: Case) -> Iterator[Finding]:
         )
 
 
-def _refusal(compat: Compat, case: Case) -> str | None:
+def _refusal(compat: Compat, case: Deployment) -> str | None:
     """Why the library, once loaded, would refuse this host."""
     assert case.driver
     branch = cuda.branch_of(case.driver)

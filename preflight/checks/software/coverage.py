@@ -2,13 +2,13 @@
 
 from collections.abc import Iterator, Sequence
 
-from preflight.checks.software.case import Case
+from preflight.checks.software.case import Deployment
 from preflight.checks.software.gaps import Standing, evidence_of, has_core, is_thin, real_gaps, standings, title
 from preflight.core.arch import Arch
-from preflight.core.binaries import Gap, Library
+from preflight.core.facts.binaries import Gap, Library
+from preflight.core.facts.software import Software
 from preflight.core.findings import Finding, Status
-from preflight.core.stack import Software
-from preflight.core.text import counted, joined
+from preflight.core.util.text import counted, joined
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.libraries import role_of
 
@@ -16,7 +16,7 @@ _MAX_EVIDENCE = 3
 _MAX_GAPS = 5  # with a finding of their own, in one library
 
 
-def check_coverage(software: Software, case: Case) -> Iterator[Finding]:
+def check_coverage(software: Software, case: Deployment) -> Iterator[Finding]:
     yield from (_unreadable(library, software, case) for library in software.libraries if library.error)
     for arch in case.archs:
         judged = standings(software, arch)
@@ -26,7 +26,7 @@ def check_coverage(software: Software, case: Case) -> Iterator[Finding]:
             yield _summary(software, judged, arch)
 
 
-def _unreadable(library: Library, software: Software, case: Case) -> Finding:
+def _unreadable(library: Library, software: Software, case: Deployment) -> Finding:
     """An engine's environment holds hundreds of files that it never loads, so those leave the verdict alone."""
     incidental = software.stack and all(
         has_core(software.libraries, arch) and not has_core([library], arch) for arch in case.archs
@@ -35,7 +35,7 @@ def _unreadable(library: Library, software: Software, case: Case) -> Finding:
     return finding("gpu-code", Status.UNKNOWN, message, required=case.command == "binaries" and not incidental)
 
 
-def _judge(library: Library, standing: Standing, arch: Arch, case: Case) -> Iterator[Finding]:
+def _judge(library: Library, standing: Standing, arch: Arch, case: Deployment) -> Iterator[Finding]:
     if standing in ("fatal", "lacking"):
         yield _without_code(library, arch, case, fatal=standing == "fatal")
     elif standing == "usable" and is_thin(library, arch):
@@ -48,7 +48,7 @@ def _judge(library: Library, standing: Standing, arch: Arch, case: Case) -> Iter
             yield finding("kernel-gap", Status.WARN, message, evidence=evidence, fix=_rebuild(library, case.archs))
 
 
-def _without_code(library: Library, arch: Arch, case: Case, *, fatal: bool) -> Finding:
+def _without_code(library: Library, arch: Arch, case: Deployment, *, fatal: bool) -> Finding:
     role, missing = role_of(library.path, arch), library.coverage[arch].missing
     gaps = [gap for gap in library.gaps if gap.arch == arch and not gap.empty]
     fix = f"use a build for {arch}, or {_rebuild(library, case.archs)}"
@@ -65,7 +65,7 @@ def _without_code(library: Library, arch: Arch, case: Case, *, fatal: bool) -> F
     )
 
 
-def _gap(library: Library, gap: Gap, case: Case) -> Finding:
+def _gap(library: Library, gap: Gap, case: Deployment) -> Finding:
     from preflight.knowledge.releases import known
 
     issue = next((issue for issue in known().gaps if (issue.file, issue.arch) == (gap.source, gap.arch)), None)

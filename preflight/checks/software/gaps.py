@@ -5,10 +5,10 @@ from collections.abc import Sequence
 from typing import Literal
 
 from preflight.core.arch import Arch
-from preflight.core.binaries import Gap, Library
+from preflight.core.facts.binaries import Gap, Library
+from preflight.core.facts.software import Software
+from preflight.core.facts.targets import Target, capability_of
 from preflight.core.findings import Evidence
-from preflight.core.stack import Software
-from preflight.core.targets import Target, capability_of
 from preflight.knowledge.libraries import role_of
 
 # fatal: no code, and it is needed. lacking: no code, and it may be needed. foreign: made for other GPUs.

@@ -2,17 +2,17 @@
 
 from collections.abc import Iterator
 
-from preflight.checks.software.case import Case
+from preflight.checks.software.case import Deployment
+from preflight.core.facts.software import Manifest, Software
 from preflight.core.findings import Finding, Status
 from preflight.core.names import Format
-from preflight.core.stack import Manifest, Software
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.libraries import cpu_flags
 
 _CPU_BACKENDS = {"cpu", "blas", "rpc"}
 
 
-def check_llamacpp(software: Software, case: Case) -> Iterator[Finding]:
+def check_llamacpp(software: Software, case: Deployment) -> Iterator[Finding]:
     if not software.stack or not (manifest := software.stack.llamacpp):
         return
     # `binaries` is often run on a build machine, which need not be able to start what it holds.
@@ -25,7 +25,7 @@ def check_llamacpp(software: Software, case: Case) -> Iterator[Finding]:
     yield from _model(software, case)
 
 
-def _processor(manifest: Manifest, case: Case, status: Status) -> Iterator[Finding]:
+def _processor(manifest: Manifest, case: Deployment, status: Status) -> Iterator[Finding]:
     if not (processor := case.processor):
         return
     lacking = [name for name in manifest.cpu_features or () if cpu_flags()[name] not in processor.flags]
@@ -39,7 +39,7 @@ def _processor(manifest: Manifest, case: Case, status: Status) -> Iterator[Findi
         yield finding("illegal-instruction", status, message, cause=cause, fix=fix)
 
 
-def _libraries(manifest: Manifest, case: Case, status: Status) -> Iterator[Finding]:
+def _libraries(manifest: Manifest, case: Deployment, status: Status) -> Iterator[Finding]:
     fix = "install them, or add their folder to LD_LIBRARY_PATH"
     linked = [missing for missing in manifest.missing_libraries if not missing.plugin]
     of_cuda = [missing for missing in manifest.missing_libraries if missing.plugin and "cuda" in missing.needed_by]
@@ -60,7 +60,7 @@ def _starts(manifest: Manifest) -> Finding:
     return finding("host-binary", Status.PASS, "llama.cpp finds its libraries, and this processor has its instructions")
 
 
-def _without_cuda(manifest: Manifest, case: Case) -> Finding:
+def _without_cuda(manifest: Manifest, case: Deployment) -> Finding:
     others = sorted(set(manifest.backends) - _CPU_BACKENDS)
     outcome = f"it can reach the GPU only through {', '.join(others)}" if others else "it would serve from the CPU"
     cmake = ";".join(arch[3:] for arch in case.archs)
@@ -72,7 +72,7 @@ def _without_cuda(manifest: Manifest, case: Case) -> Finding:
     )
 
 
-def _model(software: Software, case: Case) -> Iterator[Finding]:
+def _model(software: Software, case: Deployment) -> Iterator[Finding]:
     checkpoint = case.checkpoint
     if not software.loader_words or not checkpoint or Format.GGUF not in checkpoint.formats:
         return

@@ -2,9 +2,9 @@
 
 from collections.abc import Sequence
 
-from preflight.core.checkpoint import Checkpoint
-from preflight.core.matrix import Cell, matrix_name
-from preflight.core.recipe import EngineEntry
+from preflight.core.config.recipe import EngineEntry
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.facts.matrix import Cell, matrix_name
 from preflight.knowledge.flags import Arguments
 
 

@@ -3,16 +3,16 @@
 import re
 from collections.abc import Iterator
 
-from preflight.checks.software.case import Case
+from preflight.checks.software.case import Deployment
 from preflight.checks.software.compat import Forward, check_forced, judge
 from preflight.checks.software.gaps import evidence_of, has_engine_core
 from preflight.checks.software.requirements import check_requirements, container_variables
 from preflight.checks.software.toolchain import check_floor, check_ptx
-from preflight.core.args import flags
+from preflight.core.config.recipe import EngineEntry
+from preflight.core.facts.software import Compat, Software
 from preflight.core.findings import Evidence, Finding, Status
 from preflight.core.names import EngineName
-from preflight.core.recipe import EngineEntry
-from preflight.core.stack import Compat, Software
+from preflight.core.util.args import flags
 from preflight.engines import ENGINES
 from preflight.knowledge import cuda
 from preflight.knowledge.catalogue import finding
@@ -27,7 +27,7 @@ def check_advisories(entry: EngineEntry, software: Software | None) -> Iterator[
             yield finding("security-advisory", Status.WARN, f"{message} ({advisory.source})", fix=advisory.fix)
 
 
-def check_known_gaps(entry: EngineEntry, software: Software | None, case: Case) -> Iterator[Finding]:
+def check_known_gaps(entry: EngineEntry, software: Software | None, case: Deployment) -> Iterator[Finding]:
     for issue in known().gaps:
         if issue.engine is not entry.name or issue.arch not in case.archs or not _asks_for(entry, issue):
             continue
@@ -47,7 +47,9 @@ def check_known_gaps(entry: EngineEntry, software: Software | None, case: Case) 
         )
 
 
-def check_build(entry: EngineEntry, case: Case, installed: Compat | None, *, folder_is_here: bool) -> Iterator[Finding]:
+def check_build(
+    entry: EngineEntry, case: Deployment, installed: Compat | None, *, folder_is_here: bool
+) -> Iterator[Finding]:
     """For an engine whose files cannot be read: what the upstream build of that release is known to need.
 
     `installed` is the cuda-compat that a process would find on this machine. `folder_is_here`: this machine has
@@ -107,7 +109,7 @@ def _asks_for_compat(entry: EngineEntry) -> bool:
     return bool(cuda.compat_folders(entry.env)) or (entry.name is EngineName.VLLM and cuda.asks_for_compat(entry.env))
 
 
-def _compat_of_image(entry: EngineEntry, build: Build, case: Case, *, upstream: bool) -> Forward | None:
+def _compat_of_image(entry: EngineEntry, build: Build, case: Deployment, *, upstream: bool) -> Forward | None:
     """An image is taken to hold the cuda-compat of its CUDA version, as NVIDIA's base images do."""
     compat = Compat(
         driver=str((cuda.paired(build.cuda) or cuda.tables().toolkits[-1]).branch),
@@ -119,7 +121,7 @@ def _compat_of_image(entry: EngineEntry, build: Build, case: Case, *, upstream: 
     return judge(compat, case, unread=None if upstream else "pull the image, so that it can be read")
 
 
-def _unread_compat(entry: EngineEntry, case: Case, *, folder_is_here: bool) -> Forward | None:
+def _unread_compat(entry: EngineEntry, case: Deployment, *, folder_is_here: bool) -> Forward | None:
     """The recipe turns cuda-compat on for a process, and none was found. On the server it may be of any version."""
     if not _asks_for_compat(entry):
         return None

@@ -7,12 +7,12 @@ import operator
 import re
 from collections.abc import Iterator, Mapping
 
-from preflight.checks.software.case import Case
+from preflight.checks.software.case import Deployment
 from preflight.checks.software.compat import EDITION_UNKNOWN, NAME_THE_GPU
-from preflight.core.args import flags
+from preflight.core.config.recipe import EngineEntry
 from preflight.core.findings import Evidence, Finding
-from preflight.core.recipe import EngineEntry
-from preflight.core.text import excerpt
+from preflight.core.util.args import flags
+from preflight.core.util.text import excerpt
 from preflight.knowledge import cuda
 from preflight.knowledge.catalogue import finding
 
@@ -37,7 +37,7 @@ def container_variables(entry: EngineEntry) -> dict[str, str]:
     return entry.env | {name: value for name, _, value in passed}
 
 
-def check_requirements(variables: Mapping[str, str], image: str, case: Case) -> Iterator[Finding]:
+def check_requirements(variables: Mapping[str, str], image: str, case: Deployment) -> Iterator[Finding]:
     """`variables` are the container's. Only Docker's --gpus runs the hook; Podman's CDI devices do not."""
     disabled = variables.get("NVIDIA_DISABLE_REQUIRE", "").lower() in ("1", "t", "true")
     if disabled or not (case.docker and case.driver and case.archs):
@@ -62,12 +62,12 @@ def check_requirements(variables: Mapping[str, str], image: str, case: Case) -> 
         )
 
 
-def _is_met(expression: str, brand: str, case: Case) -> bool:
+def _is_met(expression: str, brand: str, case: Deployment) -> bool:
     alternatives = [filter(None, alternative.split(",")) for alternative in expression.split()]
     return not alternatives or any(all(_holds(each, brand, case) for each in terms) for terms in alternatives)
 
 
-def _holds(condition: str, brand: str, case: Case) -> bool:
+def _holds(condition: str, brand: str, case: Deployment) -> bool:
     """A condition that cannot be judged here counts as met."""
     assert case.driver
     if not (match := _CONDITION.fullmatch(condition)):

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator
 
-from preflight.checks.software.case import Case
+from preflight.checks.software.case import Deployment
 from preflight.checks.software.gaps import standings
+from preflight.core.facts.software import Software
 from preflight.core.findings import Finding, Status
-from preflight.core.stack import Software
 from preflight.knowledge.catalogue import finding
 
 _LABEL = "nvidia.com/gpu.compute"
 
 
-def check_scheduling(software: Software, case: Case) -> Iterator[Finding]:
+def check_scheduling(software: Software, case: Deployment) -> Iterator[Finding]:
     if len(case.archs) < 2 or not any(library.modules for library in software.libraries):
         return
     judged = {arch: {standing for _, standing in standings(software, arch)} for arch in case.archs}

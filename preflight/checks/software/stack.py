@@ -2,18 +2,18 @@
 
 from collections.abc import Iterator
 
-from preflight.checks.software.case import Case
+from preflight.checks.software.case import Deployment
 from preflight.checks.software.gaps import has_core
 from preflight.core.arch import Arch
+from preflight.core.facts.software import Software, Stack
 from preflight.core.findings import Evidence, Finding, Status
-from preflight.core.stack import Software, Stack
 from preflight.knowledge import cuda
 from preflight.knowledge.catalogue import finding
 
 _MAX_EVIDENCE = 4
 
 
-def check_stack(software: Software, case: Case) -> Iterator[Finding]:
+def check_stack(software: Software, case: Deployment) -> Iterator[Finding]:
     if engines := software.tensorrt_engines:
         message = f"{engines[0]} is a prebuilt TensorRT engine, and loads only on the kind of GPU that it was built on"
         others = [Evidence(source=path, text="another one") for path in engines[1:_MAX_EVIDENCE]]
@@ -24,7 +24,7 @@ def check_stack(software: Software, case: Case) -> Iterator[Finding]:
         yield from _jit_tools(software.stack, case)
 
 
-def _torch(stack: Stack, case: Case) -> Iterator[Finding]:
+def _torch(stack: Stack, case: Deployment) -> Iterator[Finding]:
     if stack.torch and not stack.torch.cuda and stack.torch.version.endswith("+cpu"):
         message = f"PyTorch {stack.torch.version} is a build without CUDA, so it has no code for {case.archs[0]}"
         yield finding("torch-arch-unsupported", Status.FAIL, message)
@@ -45,7 +45,7 @@ def _mixed(software: Software, stack: Stack, arch: Arch) -> Iterator[Finding]:
         yield finding("cuda-mixed", Status.WARN, message, evidence=evidence)
 
 
-def _jit_tools(stack: Stack, case: Case) -> Iterator[Finding]:
+def _jit_tools(stack: Stack, case: Deployment) -> Iterator[Finding]:
     compilers = [name for name, there in (("FlashInfer", stack.flashinfer), ("DeepGEMM", stack.deepgemm)) if there]
     if not compilers:
         return

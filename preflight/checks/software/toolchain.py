@@ -2,15 +2,15 @@
 
 from collections.abc import Iterator, Sequence
 
-from preflight.checks.software.case import Case
+from preflight.checks.software.case import Deployment
 from preflight.checks.software.compat import Forward, check_forced, forward_of
 from preflight.checks.software.gaps import has_core, standings
 from preflight.core.arch import Arch
-from preflight.core.binaries import Library
+from preflight.core.facts.binaries import Library
+from preflight.core.facts.software import Software
 from preflight.core.findings import Evidence, Finding, Status
 from preflight.core.names import EngineName
-from preflight.core.stack import Software
-from preflight.core.text import counted, first_few, joined
+from preflight.core.util.text import counted, first_few, joined
 from preflight.knowledge import cuda
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.libraries import role_of
@@ -18,7 +18,7 @@ from preflight.knowledge.libraries import role_of
 _MAX_EVIDENCE = 4
 
 
-def check_toolchain(software: Software, case: Case) -> Iterator[Finding]:
+def check_toolchain(software: Software, case: Deployment) -> Iterator[Finding]:
     forward = forward_of(software, case)
     yield from check_forced(forward, case)
     if case.driver and case.archs and (built := _built_with(software, case.archs[0])):
@@ -34,7 +34,7 @@ def check_toolchain(software: Software, case: Case) -> Iterator[Finding]:
             yield check_ptx(evidence, version, arch, case, forward=forward, always_used=needed)
 
 
-def check_floor(what: str, version: str, case: Case, *, forward: Forward | None, way_out: str | None) -> Finding:
+def check_floor(what: str, version: str, case: Deployment, *, forward: Forward | None, way_out: str | None) -> Finding:
     assert case.driver
     needed = cuda.floor(version)
     branch = f"R{needed.branch} or newer" if needed else "a newer branch than is known here"
@@ -58,7 +58,7 @@ def check_ptx(
     libraries: Sequence[Evidence],
     version: str,
     arch: Arch,
-    case: Case,
+    case: Deployment,
     *,
     forward: Forward | None,
     always_used: Sequence[str] = (),

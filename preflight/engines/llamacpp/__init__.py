@@ -4,8 +4,8 @@ import re
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from preflight.core.facts.serving import Identity
 from preflight.core.names import EngineName
-from preflight.core.serving import Identity
 from preflight.engines.base import Engine, Target, default
 
 _BUILD = re.compile(r"b?([0-9]{1,5})", re.IGNORECASE)

@@ -3,9 +3,9 @@
 from collections.abc import Mapping, Sequence
 from typing import Any
 
-from preflight.core.args import has_flag
+from preflight.core.facts.serving import Identity
 from preflight.core.names import EngineName
-from preflight.core.serving import Identity
+from preflight.core.util.args import has_flag
 from preflight.engines.base import Engine, Target, default, stated_version
 
 

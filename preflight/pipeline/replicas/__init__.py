@@ -7,16 +7,16 @@ from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Pipe, wait
 
-from preflight.checks.replicas import Tested, check_replicas, describe_replicas, merge_findings
+from preflight.checks.serving.replicas import Tested, check_replicas, describe_replicas, merge_findings
 from preflight.core.findings import Finding, Status
 from preflight.knowledge.catalogue import finding
 from preflight.pipeline import interrupts
-from preflight.pipeline.record import Record
+from preflight.pipeline.builder import ReportBuilder
 from preflight.pipeline.replicas.worker import Brief, State
-from preflight.pipeline.trial import Trial, required_checks
-from preflight.pipeline.watching import Watch
-from preflight.report.folder import new_folder
-from preflight.report.progress import Progress
+from preflight.pipeline.session import EngineSession, required_checks
+from preflight.pipeline.stages.telemetry import Watch
+from preflight.report.store.folder import new_folder
+from preflight.report.terminal.progress import Progress
 from preflight.runtimes.base import Command
 
 # It must find this very Preflight, and PYTHONPATH would reach the engine too.
@@ -30,8 +30,10 @@ _STOP_TIMEOUT_S = 180  # to stop an engine and read its log
 _FIRSTS_FACTS = ("engine", "log", "selections", "answers", "load", "soak")  # the run reports replica 1's as its own
 
 
-def run_replicas(record: Record, trial: Trial, commands: Sequence[Command], progress: Progress, watch: Watch) -> None:
-    crew = _Crew(record, trial, commands, progress, watch)
+def run_replicas(
+    builder: ReportBuilder, session: EngineSession, commands: Sequence[Command], progress: Progress, watch: Watch
+) -> None:
+    crew = _Crew(builder, session, commands, progress, watch)
     try:
         crew.run()
     finally:
@@ -43,7 +45,7 @@ def run_replicas(record: Record, trial: Trial, commands: Sequence[Command], prog
 class _Worker:
     def __init__(self, number: int, brief: Brief) -> None:
         self.number, self.brief = number, brief
-        self.state = State((), brief.facts, tuple(required_checks(brief.job, brief.trial.pace)))
+        self.state = State((), brief.facts, tuple(required_checks(brief.job, brief.session.pace)))
         self.waiting = self.loaded = False
         self.connection, theirs = Pipe()
         with theirs:
@@ -63,10 +65,15 @@ class _Worker:
 
 class _Crew:
     def __init__(
-        self, record: Record, trial: Trial, commands: Sequence[Command], progress: Progress, watch: Watch
+        self,
+        builder: ReportBuilder,
+        session: EngineSession,
+        commands: Sequence[Command],
+        progress: Progress,
+        watch: Watch,
     ) -> None:
-        self._record, self._trial, self._commands = record, trial, commands
-        self._progress, self._watch, self._prepared = progress, watch, record.facts
+        self._builder, self._trial, self._commands = builder, session, commands
+        self._progress, self._watch, self._prepared = progress, watch, builder.facts
         self._workers: list[_Worker] = []
         self._merged: list[Finding] = []
         self._loaded = False
@@ -103,17 +110,17 @@ class _Crew:
         for worker in self._workers:
             if not worker.state.finished:
                 message = f"the process that tested replica {worker.number} ended before its tests did"
-                self._record.add(finding("harness-error", Status.UNKNOWN, message, required=True))
-        self._record.add(*check_replicas(self._tested()))
+                self._builder.add(finding("harness-error", Status.UNKNOWN, message, required=True))
+        self._builder.add(*check_replicas(self._tested()))
 
     def _start(self, commands: Sequence[Command]) -> None:
-        record = self._record
-        assert record.folder
+        builder = self._builder
+        assert builder.folder
         for command in commands:
             number = len(self._workers) + 1
-            folder = new_folder(record.folder, f"replica-{number}")
+            folder = new_folder(builder.folder, f"replica-{number}")
             with interrupts.held():
-                self._workers.append(_Worker(number, Brief(record.job, self._prepared, self._trial, command, folder)))
+                self._workers.append(_Worker(number, Brief(builder.job, self._prepared, self._trial, command, folder)))
 
     def _live(self) -> list[_Worker]:
         return [worker for worker in self._workers if not worker.connection.closed]
@@ -163,13 +170,13 @@ class _Crew:
 
     def _save(self) -> None:
         """`replicas` stays pending until the end, so a test that one replica has passed is not taken for all."""
-        record, tested = self._record, self._tested()
+        builder, tested = self._builder, self._tested()
         merged = merge_findings(tested, len(self._commands))
-        record.replace(self._merged, merged)
+        builder.replace(self._merged, merged)
         self._merged = merged
         first = self._workers[0].state
-        record.reached(
-            *(check for check in required_checks(record.job, self._trial.pace) if check not in first.pending)
+        builder.reached(
+            *(check for check in required_checks(builder.job, self._trial.pace) if check not in first.pending)
         )
         shown = {name: getattr(first.facts, name) for name in _FIRSTS_FACTS}
-        record.note(replicas=describe_replicas(tested, record.judged), **shown)
+        builder.note(replicas=describe_replicas(tested, builder.judged), **shown)

@@ -9,16 +9,16 @@ from dataclasses import dataclass
 from multiprocessing.connection import Connection
 from pathlib import Path
 
+from preflight.core.config.job import Job
 from preflight.core.findings import Finding
-from preflight.core.job import Job
 from preflight.core.report import Facts
-from preflight.pipeline.batch import take_in_turn
-from preflight.pipeline.probing import Cues
-from preflight.pipeline.record import Record
-from preflight.pipeline.runtime import runtime_for
+from preflight.pipeline.batch import run_each
+from preflight.pipeline.builder import ReportBuilder
 from preflight.pipeline.secrets import redactor_for
-from preflight.pipeline.trial import Trial, required_checks
-from preflight.report.progress import Progress
+from preflight.pipeline.session import EngineSession, required_checks
+from preflight.pipeline.stages.runtime import runtime_for
+from preflight.pipeline.stages.tests import LoadHooks
+from preflight.report.terminal.progress import Progress
 from preflight.runtimes.base import Command
 
 _DETAIL_S = 0.5
@@ -30,7 +30,7 @@ class Brief:
 
     job: Job
     facts: Facts
-    trial: Trial
+    session: EngineSession
     command: Command
     folder: Path
 
@@ -71,11 +71,11 @@ class _Line:
         os.kill(os.getpid(), signal.SIGTERM)
 
 
-class _RelayedRecord(Record):
+class _RelayedBuilder(ReportBuilder):
     def __init__(self, brief: Brief, line: _Line) -> None:
         self._line, job = line, brief.job
-        redact = redactor_for(job, brief.trial.api_key)
-        super().__init__(job, redact, required=required_checks(job, brief.trial.pace), folder=brief.folder)
+        redact = redactor_for(job, brief.session.api_key)
+        super().__init__(job, redact, required=required_checks(job, brief.session.pace), folder=brief.folder)
         self.facts = brief.facts
 
     def _save(self) -> None:
@@ -104,11 +104,11 @@ def main(descriptor: int) -> None:
     connection = Connection(descriptor)
     brief: Brief = connection.recv()
     line = _Line(connection)
-    cues = Cues(lambda loaded: line.send("loaded", loaded), line.may_go_on)
+    hooks = LoadHooks(lambda loaded: line.send("loaded", loaded), line.may_go_on)
 
-    def work(record: Record) -> None:
+    def work(builder: ReportBuilder) -> None:
         progress = _RelayedProgress(line)
-        with brief.trial.started(record, runtime_for(record), brief.command, progress) as server:
-            brief.trial.test(record, server, progress, cues)
+        with brief.session.started(builder, runtime_for(builder), brief.command, progress) as server:
+            brief.session.test(builder, server, progress, hooks)
 
-    take_in_turn([brief.job], lambda _: _RelayedRecord(brief, line), work)
+    run_each([brief.job], lambda _: _RelayedBuilder(brief, line), work)

@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from typing import Literal, NamedTuple
 
 from preflight.core.findings import Finding, Status, Verdict
-from preflight.core.text import printable
+from preflight.core.util.text import printable
 
 Tone = Literal["good", "bad", "doubt", "waived", "quiet"]
 

@@ -4,10 +4,10 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from preflight.checks.fleet.runs import described, listed, obstacle, top_level
+from preflight.core.facts.fleet import Fleet, Outcome, Row, Standing
 from preflight.core.findings import Verdict
-from preflight.core.fleet import Fleet, Outcome, Row, Standing
 from preflight.core.runs import RunReport
-from preflight.core.text import counted, excerpt
+from preflight.core.util.text import counted, excerpt
 from preflight.report.handover import software
 from preflight.report.handover.blocks import (
     Block,
@@ -24,7 +24,7 @@ from preflight.report.handover.blocks import (
     moment,
 )
 from preflight.report.handover.machine import cards_of
-from preflight.report.handover.standing import run_span
+from preflight.report.handover.verdict import run_span
 
 _MOST_COLUMNS = 4  # that fit across a sheet
 _MOST_LISTED = 25

@@ -6,25 +6,18 @@ from pathlib import Path
 
 from preflight.checks.fleet import survey
 from preflight.checks.fleet.runs import is_plan, listed, verdict_in_fleet
+from preflight.core.facts.fleet import Fleet
 from preflight.core.findings import Finding, Status, verdict_counts
-from preflight.core.fleet import Fleet
 from preflight.core.runs import RunReport, Runs
-from preflight.core.text import counted
+from preflight.core.util.text import counted
 from preflight.knowledge.catalogue import finding
-from preflight.report.folder import write_whole
-from preflight.report.handover import hosts, judged, machine
+from preflight.report.handover import findings as judged
+from preflight.report.handover import hosts, machine
 from preflight.report.handover.blocks import Banner, Block, Heading, Pairs, Prose, Title, code, moment, rule_of, section
 from preflight.report.handover.html import to_html
 from preflight.report.handover.single import details, single_handover, summary
-from preflight.report.handover.standing import (
-    banner,
-    caveats,
-    closing,
-    left_out,
-    run_span,
-    tested_cards,
-    title_of,
-)
+from preflight.report.handover.verdict import banner, caveats, closing, left_out, run_span, tested_cards, title_of
+from preflight.report.store.folder import write_whole
 
 MOST_IN_FULL = 8  # runs
 

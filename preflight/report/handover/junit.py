@@ -7,7 +7,7 @@ from preflight.core.findings import Finding, Status, Verdict
 from preflight.core.runs import RunReport
 from preflight.report.handover.blocks import Diagnosis, rule_of, status_word
 from preflight.report.handover.markup import add
-from preflight.report.handover.standing import caveats, tally
+from preflight.report.handover.verdict import caveats, tally
 
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 

@@ -3,11 +3,11 @@
 from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 
-from preflight.core.collective import Attempt
-from preflight.core.host import Errors, Gpu, Host, Link, MissingCard, short_bus_id
+from preflight.core.facts.all_reduce import Attempt
+from preflight.core.facts.host import Errors, Gpu, Host, Link, MissingCard, short_bus_id
+from preflight.core.facts.telemetry import CardTelemetry
 from preflight.core.report import Facts
-from preflight.core.telemetry import CardTelemetry
-from preflight.core.text import byte_size, excerpt
+from preflight.core.util.text import byte_size, excerpt
 from preflight.report.handover.blocks import (
     Block,
     Cell,

@@ -2,11 +2,11 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from preflight.core.comparison import Comparison, Judgement, Row, Section
+from preflight.core.facts.compare import Comparison, Judgement, Row, Section
+from preflight.core.facts.probes import Answer, LatencyStats, LoadLevel, Outcome, Soak, highest_level
 from preflight.core.findings import Verdict
-from preflight.core.probes import Answer, LoadLevel, Outcome, Soak, Spread, highest_level
 from preflight.core.report import Facts
-from preflight.core.text import counted, excerpt
+from preflight.core.util.text import counted, excerpt
 from preflight.report.handover.blocks import (
     VERDICT_TONES,
     Block,
@@ -79,11 +79,11 @@ def _level_row(level: LoadLevel) -> list[Cell]:
     return [*counts, *rates, *map(_pair, (level.ttft_ms, level.tpot_ms, level.itl_ms))]
 
 
-def _pair(spread: Spread | None) -> str | None:
+def _pair(spread: LatencyStats | None) -> str | None:
     return f"{figure(spread.p50)} / {figure(spread.p99)}" if spread else None
 
 
-def _percentiles(spreads: Iterable[tuple[float, Spread | None]]) -> list[Series]:
+def _percentiles(spreads: Iterable[tuple[float, LatencyStats | None]]) -> list[Series]:
     known = [(x, spread) for x, spread in spreads if spread]
     median, tail = [(x, spread.p50) for x, spread in known], [(x, spread.p99) for x, spread in known]
     return [Series("median", median), Series("99th percentile", tail)] if known else []

@@ -5,20 +5,10 @@ from collections.abc import Iterator, Mapping
 from preflight.checks.fleet.runs import described, is_plan, top_level
 from preflight.core.runs import RunReport, Runs
 from preflight.engines import ENGINES
-from preflight.report.handover import judged, machine, measurements, software
-from preflight.report.handover.blocks import (
-    Block,
-    Cell,
-    Pairs,
-    Prose,
-    Title,
-    code,
-    duration,
-    figure,
-    moment,
-    section,
-)
-from preflight.report.handover.standing import banner, caveats, closing, left_out, tally, tested_cards, title_of
+from preflight.report.handover import findings as judged
+from preflight.report.handover import machine, measurements, software
+from preflight.report.handover.blocks import Block, Cell, Pairs, Prose, Title, code, duration, figure, moment, section
+from preflight.report.handover.verdict import banner, caveats, closing, left_out, tally, tested_cards, title_of
 
 
 def single_handover(report: Runs, digests: Mapping[str, str]) -> Iterator[Block]:

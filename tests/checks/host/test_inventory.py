@@ -1,7 +1,7 @@
 import pytest
 
 from preflight.checks.host.inventory import check_inventory
-from preflight.checks.host.peering import explain
+from preflight.checks.host.p2p import explain
 from preflight.checks.host.system import check_container_gpus, check_resources
 from tests.support.hosts import host_of, link, order_of, outcome
 

@@ -4,10 +4,10 @@ import pytest
 
 from preflight.checks.host.edition import is_edition
 from preflight.checks.host.order import check_order
+from preflight.commands.host import read_order
+from preflight.core.config.order import Order
 from preflight.core.errors import InputError
-from preflight.core.host import Gpu
-from preflight.core.order import Order
-from preflight.pipeline.host import read_order
+from preflight.core.facts.host import Gpu
 from tests.support.hosts import host_of, link, order_of, outcome
 
 PRO = "NVIDIA RTX PRO 6000 Blackwell"

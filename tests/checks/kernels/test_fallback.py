@@ -2,7 +2,7 @@
 
 import pytest
 
-from preflight.core.kernels import KernelEntry
+from preflight.core.facts.kernels import KernelEntry
 from tests.support.engine_logs import (
     ATTENTION,
     DENSE,

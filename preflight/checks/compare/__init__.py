@@ -1,0 +1,101 @@
+"""Holds a run against an earlier one: what changed, what got worse, and what the two cannot tell."""
+
+from collections.abc import Iterator, Sequence
+
+from preflight.checks.compare.answers import compare_answers
+from preflight.checks.compare.capacity import compare_capacity
+from preflight.checks.compare.findings import compare_findings
+from preflight.checks.compare.hardware import compare_hardware, unlike_hardware
+from preflight.checks.compare.kernels import compare_kernels
+from preflight.checks.compare.launch import compare_launch, compare_settings
+from preflight.checks.compare.part import Effect, Part
+from preflight.checks.compare.software import IMPLIED, compare_packages, compare_pins
+from preflight.checks.compare.speed import compare_speed
+from preflight.core.facts.compare import DEFAULT_TOLERANCE_PERCENT, Comparison, Section, Side
+from preflight.core.findings import Finding, Status, verdict_of
+from preflight.core.runs import RunReport
+from preflight.core.util.text import counted, excerpt
+from preflight.knowledge.catalogue import finding
+
+_IN_A_SUMMARY, _IN_A_FINDING = 3, 8  # changes
+_VALUE_LENGTH = 48
+
+
+def compare_runs(
+    old: RunReport, new: RunReport, tolerance: float = DEFAULT_TOLERANCE_PERCENT
+) -> tuple[Comparison, list[Finding]]:
+    """`tolerance` is in percent."""
+    pins, packages, hardware = compare_pins(old, new), compare_packages(old, new), compare_hardware(old, new)
+    launch, settings, kernels = compare_launch(old, new), compare_settings(old, new), compare_kernels(old, new)
+    unlike = unlike_hardware(old, new)
+    parts: list[Part] = [
+        compare_findings(old, new),
+        compare_capacity(old, new, tolerance, unlike),
+        compare_answers(old, new, tolerance),
+        compare_speed(old, new, tolerance, unlike),
+    ]
+    changes = list(_changes(kernels, launch, pins, hardware, settings, packages))  # the likeliest causes first
+    effects = [effect for part in parts for effect in part.effects]
+    findings = [_judged(effect, changes) for effect in effects if effect.status is not Status.INFO]
+    doubts = [doubt for part in parts for doubt in part.doubts]
+    findings += [finding("incomparable", Status.UNKNOWN, why, required=True, component=what) for what, why in doubts]
+    if not any(found.blocks for found in findings):
+        findings.append(finding("regression", Status.PASS, f"no regression since {old.started}", required=True))
+    sections = (pins, packages, hardware, launch, settings, kernels, *(part.section for part in parts))
+    comparison = Comparison(
+        old=_side(old),
+        new=_side(new),
+        verdict=verdict_of(findings),
+        summary=_summary(changes, effects, [what for what, _ in doubts]),
+        tolerance_percent=tolerance,
+        sections=tuple(section for section in sections if section.rows or section.note),
+    )
+    return comparison, findings
+
+
+def _side(run: RunReport) -> Side:
+    return Side(**{name: getattr(run, name) for name in Side.model_fields})
+
+
+def _changes(*sections: Section) -> Iterator[str]:
+    changed = [row for section in sections for row in section.rows if row.judgement == "changed"]
+    implied = {name for row in changed for name in IMPLIED.get(row.name, ())}
+    for row in (row for row in changed if row.name not in implied):
+        old, new = (_brief(value or "none") for value in (row.old, row.new))
+        yield f"{row.name}: {old} to {new}" if old != new else f"{row.name} changed"
+
+
+def _brief(value: str) -> str:
+    """Paths and image references differ at their end."""
+    line = excerpt(value)
+    return line if len(line) <= _VALUE_LENGTH else f"...{line[3 - _VALUE_LENGTH :]}"
+
+
+def _first(changes: Sequence[str], most: int) -> list[str]:
+    named = list(changes[:most])
+    if rest := len(changes) - len(named):
+        named[-1] += f", and {counted(rest, 'more change')}"
+    return named
+
+
+def _judged(effect: Effect, changes: Sequence[str]) -> Finding:
+    cause = "; ".join(_first(changes, _IN_A_FINDING)) or "nothing that the two reports record has changed"
+    unexplained = "run it again while the machine is otherwise idle, and with more tests.load.requests"
+    return finding(
+        "regression",
+        effect.status,
+        effect.message,
+        component=effect.component,
+        cause=cause,
+        fix=effect.fix or (None if changes else unexplained),
+        evidence=effect.evidence,
+    )
+
+
+def _summary(changes: Sequence[str], effects: Sequence[Effect], doubted: Sequence[str]) -> str:
+    """The likeliest cause comes last, next to the effects."""
+    causes = _first(changes, _IN_A_SUMMARY)[::-1] or ["the same setup"]
+    outcomes = [effect.brief for effect in sorted(effects, key=lambda effect: effect.component != "throughput")]
+    if doubted:
+        outcomes.append(f"not compared: {', '.join(doubted)}")
+    return "; ".join([*causes, *(outcomes or ["no regression"])])

@@ -1,0 +1,92 @@
+"""Accuracy on the questions that both runs were asked."""
+
+import math
+from collections import Counter
+from collections.abc import Sequence
+
+from preflight.checks.compare.part import Effect, Part, figure_row, percent_change
+from preflight.core.facts.compare import Judgement, Row, Section
+from preflight.core.facts.probes import Answer
+from preflight.core.findings import Evidence, Status
+from preflight.core.runs import RunReport
+from preflight.core.util.text import counted, excerpt
+
+_TITLE = "Answers"
+_MOST_QUOTED = 5
+_DEVIATIONS = 2
+
+Pair = tuple[Answer, Answer]
+
+
+def compare_answers(old: RunReport, new: RunReport, tolerance: float) -> Part:
+    before, after = _by_question(old), _by_question(new)
+    pairs = [(_regraded(answer, after[key]), after[key]) for key, answer in before.items() if key in after]
+    if not pairs:
+        why = "the runs share no question"
+        if not before or not after:
+            why = f"the {'old' if after else 'new'} run has no answers"
+        return Part(Section(title=_TITLE, rows=(), note=f"Not compared: {why}."), doubts=[("answers", why)])
+    lost = [(was, now) for was, now in pairs if was.outcome == "right" and now.outcome != "right"]
+    gained = [(was, now) for was, now in pairs if was.outcome != "right" and now.outcome == "right"]
+    right = sum(was.outcome == "right" for was, _ in pairs)
+    right_now = right - len(lost) + len(gained)
+    percent = percent_change(right, right_now) if right else 100.0 * bool(right_now)
+    judgement = _judgement(len(lost), len(gained), percent, tolerance)
+    remark = f"{len(lost)} lost, {len(gained)} gained" if lost or gained else ""
+    rows = [
+        figure_row("right", f"{right} of {len(pairs)}", f"{right_now} of {len(pairs)}", percent, judgement, remark),
+        *(_row(pair, "worse" if judgement == "worse" else "changed") for pair in lost),
+        *(_row(pair, "better" if judgement == "better" else "changed") for pair in gained),
+    ]
+    alone = len(before) + len(after) - 2 * len(pairs)
+    note = f"Left out: {counted(alone, 'question')} that only one of the runs answered." if alone else None
+    section = Section(title=_TITLE, rows=tuple(rows), note=note)
+    if judgement != "better" and not lost:
+        return Part(section)
+    status = {"worse": Status.FAIL, "better": Status.INFO}.get(judgement, Status.WARN)
+    brief = f"right answers {right} to {right_now} of {len(pairs)}"
+    message = f"the right answers went from {right} to {right_now} of {len(pairs)}: {remark}"
+    if status is Status.WARN:
+        message += ", which is within the tolerance" if judgement == "same" else ", which may be chance"
+    fix = "read the replies to the questions that were lost"
+    return Part(section, [Effect("answers", status, brief, message, fix, _quoted(lost))])
+
+
+def _by_question(run: RunReport) -> dict[tuple[str, str | None, int], Answer]:
+    """A question may be asked twice. A request that failed says nothing about the answer."""
+    seen: Counter[tuple[str, str | None]] = Counter()
+    found = {}
+    for answer in run.facts.answers or ():
+        if answer.test == "answers":
+            seen[answer.prompt, answer.expect] += 1
+            found[answer.prompt, answer.expect, seen[answer.prompt, answer.expect]] = answer
+    return {key: answer for key, answer in found.items() if answer.outcome != "failed"}
+
+
+def _regraded(was: Answer, now: Answer) -> Answer:
+    """Older reports passed a part of a word, such as 142 for 42. The same reply again is no change in the server."""
+    same_reply = was.reply == now.reply and not now.reply.endswith("...")  # a long reply is saved only in part
+    part_of_a_word = now.outcome == "wrong" and now.expect and now.expect.casefold() in now.reply.casefold()
+    return now if same_reply and part_of_a_word else was
+
+
+def _judgement(lost: int, gained: int, percent: float, tolerance: float) -> Judgement:
+    """Chance turns answers both ways alike, so those that went the rarer way show how many it turns."""
+    if abs(percent) <= tolerance:
+        return "same"
+    if abs(lost - gained) <= _DEVIATIONS * math.sqrt(2 * min(lost, gained)):
+        return "noise"
+    return "worse" if lost > gained else "better"
+
+
+def _row(pair: Pair, judgement: Judgement) -> Row:
+    was, now = pair
+    change = f'now "{excerpt(now.reply, 80)}"'
+    return Row(name=was.prompt, old=was.outcome, new=now.outcome, change=change, judgement=judgement)
+
+
+def _quoted(lost: Sequence[Pair]) -> tuple[Evidence, ...]:
+    return tuple(
+        Evidence(source="replies", text=f'{was.prompt[-120:]} -> "{now.reply[:120]}"; before: "{was.reply[:120]}"')
+        for was, now in lost[:_MOST_QUOTED]
+    )

@@ -1,0 +1,59 @@
+"""The kernel of each component, by our own names, which stay the same when an engine renames one."""
+
+from collections import defaultdict
+
+from preflight.checks.compare.part import text_row, unrecorded
+from preflight.core.facts.compare import Row, Section
+from preflight.core.facts.kernels import Selection
+from preflight.core.runs import RunReport
+from preflight.knowledge.kernels import UNKNOWN, split_component
+
+_COMPONENTS = {"moe": "experts", "linear": "linear layers", "kv_cache": "KV cache", "all_reduce": "all-reduce"}
+_SPELLINGS = {
+    word.lower(): word
+    for word in (
+        *("FlashInfer", "CUTLASS", "Marlin", "Triton", "DeepGEMM", "cuDNN", "CuteDSL", "TRTLLM", "Humming", "Machete"),
+        *("B12X", "FBGEMM", "MLA", "FlashMLA", "NCCL", "PCIe", "IPC", "NVFP4", "FP8", "FP16", "BF16", "FP32"),
+    )
+}
+# There in any case, and only some releases say so: 16-bit layers, NCCL behind a faster all-reduce, an echo of `auto`.
+_BACKGROUND = {"unquantized", "nccl", "auto"}
+
+
+def compare_kernels(old: RunReport, new: RunReport) -> Section:
+    before, after = _by_component(old), _by_component(new)
+    rows = (_row(component, before[component], after[component]) for component in sorted({*before, *after}))
+    return Section(title="Kernels", rows=tuple(row for row in rows if {row.old, row.new} != {None, "unquantized"}))
+
+
+def _by_component(run: RunReport) -> dict[str, list[Selection]]:
+    found = defaultdict(list)
+    for selection in run.facts.selections or ():
+        # The method's name is the engine's word for the checkpoint's format, not a kernel.
+        if selection.basis != "unknown" and split_component(selection.component)[1] != "quantization":
+            found[selection.component].append(selection)
+    return found
+
+
+def _row(component: str, old: list[Selection], new: list[Selection]) -> Row:
+    role, kind = split_component(component)
+    name = ("" if role == "main" else f"{role} ") + _COMPONENTS.get(kind, kind.replace("_", " "))
+    if not old or not new:
+        return unrecorded(name, _kernels(old), _kernels(new))
+    row = text_row(name, _kernels(old), _kernels(new))
+    if {each.name for each in old} == {each.name for each in new}:  # the catalogue has learnt the name since
+        return row.model_copy(update={"judgement": "same"})
+    inferred = [side for side, found in (("old", old), ("new", new)) if any(s.basis == "inferred" for s in found)]
+    return row.model_copy(update={"change": f"inferred in the {' and '.join(inferred)} run"}) if inferred else row
+
+
+def _kernels(selections: list[Selection]) -> str | None:
+    telling = [each for each in selections if each.kernel not in _BACKGROUND] or selections
+    return ", ".join(sorted(set(map(_title, telling)))) or None
+
+
+def _title(selection: Selection) -> str:
+    if selection.kernel == UNKNOWN or selection.component.endswith("offload"):
+        return selection.name
+    words = selection.kernel.split("-")
+    return " ".join(_SPELLINGS.get(word, word) for word in words) if words[0] in _SPELLINGS else selection.kernel

@@ -1,0 +1,120 @@
+"""What bears on traffic between cards. All of it explains, and none of it is a test: the all-reduce is."""
+
+from collections.abc import Iterator, Sequence
+
+from preflight.checks.host.naming import for_each, numbered
+from preflight.core.facts.host import Gpu, Host, Pair
+from preflight.core.findings import Finding, Status
+from preflight.core.util.text import byte_size, counted, first_few, joined
+from preflight.knowledge.catalogue import finding
+
+_MOST_PORTS = 4
+
+
+def check_peering(host: Host) -> list[Finding]:
+    gpus = [gpu for gpu in host.gpus if not gpu.integrated]
+    if len(gpus) < 2:
+        return []
+    return [*_check_acs(host, gpus), *_check_iommu(host, gpus), _check_claims(host, gpus), *for_each(gpus, _check_bar1)]
+
+
+def explain(host: Host, gpus: Sequence[Gpu]) -> str:
+    """For an all-reduce between these cards that has failed."""
+    facts = f"{_iommu(gpus)}; {_acs(gpus)}; {_claims(_pairs(host, gpus))}"
+    if host.system.virtual:
+        reading = "This is a virtual machine, so the IOMMU and ACS that count are the hypervisor's"
+    elif _translated(gpus) or _redirected(gpus):
+        cures = {"booting with iommu=pt": _translated(gpus), "turning ACS off in the BIOS": _redirected(gpus)}
+        reading = f"That can break P2P whatever the driver claims, so try {joined([k for k, v in cures.items() if v])}"
+    elif _acs_unread(gpus) or any(gpu.iommu is None for gpu in gpus):
+        reading = "What could not be read may be the cause: run `preflight host` as root"
+    else:
+        reading = "So neither the IOMMU nor ACS explains it"
+    return f"{facts[0].upper()}{facts[1:]}. {reading}."
+
+
+def _check_acs(host: Host, gpus: Sequence[Gpu]) -> Iterator[Finding]:
+    if host.system.virtual:
+        yield finding("acs", Status.SKIPPED, "this is a virtual machine, whose hypervisor needs ACS and hides it")
+    elif _redirected(gpus):
+        yield finding("acs", Status.WARN, f"{_acs(gpus)}; it sends traffic between cards through the CPU")
+    elif _acs_unread(gpus):
+        yield finding("acs", Status.UNKNOWN, _acs(gpus), fix="run as root")
+    else:
+        yield finding("acs", Status.PASS, _acs(gpus))
+
+
+def _check_iommu(host: Host, gpus: Sequence[Gpu]) -> Iterator[Finding]:
+    if host.system.virtual:
+        yield finding("iommu", Status.SKIPPED, "this is a virtual machine, whose hypervisor sets the IOMMU")
+    elif translated := _translated(gpus):
+        unused = all(pair.p2p not in ("ok", None) for pair in _pairs(host, gpus) if _touches(pair, translated))
+        yield finding("iommu", Status.INFO if unused and host.pairs else Status.WARN, _iommu(gpus))
+    elif any(gpu.iommu is None for gpu in gpus):
+        yield finding("iommu", Status.UNKNOWN, _iommu(gpus), fix="look for the default domain type in `dmesg`")
+    else:
+        yield finding("iommu", Status.PASS, _iommu(gpus))
+
+
+def _check_claims(host: Host, gpus: Sequence[Gpu]) -> Finding:
+    pairs = _pairs(host, gpus)
+    if all(pair.p2p is None for pair in pairs):
+        return finding("p2p", Status.UNKNOWN, _claims(pairs))
+    return finding("p2p", Status.INFO, f"{_claims(pairs)}; only a run's all-reduce tests it")
+
+
+def _check_bar1(gpu: Gpu) -> Iterator[Finding]:
+    if gpu.bar1_bytes is None:
+        yield finding("bar1", Status.UNKNOWN, "the size of BAR1 cannot be read", fix="read it with `lspci -v`")
+    elif gpu.memory_bytes and gpu.bar1_bytes < gpu.memory_bytes:
+        sizes = f"{byte_size(gpu.bar1_bytes)} of {byte_size(gpu.memory_bytes)}"
+        yield finding("bar1", Status.WARN, f"BAR1 lets other devices reach only {sizes} at a time")
+
+
+def _iommu(gpus: Sequence[Gpu]) -> str:
+    states: dict[str | None, list[Gpu]] = {}
+    for gpu in gpus:
+        states.setdefault(gpu.iommu, []).append(gpu)
+    words = {None: "could not be read", "off": "is off", "identity": "is in passthrough"}
+    parts = [f"{words.get(kind, f'translates ({kind})')} for {numbered(its)}" for kind, its in states.items()]
+    return f"the IOMMU {joined(parts)}"
+
+
+def _acs(gpus: Sequence[Gpu]) -> str:
+    parts = []
+    if redirected := _redirected(gpus):
+        ports = sorted({port.bus_id for gpu in redirected for port in gpu.ports or () if port.acs_redirect})
+        who = redirected[0].label() if len(redirected) == 1 else numbered(redirected)
+        parts.append(f"is on above {who}, at {first_few(ports, _MOST_PORTS)}")
+    if unread := [gpu for gpu in _acs_unread(gpus) if gpu not in redirected]:
+        parts.append(f"could not be read above {numbered(unread)}")
+    return f"ACS redirect {joined(parts) or f'is off on every port above {numbered(gpus)}'}"
+
+
+def _claims(pairs: Sequence[Pair]) -> str:
+    if all(pair.p2p is None for pair in pairs):
+        return "the driver does not say whether the cards have P2P"
+    claimed = sum(pair.p2p == "ok" for pair in pairs)
+    reasons = sorted({pair.p2p or "unknown" for pair in pairs} - {"ok"})
+    others = f" ({'the rest: ' if claimed else ''}{', '.join(reasons)})" if reasons else ""
+    return f"the driver claims P2P for {claimed} of {counted(len(pairs), 'pair')}{others}"
+
+
+def _pairs(host: Host, gpus: Sequence[Gpu]) -> list[Pair]:
+    return [pair for pair in host.pairs if set(pair.gpus) <= {gpu.index for gpu in gpus}]
+
+
+def _touches(pair: Pair, gpus: Sequence[Gpu]) -> bool:
+    return any(gpu.index in pair.gpus for gpu in gpus)
+
+
+def _translated(gpus: Sequence[Gpu]) -> list[Gpu]:
+    return [gpu for gpu in gpus if gpu.iommu not in (None, "off", "identity")]
+
+
+def _redirected(gpus: Sequence[Gpu]) -> list[Gpu]:
+    return [gpu for gpu in gpus if any(port.acs_redirect for port in gpu.ports or ())]
+
+
+def _acs_unread(gpus: Sequence[Gpu]) -> list[Gpu]:
+    return [gpu for gpu in gpus if not gpu.ports or any(port.acs_redirect is None for port in gpu.ports)]

@@ -1,0 +1,1 @@
+"""Judges what an engine's log shows, apart from its kernels."""

@@ -1,0 +1,190 @@
+"""Whether the tests' requests fit the context that the model and the engine's flags allow."""
+
+import json
+import math
+import re
+from collections.abc import Iterator
+from contextlib import suppress
+from typing import Any, NamedTuple
+
+from preflight.checks.predictions import predicted_failure, unless_version_assumed
+from preflight.core.config.job import Job
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.facts.context import Context, context_of
+from preflight.core.findings import Evidence, Finding, Status
+from preflight.core.util.args import is_on
+from preflight.core.util.release import is_within, release_of
+from preflight.engines import ENGINES
+from preflight.knowledge.catalogue import finding
+from preflight.knowledge.flags import Arguments
+
+# vLLM reads 32K and SGLang 32Ki as 32,768. They differ on M, so it gets the larger meaning.
+_UNITS = {"": 1, "k": 10**3, "K": 2**10, "Ki": 2**10, "m": 10**6, "M": 2**20, "Mi": 2**20}
+_GGUF_OVERRIDE = re.compile(r"\.context_length=int:([0-9]{1,12})")
+
+
+class ModelLimit(NamedTuple):
+    own: int  # what the model is made for, with its RoPE scaling
+    derived: int  # what the engine works out from the config, which may leave the scaling out
+
+
+class Limit(NamedTuple):
+    tokens: int
+    status: Status  # of a test that exceeds it
+    seen: str
+    fix: str
+
+
+def check_context(job: Job, checkpoint: Checkpoint | None, *, planning: bool) -> Iterator[Finding]:
+    arguments, load = Arguments(job.engine), job.tests.load
+    model = _model_limit(job, checkpoint)
+    status = predicted_failure(planning) if arguments.complete else Status.WARN  # a config file may change the model's
+
+    def weighed(found: Finding, tokens: int) -> Finding:
+        """Whether the engine applies the RoPE scaling to its limit depends on its version."""
+        of_the_version = model and model.derived < tokens <= model.own
+        return unless_version_assumed(found, job.engine, planning=planning) if of_the_version else found
+
+    if model and (refusal := _refusal(job, model, status)):
+        yield weighed(refusal, _asked(arguments) or 0)
+    output = 0 if arguments.has(arguments.book.context_shift) else load.output_tokens
+    needs = {
+        "the long-context test": job.tests.long_context or 0,
+        "a request of the load test": load.input_tokens + output,
+    }
+    limits = [
+        *_flag_limits(arguments, max(needs.values()), planning),
+        *(_model_limits(job, model, status) if model else ()),
+    ]
+    source = checkpoint.source if checkpoint and model else None
+    evidence = [Evidence(source=source, text=f"a context of {model.own:,} tokens")] if source and model else []
+    for test, tokens in needs.items():
+        if limit := next((limit for limit in limits if tokens > limit.tokens), None):
+            message = f"{test} takes {tokens:,} tokens, but {limit.seen} {limit.tokens:,}"
+            fix = f"shorten the test, or {limit.fix}"
+            found = finding("context-too-short", limit.status, message, fix=fix, evidence=evidence)
+            yield found if _asked(arguments) else weighed(found, tokens)
+
+
+def request_context(job: Job, checkpoint: Checkpoint | None) -> int | None:
+    """The tokens that the recipe's flags give one request. None where they leave that to the engine."""
+    arguments, model = Arguments(job.engine), _model_limit(job, checkpoint)
+    if not (tokens := _per_slot(arguments, _slots(arguments))):
+        return None
+    return min(tokens, model.derived) if model and arguments.book.model_context.caps else tokens
+
+
+def _asked(arguments: Arguments) -> int | None:
+    """0, -1 and auto leave the context to the engine."""
+    return parse_tokens(arguments.value(arguments.book.context) or "")
+
+
+def parse_tokens(text: str) -> int | None:
+    match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]{1,6})?)([A-Za-z]*)", text.strip())
+    return round(float(match[1]) * _UNITS[match[2]]) if match and match[2] in _UNITS else None
+
+
+def _slots(arguments: Arguments) -> int:
+    """Among how many requests the context is divided."""
+    book = arguments.book
+    shared = arguments.is_on(book.shared_context) and not arguments.has(book.divided_context)
+    return 1 if shared else parse_tokens(arguments.value(book.slots) or "") or 1
+
+
+def _per_slot(arguments: Arguments, slots: int) -> int:
+    step = arguments.book.context_step
+    whole = math.ceil((_asked(arguments) or 0) / step) * step
+    return math.ceil(whole // slots / step) * step
+
+
+def _flag_limits(arguments: Arguments, needed: int, planning: bool) -> Iterator[Limit]:
+    if not _asked(arguments):
+        return
+    book, slots = arguments.book, _slots(arguments)
+    typed, fix = f"{book.context[0]} {arguments.value(book.context)}", f"raise {book.context[0]} to {needed * slots}"
+    yield Limit(_per_slot(arguments, 1), Status.FAIL, f"{typed} allows", fix)
+    if slots > 1:
+        seen = f"{typed} is divided by {book.slots[0]} {slots}, which leaves a request"
+        fix += f", or add {book.shared_context[0]}"
+        yield Limit(_per_slot(arguments, slots), predicted_failure(planning), seen, fix)
+
+
+def _model_limits(job: Job, model: ModelLimit, status: Status) -> Iterator[Limit]:
+    arguments = Arguments(job.engine)
+    forced = _may_exceed(job) and _asked(arguments)
+    extend = f"extend the context as the model's card says; {_how_to_raise(job)}"
+    yield Limit(model.own, Status.WARN if forced else status, "the model's context is", extend)
+    if not _asked(arguments) and (slots := _slots(arguments)) > 1:
+        book = arguments.book
+        seen = f"the model's context is divided by {book.slots[0]} {slots}, which leaves a request"
+        yield Limit(model.derived // slots, status, seen, f"set {book.context[0]}, or add {book.shared_context[0]}")
+    if not _asked(arguments):
+        seen = f"{ENGINES[job.engine.name].title} does not apply the model's RoPE scaling to its limit, which stays"
+        yield Limit(model.derived, status, seen, _how_to_raise(job))
+
+
+def _refusal(job: Job, model: ModelLimit, status: Status) -> Finding | None:
+    arguments = Arguments(job.engine)
+    book = arguments.book
+    least = parse_tokens((arguments.value(book.context) or "").replace("M", "m")) or 0
+    if not book.model_context.exceed_variable or _may_exceed(job) or least <= model.derived:
+        return None
+    return finding(
+        "flag-refused",
+        status,
+        f"{ENGINES[job.engine.name].title} does not start with {book.context[0]} {arguments.value(book.context)}, "
+        f"since it derives a limit of {model.derived:,} tokens from the model's config",
+        cause="the RoPE scaling does not raise that limit" if model.own > model.derived else None,
+        fix=f"lower {book.context[0]} to {model.derived}; or, for a model with RoPE scaling, {_how_to_raise(job)}",
+    )
+
+
+def _may_exceed(job: Job) -> bool:
+    return is_on(job.engine.env.get(Arguments(job.engine).book.model_context.exceed_variable or ""))
+
+
+def _how_to_raise(job: Job) -> str:
+    return Arguments(job.engine).book.model_context.fix
+
+
+def _model_limit(job: Job, checkpoint: Checkpoint | None) -> ModelLimit | None:
+    if not checkpoint:
+        return None
+    arguments = Arguments(job.engine)
+    override = _override(arguments)
+    scaling = override.scaling or checkpoint.context.scaling
+    if not (tokens := override.tokens or checkpoint.context.tokens):
+        return None
+    if not scaling or "gemma3" in (checkpoint.model_type or ""):  # Gemma 3's length is scaled already
+        return ModelLimit(tokens, tokens)
+    if scaling.type in ("linear", "dynamic") or not scaling.original_tokens:
+        return ModelLimit(int(tokens * scaling.factor), int(tokens * scaling.factor))
+    own = max(tokens, int(scaling.original_tokens * scaling.factor))
+    since, release = arguments.book.model_context.ignores_yarn_since, release_of(job.engine.version)
+    return ModelLimit(own, tokens if since and release and is_within(release, since, None) else own)
+
+
+def _override(arguments: Arguments) -> Context:
+    """From `--hf-overrides JSON`, its dotted form `--hf-overrides.KEY VALUE`, or llama.cpp's `--override-kv`."""
+    keys: dict[str, Any] = {}
+    book = arguments.book.model_context
+    scalings = [(["rope_scaling", *path], text) for path, text in arguments.nested(book.scaling)]
+    for path, text in [*scalings, *arguments.nested(book.overrides)]:
+        if match := _GGUF_OVERRIDE.search(text):
+            return Context(tokens=int(match[1]))
+        value: object = text
+        with suppress(ValueError, RecursionError):
+            value = json.loads(text)
+        if path:
+            _table_at(keys, path[:-1])[path[-1]] = value
+        elif isinstance(value, dict):
+            keys |= value
+    return context_of(keys | _table_at(keys, ["text_config"]))
+
+
+def _table_at(keys: dict[str, Any], path: list[str]) -> dict[str, Any]:
+    for key in path:
+        if not isinstance(keys.get(key), dict):
+            keys[key] = {}
+        keys = keys[key]
+    return keys

@@ -1,0 +1,1 @@
+"""Judges a running engine: its identity, its settings, its answers and its speed."""

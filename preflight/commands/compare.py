@@ -1,0 +1,73 @@
+"""`preflight compare`."""
+
+import os
+from collections.abc import Iterable, Iterator, Sequence
+from pathlib import Path
+
+from preflight.checks.compare import compare_runs
+from preflight.checks.compare.pairing import counterparts, latest, slot_of
+from preflight.core.findings import Finding, Status
+from preflight.core.report import Facts, Report
+from preflight.core.runs import RunReport
+from preflight.core.util.text import counted
+from preflight.knowledge.catalogue import finding
+from preflight.report.store.integrity import SavedRuns
+
+_NAME_BOTH = "name the two runs' own folders; any one run can be compared with any other"
+
+
+def compare_saved(old: Path, new: Path, tolerance: float) -> Report:
+    """`tolerance` is in percent."""
+    opened = {path: SavedRuns(path) for path in (old, new)}
+    saved = {path: each.runs for path, each in opened.items()}
+    news = latest(saved[new])
+    if old != new:
+        saved[old] = _without(saved[old], news)
+    olds = latest(saved[old])
+    paired = counterparts(olds, [slot_of(run) for run in news])
+    comparisons = []
+    findings = [found for path, runs in saved.items() for found in _passed_over(path, runs)]
+    for before, after in zip(paired, news, strict=True):
+        name = _name(after, news)
+        if before is None:
+            message = f"{name}: {old} has no one run to hold it against"
+            findings.append(finding("incomparable", Status.UNKNOWN, message, required=True, fix=_NAME_BOTH))
+            continue
+        comparison, found = compare_runs(before, after, tolerance)
+        comparisons.append(comparison)
+        found += dict.fromkeys([*opened[old].edits(before), *opened[new].edits(after)])
+        findings += _named(found, name) if len(news) > 1 else found
+    for run in olds:
+        if not any(run is other for other in paired):
+            message = f"{_name(run, olds)}: {new} has no such run"
+            findings.append(
+                finding("incomparable", Status.WARN, message, fix="run it again too, if it is still in use")
+            )
+    return Report(findings=tuple(findings), facts=Facts(comparisons=tuple(comparisons)))
+
+
+def _without(olds: Sequence[RunReport], news: Sequence[RunReport]) -> list[RunReport]:
+    """OLD may be a folder that has NEW in it. A run is held against itself only if there is no other."""
+    own = set(map(_place, news))
+    others = [run for run in olds if _place(run) not in own]
+    taken = set(map(slot_of, others))
+    return [*others, *(run for run in olds if slot_of(run) not in taken)]
+
+
+def _place(run: RunReport) -> tuple[Path, str]:
+    return Path(os.path.realpath(run.folder or "")), run.started
+
+
+def _passed_over(path: Path, runs: Sequence[RunReport]) -> Iterator[Finding]:
+    if earlier := len(runs) - len(latest(runs)):
+        message = f"of each recipe and engine in {path} the last run counts, which leaves out {counted(earlier, 'run')}"
+        yield finding("incomparable", Status.INFO, message)
+
+
+def _name(run: RunReport, among: Iterable[RunReport]) -> str:
+    several_machines = any(other.machine != run.machine for other in among)
+    return f"{slot_of(run)} at {run.machine}" if several_machines else str(slot_of(run))
+
+
+def _named(findings: Iterable[Finding], name: str) -> list[Finding]:
+    return [found.model_copy(update={"message": f"{name}: {found.message}"}) for found in findings]

@@ -1,0 +1,110 @@
+"""The recipes and the other files that the hosts need."""
+
+import os
+import zipfile
+from collections import Counter
+from collections.abc import Iterator, Mapping, Sequence
+from contextlib import contextmanager
+from pathlib import Path
+from typing import Any
+
+import yaml
+
+from preflight.core.config.job import Job
+from preflight.core.config.recipe import Recipe
+from preflight.core.errors import InputError
+from preflight.core.names import is_hub_id
+from preflight.recipe.document import validate
+from preflight.recipe.jobs import load_jobs
+from preflight.recipe.overrides import Overrides
+from preflight.recipe.paths import local_path
+from preflight.recipe.shipped import find_recipe
+from preflight.recipe.variables import REFERENCE
+from preflight.recipe.yamltree import read_tree
+
+
+def read_jobs(recipes: Sequence[str], overrides: Overrides) -> list[Job]:
+    """A mistake in a recipe is refused here, before any host is touched."""
+    paths = [find_recipe(text) for text in recipes]
+    for name, count in Counter(path.stem for path in paths).items():
+        if count > 1:
+            raise InputError(f"{count} recipes are named {name}; a name is a column of the table, so give each once")
+    with _left_to_the_hosts({name for path in paths for name in _referenced(read_tree(path).data)}):
+        return load_jobs(recipes, overrides)
+
+
+def variables_for(jobs: Sequence[Job], *, offline: bool) -> list[str]:
+    """Those of this process's variables that the hosts will need."""
+    names = {name for source in {job.source for job in jobs} for name in _referenced(read_tree(source).data)}
+    if not offline and any(job.model_path is None for job in jobs):
+        names.add("HF_TOKEN")
+    return sorted(names & os.environ.keys() - {"PREFLIGHT_CACHE"})
+
+
+def pack_inputs(target: Path, jobs: Sequence[Job], files: Mapping[str, Path]) -> list[str]:
+    """`files` has a file for each of some flags. Returns the arguments by which a host's `preflight run` finds all."""
+    arguments = []
+    with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as packed:
+        for flag, path in files.items():
+            packed.writestr(f"{flag}.yaml", path.read_bytes())
+            arguments.append(f"--{flag}=inputs/{flag}.yaml")
+        for number, (source, name) in enumerate({job.source: job.name for job in jobs}.items()):
+            recipe = _anchored_recipe(source)
+            for position, section in enumerate([recipe, *recipe["engines"]]):
+                if questions := _take_questions(section, source.parent, f"{position}.questions"):
+                    packed.writestr(f"{number}/{position}.questions", questions)
+            packed.writestr(f"{number}/{name}.yaml", yaml.safe_dump(recipe, sort_keys=False))
+            arguments.append(f"inputs/{number}/{name}.yaml")
+    return arguments
+
+
+def _take_questions(section: dict[str, Any], folder: Path, new_name: str) -> bytes | None:
+    """The file of an entry that --engine leaves out need not exist."""
+    name = (section.get("tests") or {}).get("answers_file")
+    if not name or not (path := local_path(name.strip(), folder)).is_file():
+        return None
+    section["tests"]["answers_file"] = new_name
+    return path.read_bytes()
+
+
+def _anchored_recipe(source: Path) -> Any:
+    """Models and engines are not copied, so a path relative to the recipe means on a host what it means here."""
+
+    def anchored(text: str) -> str:
+        return text if text.startswith(("~", "${")) else str(local_path(text, source.parent))
+
+    tree = read_tree(source)
+    recipe, data = validate(tree, Recipe), tree.data
+    for section in [data, *data["engines"]]:
+        name = ((section.get("model") or {}).get("id") or "").strip()
+        if name and "${" not in name and (not is_hub_id(name) or (source.parent / name).exists()):
+            section["model"]["id"] = anchored(name)
+    for entry, section in zip(recipe.engines, data["engines"], strict=True):
+        if entry.mounts:
+            section["mounts"] = [anchored(mount) for mount in entry.mounts]
+        if entry.command and not entry.image and "/" in entry.command[0]:
+            section["command"] = [anchored(entry.command[0]), *entry.command[1:]]
+    return data
+
+
+def _referenced(data: Any) -> Iterator[str]:
+    """Without the questions, where `${NAME}` is only text."""
+    if isinstance(data, str):
+        yield from REFERENCE.findall(data)
+    elif isinstance(data, dict):
+        yield from _referenced([value for key, value in data.items() if key not in ("tests", "description", "waivers")])
+    elif isinstance(data, list):
+        for item in data:
+            yield from _referenced(item)
+
+
+@contextmanager
+def _left_to_the_hosts(names: set[str]) -> Iterator[None]:
+    """Reading a recipe expands the variables in its paths, which may be set on the hosts alone."""
+    unset = names - os.environ.keys() - {"PREFLIGHT_CACHE"}
+    os.environ.update({name: f"/{name}" for name in unset})
+    try:
+        yield
+    finally:
+        for name in unset:
+            del os.environ[name]

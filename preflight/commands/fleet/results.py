@@ -1,0 +1,140 @@
+"""Joins what came back from the hosts into one report."""
+
+import shlex
+from collections import Counter
+from collections.abc import Callable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from preflight import __version__
+from preflight.checks.fleet import join, survey
+from preflight.commands.fleet.spool import HOST_LOG, HostState
+from preflight.core.config.job import Job
+from preflight.core.errors import InputError
+from preflight.core.facts.fleet import FleetReport
+from preflight.core.findings import Finding, Status
+from preflight.core.runs import RunReport
+from preflight.knowledge.catalogue import finding
+from preflight.report.handover.joined import write_joined
+from preflight.report.store.document import to_json, utc_text
+from preflight.report.store.folder import REPORT, write_whole
+from preflight.report.store.pack import PAGE
+from preflight.report.store.saved import read_runs
+
+
+class Results:
+    def __init__(
+        self,
+        folder: Path,
+        host_folders: Mapping[str, Path],
+        jobs: Sequence[Job],
+        redact: Callable[[str], str],
+        *,
+        strict: bool,
+    ) -> None:
+        self._folder, self._host_folders, self._redact, self._strict = folder, host_folders, redact, strict
+        self._jobs = list(zip(jobs, _entries(jobs), strict=True))
+
+    def save_unfinished(self) -> None:
+        """Should this process be killed, the hosts that did return must not pass for the whole fleet."""
+        why = finding("not-run", Status.UNKNOWN, "the fleet run has not finished", required=True)
+        self._write(self._joined(dict.fromkeys(self._host_folders, HostState()), why, interrupted=False))
+
+    def save(self, states: Mapping[str, HostState], unfinished: Finding, *, interrupted: bool) -> FleetReport:
+        """`unfinished` is the reason for a host whose visit was cut short."""
+        report = self._joined(states, unfinished, interrupted=interrupted)
+        try:
+            write_joined(self._folder / PAGE, report.runs)
+            self._write(report)  # last, so that after a failure the file still says that the run is unfinished
+        except OSError as error:
+            with suppress(OSError):
+                (self._folder / PAGE).unlink()
+            message = f"the joined report cannot be saved in {self._folder}: {error.strerror}"
+            unsaved = finding("harness-error", Status.UNKNOWN, message, required=True)
+            return report.model_copy(update={"findings": (unsaved,)})
+        return report
+
+    def _write(self, report: FleetReport) -> None:
+        write_whole(self._folder / REPORT, to_json(report.as_json()))
+
+    def _joined(self, states: Mapping[str, HostState], unfinished: Finding, *, interrupted: bool) -> FleetReport:
+        by_host = {
+            host: list(self._runs(host, self._trouble(state, unfinished, interrupted)))
+            for host, state in states.items()
+        }
+        runs = join(by_host, strict=self._strict)
+        return FleetReport(runs=tuple(runs), interrupted=interrupted, fleet=survey(runs), folder=str(self._folder))
+
+    def _trouble(self, state: HostState, unfinished: Finding, interrupted: bool) -> Finding | None:
+        if state.trouble:
+            found = finding(state.trouble.rule, Status.UNKNOWN, self._redact(state.trouble.message), required=True)
+        elif interrupted or not state.done:
+            found = unfinished
+        else:
+            return None
+        if not state.left_at:
+            return found
+        message, fix = found.message, f"its results are still on the host, in {state.left_at}/runs"
+        if state.running:
+            message += "; the run may still be going"
+            fix += f"; to end the run, do this there: touch {shlex.quote(f'{state.left_at}/stop')}"
+        return found.model_copy(update={"message": message, "fix": fix})
+
+    def _runs(self, host: str, trouble: Finding | None) -> Iterator[RunReport]:
+        """Exactly one for each job."""
+        folder = self._host_folders[host]
+        for job, entry in self._jobs:
+            why = trouble or _no_report(f"no report came back; see {folder / HOST_LOG}")
+            try:
+                run = _read(folder / job.name, entry, job)
+            except InputError as error:
+                run, why = None, _no_report(self._redact(str(error)))
+            if run is None:
+                yield _stand_in(host, job, why, folder / job.name / "untested" / entry)
+            elif trouble and run.state == "running":
+                yield run.model_copy(update={"findings": (trouble, *run.findings)})
+            else:
+                yield run
+
+
+def _entries(jobs: Sequence[Job]) -> Iterator[str]:
+    """The name that `preflight run` gives each job's folder."""
+    seen: Counter[tuple[str, str]] = Counter()
+    for job in jobs:
+        seen[job.name, job.engine.name] += 1
+        number = seen[job.name, job.engine.name]
+        yield job.engine.name.value + (f"-{number}" if number > 1 else "")
+
+
+def _no_report(message: str) -> Finding:
+    return finding("fleet-no-report", Status.UNKNOWN, message, required=True)
+
+
+def _read(recipe_folder: Path, entry: str, job: Job) -> RunReport | None:
+    paths = list(recipe_folder.glob(f"*/{entry}/{REPORT}"))
+    if not paths:
+        return None
+    runs = [run for path in paths for run in read_runs(path)]
+    wanted = (job.name, job.engine.name, job.engine.version, True)
+    if [(run.recipe, run.engine, run.engine_version, bool(run.folder)) for run in runs] != [wanted]:
+        raise InputError(f"{paths[0]}: this is not the one run that was asked for")
+    return runs[0]
+
+
+def _stand_in(host: str, job: Job, why: Finding, folder: Path) -> RunReport:
+    """It keeps the gap in sight wherever the runs are joined or counted."""
+    expected = f"{job.gpus.count} x {job.gpus.arch}" if job.gpus else None
+    untested = finding("not-run", Status.UNKNOWN, "nothing was checked", required=True, expected=expected, fix="")
+    return RunReport(
+        recipe=job.name,
+        engine=job.engine.name,
+        engine_version=job.engine.version,
+        state="finished",
+        harness=__version__,
+        machine=host,
+        started=utc_text(),
+        duration_s=0,
+        overrides=job.overrides,
+        folder=str(folder),
+        findings=(why, untested),
+    )

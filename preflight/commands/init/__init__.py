@@ -1,0 +1,160 @@
+"""`preflight init`: a starting recipe from a model, or from the command that serves it today."""
+
+import os
+import re
+import tempfile
+from collections.abc import Sequence
+from dataclasses import dataclass
+from pathlib import Path
+from typing import BinaryIO
+
+from preflight.checks.checkpoint.contents import check_format
+from preflight.commands.checkpoint import load_checkpoint
+from preflight.commands.init import choices
+from preflight.commands.init.draft import Draft, recipe_text
+from preflight.commands.init.line import read_line
+from preflight.commands.init.shell import ShellCommand, commands, leading_assignments
+from preflight.core.arch import Arch
+from preflight.core.errors import InputError, Unavailable
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.findings import Status
+from preflight.core.names import EngineName, Format, is_hub_id
+from preflight.core.util.text import byte_size, counted
+from preflight.engines import ENGINES
+from preflight.recipe.jobs import load_jobs
+from preflight.recipe.overrides import Overrides
+from preflight.recipe.paths import local_path
+
+MAX_BYTES = 32 * 1024
+_HUB_PAGE = re.compile(r"https?://(?:www\.)?(?:huggingface|hf)\.co/([^/]+/[^/?#]+)(?:/tree/([\w.-]+))?/?")
+
+
+@dataclass(frozen=True)
+class InitOptions:
+    engine: EngineName | None = None
+    version: str | None = None
+    arch: Arch | None = None
+    gpus: str | None = None
+    formats: Sequence[Format] = ()
+    file: str | None = None
+    offline: bool = False
+
+
+def read_input(stream: BinaryIO) -> str:
+    try:
+        return stream.read(MAX_BYTES + 4).decode("utf-8-sig")
+    except UnicodeDecodeError:
+        raise InputError(f"standard input is not UTF-8 text of at most {byte_size(MAX_BYTES)}") from None
+
+
+def draft_recipe(words: Sequence[str], options: InitOptions) -> tuple[str, list[str]]:
+    """The recipe's text, and what it marks for checking. One word is a model or a shell's text; more are a command."""
+    draft = Draft(engine=options.engine, version=options.version, arch=options.arch)
+    from_command = _read_source(words, draft)
+    _apply_gpus(draft, options.gpus)
+    draft.file = options.file or draft.file
+    checkpoint = _read_model(draft, options)
+    choices.choose_cards(draft)
+    if not draft.engine:
+        choices.suggest_engine(draft, checkpoint)
+    _check_version(draft)
+    choices.choose_release(draft, local=from_command and not draft.image)
+    choices.choose_count(draft, checkpoint)
+    if not from_command:
+        choices.note_objections(draft, checkpoint)
+    text = recipe_text(draft)
+    _check_loads(text)
+    return text, [f"{key}: {doubt}" for key, doubt in draft.doubts]
+
+
+def write_new(path: Path, text: str) -> None:
+    try:
+        with path.open("x", encoding="utf-8") as file:
+            file.write(text)
+    except FileExistsError:
+        raise InputError(f"{path} exists already; it was left as it is") from None
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+
+
+def _read_source(words: Sequence[str], draft: Draft) -> bool:
+    """Whether it was a command."""
+    text = " ".join(words).strip()
+    if len(text) > MAX_BYTES:
+        raise InputError(f"the command is too long: the limit is {byte_size(MAX_BYTES)}")
+    if re.search("[\0\ud800-\udfff]", text):
+        raise InputError("the model or the command is not plain UTF-8 text")
+    if not text:
+        raise InputError("name a model, or give the command that serves it; `preflight init --help` has examples")
+    path = local_path(text, Path.cwd())
+    if len(words) > 1:
+        rest = list(words)
+        env = leading_assignments(rest)
+        read_line([ShellCommand(rest, env)], draft)
+    elif page := _HUB_PAGE.fullmatch(text):
+        draft.model, draft.revision = page.groups()
+    elif re.fullmatch(r"\w+://\S*", text):
+        raise InputError(
+            "this address is no model's page; give the hub id, such as Qwen/Qwen3-8B, and --file if needed"
+        )
+    elif os.path.lexists(path) or not re.search(r"\s", text):
+        draft.model = text if is_hub_id(text) and not os.path.lexists(path) else str(path)
+    else:
+        read_line(list(commands(words[0])), draft)
+        return True
+    return len(words) > 1
+
+
+def _apply_gpus(draft: Draft, gpus: str | None) -> None:
+    if gpus is None:
+        return
+    draft.on_cpu = gpus.lower() == "none"
+    draft.devices = [] if draft.on_cpu else [card.strip() for card in gpus.split(",")]
+    if draft.count and draft.devices and draft.count != len(draft.devices):
+        draft.doubt("count", f"this is from --gpus; the command uses {counted(draft.count, 'card')}")
+    draft.count = len(draft.devices)
+
+
+def _read_model(draft: Draft, options: InitOptions) -> Checkpoint:
+    """A model that cannot be read is stood in for by its declared formats."""
+    is_file = os.path.isfile(draft.model)  # noqa: PTH113 (never raises)
+    if is_file and Path(draft.model).suffix not in (".gguf", ".json", ".safetensors"):
+        raise InputError(f"{draft.model} is not named as a model's file is; for a script, use `preflight init < FILE`")
+    try:
+        checkpoint = load_checkpoint(draft.model, revision=draft.revision, file=draft.file, offline=options.offline)
+        problem = checkpoint.unknown
+    except (Unavailable, InputError) as error:
+        problem = str(error).replace("set `file`", "set --file")
+    if problem:
+        if not options.formats:
+            raise InputError(f"the model's format was not read: {problem}\ngive --format to go on without the model")
+        draft.formats = options.formats
+        draft.doubt("format", f"this is from --format; the model was not read: {problem}")
+        return Checkpoint(formats=tuple(options.formats), moe=False)
+    if (found := check_format(checkpoint, options.formats)[0]).status is Status.FAIL:
+        raise InputError(f"--format: {found.message.replace('the recipe says', 'you gave')}")
+    draft.formats = options.formats or checkpoint.formats
+    if checkpoint.faults:
+        draft.doubt("id", f"{checkpoint.faults[0].file} {checkpoint.faults[0].detail}")
+    if Format.GGUF not in draft.formats and is_file:
+        draft.model = str(Path(draft.model).parent)  # its config, or one of its shards
+    return checkpoint
+
+
+def _check_version(draft: Draft) -> None:
+    try:
+        if draft.engine and draft.version:
+            ENGINES[draft.engine].check_pin(draft.version)
+    except ValueError as error:
+        raise InputError(f"--engine-version: {error}") from None
+
+
+def _check_loads(text: str) -> None:
+    with tempfile.TemporaryDirectory(prefix="preflight-") as folder:
+        path = Path(folder, "recipe.yaml")
+        path.write_text(text, encoding="utf-8")
+        try:
+            load_jobs([str(path)], Overrides())
+        except InputError as error:
+            problem = re.sub(rf"{re.escape(str(path))}:\d+: ", "", str(error))
+            raise InputError(f"no valid recipe can be made of this: {problem}") from None

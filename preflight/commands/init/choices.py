@@ -1,0 +1,127 @@
+"""Fills in what a model or a command does not say: the cards, the engine and its version."""
+
+from collections.abc import Iterator
+from pathlib import Path
+
+from preflight.checks.checkpoint.fit import check_fit
+from preflight.checks.checkpoint.parallel import check_parallel
+from preflight.checks.matrix import check_matrix
+from preflight.commands.init.draft import Draft
+from preflight.core.arch import Arch
+from preflight.core.config.job import Job
+from preflight.core.config.recipe import EngineEntry, Gpus, Model
+from preflight.core.errors import InputError
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.facts.host import Host
+from preflight.core.findings import Finding, Status
+from preflight.core.names import EngineName, Format
+from preflight.core.util.text import byte_size, counted
+from preflight.engines import ENGINES
+from preflight.host.inventory import read_host
+from preflight.knowledge.fit import largest_card
+from preflight.recipe.overrides import version_in_tag
+from preflight.recipe.shipped import newest_entry
+
+_USUAL_ARCH = Arch("sm_120")
+_COUNTS = (1, 2, 4, 8)
+_WEIGHTS_SHARE = 0.75  # of the cards' memory; the rest is for the KV cache and the engine
+_GIB = 2**30
+_PROBLEMS = (Status.FAIL, Status.UNKNOWN, Status.WARN)
+
+
+def choose_cards(draft: Draft) -> None:
+    """With --arch the recipe may be for another machine, so this one is not asked."""
+    if draft.arch or draft.on_cpu:
+        return
+    host = read_host()
+    present = host.gpus if isinstance(host, Host) else ()
+    cards = [gpu for gpu in present if not draft.devices or {str(gpu.index), gpu.uuid} & set(draft.devices)]
+    arches = sorted({gpu.arch for gpu in cards})
+    if len(arches) > 1:
+        raise InputError(f"this machine has {' and '.join(arches)} cards; choose with --arch or --gpus")
+    if not arches:
+        draft.doubt("arch", f"{_USUAL_ARCH} is assumed, since no such card was found here; --arch names another")
+    draft.arch = arches[0] if arches else _USUAL_ARCH
+    draft.memory_gib = min((round(gpu.memory_bytes / _GIB) for gpu in cards if gpu.memory_bytes), default=None)
+
+
+def suggest_engine(draft: Draft, checkpoint: Checkpoint) -> None:
+    """The first of the engines that the matrix has least against. GGUF is llama.cpp's own format."""
+
+    def objections(name: EngineName) -> list[int]:
+        statuses = [found.status for found in _objections(_job(draft, newest_entry(name), 1), checkpoint)]
+        return [statuses.count(status) for status in _PROBLEMS]
+
+    if Format.GGUF in draft.formats:
+        draft.engine = EngineName.LLAMACPP
+    elif draft.on_cpu:
+        raise InputError("the matrix suggests engines for GPUs only; give --engine")
+    else:
+        draft.engine = min(EngineName, key=objections)
+
+
+def choose_release(draft: Draft, *, local: bool) -> None:
+    """`local` is for a command that starts the engine without a container."""
+    assert draft.engine
+    shipped, title = newest_entry(draft.engine), ENGINES[draft.engine].title
+    if draft.image and not draft.version:
+        draft.version = version_in_tag(draft.engine, draft.image)
+        if draft.version and shipped.image and shipped.image.partition(":")[0] not in draft.image:
+            draft.doubt("version", f"this is the image's tag, which may not be the version of {title} in it")
+    if not draft.version:
+        draft.version = shipped.version
+        if local or draft.image or not shipped.image:
+            draft.version_assumed = True
+            draft.doubt("version", f"the version of {title} is assumed; --engine-version names yours")
+    if shipped.image and not (local or draft.image):
+        draft.image = shipped.image.replace(shipped.version, draft.version.removeprefix("v"))
+        if draft.image != shipped.image:
+            draft.doubt("image", "this tag follows the makers' pattern; it was not looked up")
+
+
+def choose_count(draft: Draft, checkpoint: Checkpoint) -> None:
+    if draft.on_cpu or draft.count:
+        return
+    assert draft.arch
+    card, size = largest_card(draft.arch), checkpoint.size_bytes
+    each = draft.memory_gib or (card and card.memory_gib)
+    if not size or not each:
+        draft.count = 1
+        unknown = "a card's memory" if size else "the size of the weights"
+        draft.doubt("count", f"one card is assumed, since {unknown} is not known")
+        return
+    counts = [1] if card and card.shared else [count for count in _COUNTS if _divides(draft, checkpoint, count)]
+    fitting = [count for count in counts if size <= count * each * _GIB * _WEIGHTS_SHARE]
+    draft.count = fitting[0] if fitting else counts[-1]
+    cards = f"{counted(draft.count, 'card')} of {each} GiB" + ("" if draft.memory_gib else " (the largest made)")
+    verdict = "leave room for the KV cache on" if fitting else "leave little or no room on"
+    draft.doubt("count", f"{byte_size(size)} of weights {verdict} {cards}")
+
+
+def note_objections(draft: Draft, checkpoint: Checkpoint) -> None:
+    """What the matrix has against an engine that was not taken from the user's own command."""
+    if not draft.on_cpu:
+        for found in _objections(_job(draft, _entry(draft), 1), checkpoint):
+            draft.doubt("engines", found.message)
+
+
+def _objections(job: Job, checkpoint: Checkpoint) -> Iterator[Finding]:
+    _, support = check_matrix(job, checkpoint, tensor_parallel=1, planning=True)
+    fit = check_fit(job, checkpoint, tensor_parallel=1, replicas=1, memory_bytes=None)
+    refusals = [found for found in fit if found.rule == "checkpoint-refused"]
+    return (found for found in (*support, *refusals) if found.status in _PROBLEMS)
+
+
+def _divides(draft: Draft, checkpoint: Checkpoint, count: int) -> bool:
+    findings = check_parallel(_job(draft, _entry(draft), count), checkpoint, count, 1)
+    return not any(found.status is Status.FAIL for found in findings)
+
+
+def _entry(draft: Draft) -> EngineEntry:
+    return EngineEntry.model_validate({"name": draft.engine, "version": draft.version, "args": draft.args})
+
+
+def _job(draft: Draft, entry: EngineEntry, count: int) -> Job:
+    assert draft.arch
+    model = Model(id=draft.model, format=list(draft.formats))
+    return Job(name="", source=Path(), model=model, gpus=Gpus(arch=draft.arch, count=count), engine=entry)

@@ -1,0 +1,151 @@
+"""What a recipe takes from `docker run` or `podman run`."""
+
+import os
+import posixpath
+import re
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from preflight.commands.init.draft import Draft
+from preflight.commands.init.shell import ShellCommand, unknown
+from preflight.core.errors import InputError
+from preflight.core.names import ContainerRuntime, is_hub_id
+from preflight.recipe.paths import local_path
+
+_OUR_SWITCHES = ("--rm", "--detach", "--interactive", "--tty", "--publish-all", "--replace", "--quiet")
+_SWITCHES = ("--init", "--privileged", "--read-only", "--no-healthcheck", "--oom-kill-disable", "--sig-proxy")
+_PODMAN_SWITCHES = ("--env-host", "--http-proxy", "--no-hosts", "--rmi", "--read-only-tmpfs", "--tls-verify")
+_OURS = (*_OUR_SWITCHES, "--name", "--restart", "--publish", "--expose", "--pull")
+_LONG = {"-e": "--env", "-v": "--volume", "-p": "--publish"}
+_JIT_HOME = "/root/.cache"
+
+
+@dataclass
+class Volume:
+    source: str  # a path on the host, or a volume's name
+    target: str
+    words: list[str]
+
+    def holds(self, path: str) -> bool:
+        return path == self.target or path.startswith(f"{self.target}/")
+
+
+@dataclass
+class Container:
+    command: ShellCommand = field(default_factory=lambda: ShellCommand([], {}))
+    has_entrypoint: bool = False
+    volumes: list[Volume] = field(default_factory=list)
+    workdir: str = ""
+
+
+def is_container(words: list[str]) -> bool:
+    return Path(words[0]).name in ("docker", "podman") and (words[1:2] == ["run"] or words[1:3] == ["container", "run"])
+
+
+def read_container(outer: ShellCommand, draft: Draft) -> Container:
+    draft.runtime = ContainerRuntime(Path(outer.words[0]).name)
+    words, container = outer.words[outer.words.index("run") + 1 :], Container()
+    for flag, value in _options(words):
+        if value is None or not _take(flag, value, outer, container, draft):
+            _pass_on(flag, value, draft)
+    if not words:
+        raise InputError(f"the `{draft.runtime} run` command names no image")
+    draft.image = words[0]
+    if not {"--gpus", "--device", "--runtime"} & {*draft.left_out, *draft.runtime_args}:
+        draft.doubt("arch", "the command asks for no GPU; for a run on the CPU, give --gpus none")
+    container.command.words += words[1:]
+    return container
+
+
+def _options(words: list[str]) -> Iterator[tuple[str, str | None]]:
+    """Takes them off the front of `words`, up to the image."""
+    while words and words[0].startswith("-"):
+        word = words.pop(0)
+        if re.fullmatch("-[ditqP]+", word):
+            yield word, None
+            continue
+        flag, equals, value = word.partition("=")
+        if not word.startswith("--") and len(flag) > 2:  # -p8000:8000
+            flag, equals, value = word[:2], "=", word[2:]
+        if equals:
+            yield _LONG.get(flag, flag), value
+        elif flag in (*_OUR_SWITCHES, *_SWITCHES, *_PODMAN_SWITCHES) or not words or words[0].startswith("--"):
+            yield flag, None
+        else:
+            yield _LONG.get(flag, flag), words.pop(0)
+
+
+def _take(flag: str, value: str, outer: ShellCommand, container: Container, draft: Draft) -> bool:
+    """Whether this option has a key of its own in a recipe."""
+    if flag == "--env":
+        name, equals, given = value.partition("=")
+        container.command.env[name] = given if equals else outer.env.get(name, unknown(name))
+    elif flag == "--entrypoint":
+        container.has_entrypoint, container.command.words = True, [value] if value else []
+    elif flag == "--gpus" or (flag == "--device" and value.startswith("nvidia.com/gpu=")):
+        named = re.search(r"(?:device|gpu)=((?:[0-9]+|GPU-[\w-]+)(?:,(?:[0-9]+|GPU-[\w-]+))*)", value)
+        draft.devices += named[1].split(",") if named else []
+        draft.left_out.append(flag)
+    elif flag == "--runtime" and value == "nvidia":
+        draft.left_out.append(flag)
+    elif flag == "--volume" and ":" in value:
+        source, target, *options = value.split(":")
+        source = _on_host(source, draft) if source.startswith((".", "~")) else source
+        words = [flag, ":".join([source, target, *options])]
+        container.volumes.append(Volume(source, posixpath.normpath(target), words))
+    elif flag == "--mount":
+        keys = dict(item.partition("=")[::2] for item in value.split(","))
+        source = keys.get("source") or keys.get("src", "")
+        target = keys.get("target") or keys.get("dst") or keys.get("destination", "")
+        container.volumes.append(Volume(source, posixpath.normpath(target), [flag, value]))
+    else:
+        if flag in ("-w", "--workdir"):
+            container.workdir = value
+        return False
+    return True
+
+
+def _pass_on(flag: str, value: str | None, draft: Draft) -> None:
+    if flag in _OURS or (value is None and not flag.startswith("--")):
+        draft.left_out.append(flag)
+    elif value is None:
+        draft.runtime_args.append(flag)
+    elif flag in (*_SWITCHES, *_PODMAN_SWITCHES) or value.startswith("-"):
+        draft.runtime_args.append(f"{flag}={value}")
+    else:
+        draft.runtime_args += [flag, _on_host(value, draft) if flag == "--env-file" else value]
+
+
+def _on_host(path: str, draft: Draft) -> str:
+    return str(local_path(path, draft.folder))
+
+
+def place_volumes(container: Container, draft: Draft, caches: list[str]) -> None:
+    """Gives the model its path on the host, and keeps the volumes that Preflight does not replace.
+
+    `caches` are the folders that the container's variables name as the hub's cache.
+    """
+    path = posixpath.normpath(posixpath.join(container.workdir, draft.model))
+    holders = [volume for volume in container.volumes if volume.holds(path) and volume.source.startswith("/")]
+    holder = max(holders, key=lambda volume: len(volume.target), default=None)
+    on_host = holder and holder.source + path.removeprefix(holder.target)
+    if is_hub_id(draft.model) and not (on_host and os.path.lexists(on_host)):
+        holder = None
+    elif on_host:
+        draft.model = on_host
+    elif "\0" not in draft.model:
+        raise InputError(
+            f"the model {draft.model} is in no folder that the command mounts from this machine; "
+            "write its hub id in the command, or mount it with -v"
+        )
+    for volume in container.volumes:
+        mention = re.compile(rf"(?<![\w/.-]){re.escape(volume.target)}(?![\w.-])")
+        used = any(map(mention.search, [*draft.command, *draft.args, *draft.env.values(), container.workdir]))
+        is_cache = "/.cache/huggingface" in volume.target or any(map(volume.holds, caches))
+        if volume.target == _JIT_HOME or (not used and (is_cache or volume is holder)):
+            draft.left_out.append(f"the volume at {volume.target}")
+            if used:
+                draft.doubt("args", f"{_JIT_HOME} is Preflight's own volume; name your files there under `mounts`")
+        else:
+            draft.runtime_args += volume.words

@@ -1,0 +1,118 @@
+"""A recipe in the making, and its text."""
+
+import re
+import shlex
+from collections.abc import Iterator, Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+
+import yaml
+
+from preflight.core.arch import Arch
+from preflight.core.names import ContainerRuntime, EngineName, Format
+from preflight.core.util.args import flags
+from preflight.core.util.text import excerpt
+
+_PLAIN = re.compile(r"(?!(?:null|true|false|yes|no|on|off)$)[A-Za-z/][\w./@+-]*(?::[\w./@+-]+)*", re.I | re.ASCII)
+_HINTS = """\
+# tests:
+#   long_context: 32768  # find a fact in a context this long
+#   tools: true  # make a valid tool call; the engine needs the model's tool parser in args
+# expect:
+#   min_output_tokens_per_s:  # from your contract; no floor is assumed
+"""
+
+
+@dataclass
+class Draft:
+    folder: Path = field(default_factory=Path.cwd)  # where the command runs
+    model: str = ""
+    revision: str | None = None
+    file: str | None = None
+    formats: Sequence[Format] = ()
+    on_cpu: bool = False
+    arch: Arch | None = None
+    count: int | None = None
+    devices: list[str] = field(default_factory=list)
+    memory_gib: int | None = None
+    engine: EngineName | None = None
+    version: str | None = None
+    version_assumed: bool = False
+    image: str | None = None
+    runtime: ContainerRuntime | None = None
+    runtime_args: list[str] = field(default_factory=list)
+    command: list[str] = field(default_factory=list)
+    args: list[str] = field(default_factory=list)
+    env: dict[str, str] = field(default_factory=dict)
+    left_out: list[str] = field(default_factory=list)  # what Preflight does by itself; names only, never values
+    doubts: list[tuple[str, str]] = field(default_factory=list)  # the key, and what was assumed about it
+
+    def doubt(self, key: str, text: str) -> None:
+        self.doubts.append((key, excerpt(text, 400)))
+
+
+def grouped(words: Sequence[str]) -> list[list[str]]:
+    """Each flag with its values, as they were typed. Words before the first flag are a group too."""
+    groups: list[list[str]] = []
+    for word in words:
+        if any(flags([word])) or not groups:
+            groups.append([])
+        groups[-1].append(word)
+    return groups
+
+
+def recipe_text(draft: Draft) -> str:
+    names = excerpt(", ".join(dict.fromkeys(draft.left_out)), 1000)
+    lines = [f"# Left out, since Preflight sees to them: {names}"] if names else []
+    for indent, key, value in _keys(draft):
+        lines += [f"{indent.replace('-', ' ')}# CHECK: {text}" for about, text in draft.doubts if about == key]
+        if value is not None:
+            lines.append(f"{indent}{key}:{value}")
+    return "\n".join(lines) + "\n" + _HINTS
+
+
+def _keys(draft: Draft) -> Iterator[tuple[str, str, str | None]]:
+    """Each key with its indentation and the text after its colon, which is None for a key that is left out."""
+    yield "", "schema", " 1"
+    yield "", "model", ""
+    for key, text in (("id", draft.model), ("revision", draft.revision), ("file", draft.file)):
+        yield "  ", key, _value(text)
+    yield "  ", "format", _value(draft.formats[0]) if len(draft.formats) == 1 else _list(draft.formats)
+    yield "", "gpus", " none" if draft.on_cpu else ""
+    if not draft.on_cpu:
+        yield "  ", "arch", _value(draft.arch)
+        yield "  ", "count", f" {draft.count}"
+        yield "  ", "devices", _list(draft.devices)
+        yield "  ", "memory_gib", f" {draft.memory_gib}" if draft.memory_gib else None
+    yield "", "engines", ""
+    yield "  - ", "name", _value(draft.engine)
+    yield "    ", "version", _value(draft.version)
+    yield "    ", "version_assumed", " true" if draft.version_assumed else None
+    for key, text in (("image", draft.image), ("runtime", draft.runtime)):
+        yield "    ", key, _value(text)
+    yield "    ", "runtime_args", _arguments(draft.runtime_args)
+    yield "    ", "command", _list(draft.command)
+    yield "    ", "args", _arguments(draft.args)
+    yield "    ", "env", "".join(f"\n      {_scalar(name)}: {_scalar(v)}" for name, v in draft.env.items()) or None
+
+
+def _scalar(text: str) -> str:
+    text = str(text)
+    if _PLAIN.fullmatch(text):
+        return text
+    return yaml.safe_dump(text, default_style='"', allow_unicode=True, width=float("inf")).strip()
+
+
+def _value(text: str | None) -> str | None:
+    return f" {_scalar(text)}" if text else None
+
+
+def _list(items: Sequence[str]) -> str | None:
+    return f" [{', '.join(map(_scalar, items))}]" if items else None
+
+
+def _arguments(words: Sequence[str]) -> str | None:
+    """A flag a line. A block cannot hold every character, so odd ones get a quoted string."""
+    if not words or not all(word.isprintable() for word in words):
+        return _value(shlex.join(words))
+    return " |" + "".join(f"\n      {shlex.join(group)}" for group in grouped(words))

@@ -1,0 +1,152 @@
+"""Makes a draft from the command that starts a server today."""
+
+import os
+import posixpath
+import re
+from pathlib import Path
+
+from preflight.commands.init.container import Container, is_container, place_volumes, read_container
+from preflight.commands.init.draft import Draft
+from preflight.commands.init.secrets import refuse_unknowns, take_out_secrets
+from preflight.commands.init.server import find_engine, read_server, starts_server
+from preflight.commands.init.shell import ShellCommand, commands, leading_assignments
+from preflight.core.errors import InputError
+from preflight.core.names import EngineName, is_hub_id
+from preflight.engines import ENGINES
+from preflight.recipe.paths import local_path
+
+_KNOWN = (
+    "`vllm serve`, `python -m vllm.entrypoints.openai.api_server`, `sglang serve`, `python -m sglang.launch_server`, "
+    "`trtllm-serve` or `llama-server`"
+)
+# The makers' images whose entrypoint is the server.
+_ENTRYPOINTS = {"vllm-openai": ["vllm", "serve"], r"llama\.cpp:server": ["/app/llama-server"]}
+_WRAPPERS = ("sudo", "env", "exec", "nohup", "setsid", "time")
+_CACHE_VARIABLES = ("HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE")
+_HUB_VARIABLES = ("HF_ENDPOINT", "VLLM_USE_MODELSCOPE", "SGLANG_USE_MODELSCOPE")
+
+
+def read_line(command_list: list[ShellCommand], draft: Draft) -> None:
+    """`draft.engine`, if it is set, says whose flags follow an image that is not the makers'."""
+    command, container = _only_server(command_list, draft), None
+    draft.folder = command.folder
+    if is_container(command.words):
+        container = read_container(command, draft)
+        command = _inside(container, draft)
+    found = find_engine(command.words)
+    assert found
+    if draft.engine not in (None, found[0]):
+        raise InputError(f"--engine says {draft.engine}, but the command starts {found[0]}")
+    read_server(command.words, *found, draft)
+    draft.env = dict(command.env)
+    _choose_devices(draft, in_container=container is not None)
+    caches = {name: draft.env.pop(name) for name in _CACHE_VARIABLES if name in draft.env}
+    if container:
+        place_volumes(container, draft, list(caches.values()))
+    else:
+        draft.args = [_anchored(word, draft.folder) for word in draft.args]
+        if os.path.lexists(path := local_path(draft.model, draft.folder)) or not is_hub_id(draft.model):
+            draft.model = str(path)
+    if caches and is_hub_id(draft.model):
+        draft.doubt("id", f"set {next(iter(caches))} for Preflight itself, or it downloads into its usual cache")
+    if (hubs := [name for name in _HUB_VARIABLES if name in draft.env]) and is_hub_id(draft.model):
+        draft.doubt("id", f"Preflight fetches this from Hugging Face, whatever {hubs[0]} says to the engine")
+    take_out_secrets(draft)
+    refuse_unknowns(draft)
+
+
+def _anchored(word: str, folder: Path) -> str:
+    """A file that a flag names, so that the recipe runs from any folder."""
+    flag, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
+    path = local_path(value, folder)
+    is_path = value.startswith(("./", "../")) or (path.suffix and os.path.isfile(path))  # noqa: PTH113 (never raises)
+    return f"{flag}{equals}{path}" if is_path else word
+
+
+def _only_server(command_list: list[ShellCommand], draft: Draft) -> ShellCommand:
+    unwrapped = [command for command in map(_unwrapped, command_list) if command.words]
+    servers = [command for command in unwrapped if is_container(command.words) or starts_server(command.words)]
+    if not servers and (named := [command for command in unwrapped if find_engine(command.words)]):
+        raise InputError(
+            f"what stands before the engine ({_program(named[0])}) is not known to start it on this machine; "
+            "give the command from the engine's name on"
+        )
+    if not servers:
+        raise InputError(f"the command starts no server that is known here: expected {_KNOWN}, or a model alone")
+    if len(servers) > 1:
+        raise InputError(f"there are {len(servers)} servers in this text; give one at a time")
+    others = [command for command in unwrapped if command is not servers[0]]
+    if any(command.words[0].startswith("-") for command in others):
+        raise InputError("a line starts with a flag; end the line before it with a backslash")
+    if others:
+        names = ", ".join(dict.fromkeys(map(_program, others)))
+        draft.doubt("engines", f"the text's other commands ({names}) were left out, with whatever they set up")
+    return servers[0]
+
+
+def _program(command: ShellCommand) -> str:
+    """After a broken line, the first word may be a key."""
+    name = posixpath.basename(command.words[0])
+    return name if re.fullmatch(r"[a-z.][a-z.-]{0,14}3?", name) else "..."
+
+
+def _unwrapped(command: ShellCommand) -> ShellCommand:
+    words, env = list(command.words), dict(command.env)
+    while words and (wrapper := posixpath.basename(words[0])) in _WRAPPERS:
+        del words[0]
+        while words and words[0].startswith("-"):
+            if wrapper == "env" and words[0] in ("-u", "--unset") and words[1:]:
+                env.pop(words[1], None)
+            del words[: 2 if words[0] in ("-u", "-g", "--user", "--unset") else 1]
+        env |= leading_assignments(words)
+    return ShellCommand(words, env, command.folder)
+
+
+def _inside(container: Container, draft: Draft) -> ShellCommand:
+    """The server's command in a container, with what the image's entrypoint puts before it."""
+    command = _unwrapped(container.command)
+    words = command.words
+    if words[2:] and posixpath.basename(words[0]) in ("sh", "bash") and re.fullmatch("-[a-z]*c", words[1]):
+        inner = _only_server(list(commands(words[2])), draft)
+        if inner.folder != Path.cwd():
+            draft.doubt("engines", "the `cd` inside the container was left out; give --workdir in runtime_args")
+        words, command = inner.words, ShellCommand(inner.words, command.env | inner.env)
+    if find_engine(words):
+        return command
+    known = next((start for name, start in _ENTRYPOINTS.items() if re.search(name, draft.image or "")), None)
+    entrypoint = known or (draft.engine and _entrypoint_of(draft.engine))
+    if container.has_entrypoint or not entrypoint or words[:1] in (["bash"], ["/bin/bash"], ["sh"]):
+        raise InputError(
+            f"cannot tell which server the container starts: put {_KNOWN} after the image, "
+            "or give --engine if the image starts it by itself"
+        )
+    if not known:
+        draft.doubt("command", f"the image's own entrypoint is replaced by `{' '.join(entrypoint)}`")
+    return ShellCommand([*entrypoint, *words], command.env)
+
+
+def _entrypoint_of(name: EngineName) -> list[str]:
+    engine = ENGINES[name]
+    return [engine.image_executable] if engine.image_executable else [engine.executable, "serve"]
+
+
+def _choose_devices(draft: Draft, *, in_container: bool) -> None:
+    """CUDA_VISIBLE_DEVICES counts within the cards that a container was given."""
+    given = _cards(draft.env.pop("NVIDIA_VISIBLE_DEVICES", ""))
+    draft.devices = draft.devices or (given if in_container else [])
+    if draft.env.pop("CUDA_DEVICE_ORDER", None):
+        draft.left_out.append("CUDA_DEVICE_ORDER")
+    visible = draft.env.pop("CUDA_VISIBLE_DEVICES", None)
+    if visible in ("", "-1"):
+        draft.on_cpu = True
+    elif visible:
+        within = {str(position): card for position, card in enumerate(draft.devices)}
+        draft.devices = [within.get(card, card) for card in _cards(visible)]
+    if draft.count and 0 < len(draft.devices) < draft.count:
+        raise InputError(f"the command needs {draft.count} cards, but is given {len(draft.devices)}")
+    draft.devices = draft.devices[: draft.count]
+    draft.count = draft.count or len(draft.devices) or None
+
+
+def _cards(text: str) -> list[str]:
+    return [] if text in ("", "all", "none", "void") else [card.strip() for card in text.split(",") if card.strip()]

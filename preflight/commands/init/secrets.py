@@ -1,0 +1,62 @@
+"""Takes a command's secrets out of the draft, and refuses what only the user's shell could fill in."""
+
+from functools import partial
+
+from preflight.commands.init.draft import Draft
+from preflight.commands.init.shell import UNKNOWN, spelled
+from preflight.core.errors import InputError
+from preflight.core.util.credentials import credentials_in, is_secret_name
+from preflight.core.util.secrets import MASK
+from preflight.core.util.text import joined
+from preflight.knowledge.secrets.arguments import Secret, rewrite_secrets
+from preflight.knowledge.secrets.launch import hidden_values, is_common, redactor_of
+from preflight.recipe.references import References
+
+_WORD_KEYS = ("args", "runtime_args", "command")
+
+
+def take_out_secrets(draft: Draft) -> None:
+    named = hidden_values(draft.env, draft.args, draft.runtime_args, draft.command)
+    secrets = {name: value for name, value in named if is_secret_name(name) and "\0" not in value}
+    redact = redactor_of(secrets.items())  # a script may have copied one elsewhere
+    references = References()
+    draft.env = {
+        name: _variable(name, value, draft, references, secret=redact(value) != value)
+        for name, value in draft.env.items()
+    }
+    for key in _WORD_KEYS:
+        known = len(references.names)
+        words = references.words(rewrite_secrets(getattr(draft, key), partial(_from_the_shell, draft, key)))
+        if names := references.names[known:]:
+            draft.doubt(key, f"set {joined(names)} when you run this; the command's secrets were left out")
+        if (masked := list(map(redact, words))) != words:
+            draft.doubt(key, f"a secret was replaced by {MASK}; pass it through `env` as ${{NAME}}")
+        setattr(draft, key, masked)
+
+
+def _from_the_shell(draft: Draft, key: str, secret: Secret, text: str) -> str:
+    """A secret that the command takes from a variable is taken from the same one."""
+    if not (given := UNKNOWN.fullmatch(text)) or not given[1]:
+        return text
+    draft.doubt(key, f"set {given[1]} to the value of {secret.name} when you run this")
+    return f"${{{given[1]}}}"
+
+
+def _variable(name: str, value: str, draft: Draft, references: References, *, secret: bool) -> str:
+    """The recipe is the user's own file, so it also keeps a value that is a number, a path or an engine's word."""
+    sources, typed = UNKNOWN.findall(value), UNKNOWN.sub(r"${\1}", value)
+    is_plain = not is_secret_name(name) and not any(credentials_in(value)) and is_common(value)
+    if "" in sources or "${" in value or secret:
+        sources, typed = [name], f"${{{name}}}"
+    elif not is_plain and (reference := references.variable(name, typed)) != typed:
+        sources, typed = [reference[2:-1]], reference
+    for source in sources:
+        draft.doubt("env", f"set {source} when you run this")
+    return typed
+
+
+def refuse_unknowns(draft: Draft) -> None:
+    single = (draft.model, draft.revision, draft.file, draft.image)
+    words = [*filter(None, single), *draft.devices, *draft.command, *draft.args, *draft.runtime_args]
+    if listed := ", ".join(dict.fromkeys(spelled(match[0]) for word in words for match in UNKNOWN.finditer(word))):
+        raise InputError(f"only your shell knows {listed}; write the values into the command")

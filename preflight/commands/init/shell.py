@@ -1,0 +1,175 @@
+"""Reads a pasted command, or a short script, as a shell would. Nothing in it is run."""
+
+import os
+import re
+import shlex
+from collections.abc import Iterator
+from dataclasses import dataclass, field
+from pathlib import Path
+
+from preflight.core.errors import InputError
+from preflight.core.util.shellwords import split_words
+from preflight.recipe.paths import local_path
+
+# What only a shell could fill in stands between two NULs, which no argument can hold.
+UNKNOWN = re.compile("\0([^\0]*)\0")
+ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL | re.ASCII)
+_EXPANSION = (
+    r"\$(?P<bare>[A-Za-z_]\w*)|\$\{(?P<name>[A-Za-z_]\w*)(?::?-(?P<default>[^{}$]*))?\}"
+    r"|(?P<other>\$\((?:[^()]|\([^()]*\))*\)|`[^`]*`|\$\{[^}]*\}|\$[0-9@*])"
+)
+_IN_QUOTES = re.compile(rf"(?P<escaped>\\[$`\n])|\\.|{_EXPANSION}", re.DOTALL)
+_TOKEN = re.compile(
+    rf"""(?P<joint>(?<=\S)\\\n(?=[^\s-]))
+    |(?P<gap>\\[ \t]*(?:\n|\Z)|(?<!\S)\\(?=[ ]))
+    |(?P<comment>(?<!\S)\#[^\n]*|`\#[^`]*`)
+    |(?P<bash>(?<=\w)\+?=\(|\$'|(?<!\S)\{{[0-9]+(?:,|\.\.)[0-9,.]+\}})
+    |(?P<placeholder><[A-Za-z][\w -]{{0,60}}(?<![ ])>)
+    |(?P<redirection>(?:(?<!\S)[0-9]|&)?(?:>>?&?|<)[ \t]*(?:"[^"]*"|'[^']*'|\$\([^()]*\)|[^\s;&|])+)
+    |(?P<end>[\n;&|]+)
+    |"(?P<quoted>(?:[^"\\]|\\.)*)"
+    |(?P<home>(?<!\S)~(?=/))
+    |{_EXPANSION}
+    |'[^']*'|\\.|\w+|.""",
+    re.DOTALL | re.VERBOSE,
+)
+# Such as `$ `, `(venv) me@host:~$ ` and `[root@host ~]# `; and a Markdown fence.
+_PROMPT = re.compile(r"^ *(?:\([\w.-]+\) )?(?:\$|\[?[\w.-]+@[^\n$#]{1,200}[$#]) +|(?<=\\\n)> |^```\w*$", re.MULTILINE)
+_FROM_WEB_PAGES = str.maketrans({"\xa0": " ", "\u200b": None})
+_BRANCHES = ("if", "case", "for", "while", "until", "[", "[[", "test")
+_DECLARATIONS = ("export", "declare", "readonly", "local")
+_DECORATION = ("echo", "tee")
+
+
+@dataclass
+class ShellCommand:
+    words: list[str]
+    env: dict[str, str]  # what the text exports, or assigns in front of this command
+    folder: Path = field(default_factory=Path.cwd)
+
+
+class _Shell:
+    """What the commands so far have set."""
+
+    def __init__(self) -> None:
+        self.variables = {"HOME": str(Path.home()), "PWD": str(Path.cwd())}
+        self.exported: list[str] = []
+        self.exports_all = False
+
+    def follow(self, words: list[str]) -> ShellCommand | None:
+        """None for a command that only concerns the shell."""
+        own = self._assignments(words)
+        name, *rest = words or [""]
+        if name in _BRANCHES:
+            raise InputError(f"a script with `{name}` cannot be followed; give the server's command alone")
+        if not words:
+            self._assign(own)
+        elif name in _DECLARATIONS:
+            self._assign(self._assignments([word for word in rest if "=" in word]))
+            if name == "export" or "-x" in rest:
+                self.exported += [re.split(r"\+?=", word)[0] for word in rest if not word.startswith("-")]
+        elif name == "unset":
+            self.variables |= dict.fromkeys(rest, "")
+            self.exported = [each for each in self.exported if each not in rest]
+        elif name == "set":
+            for sign in re.findall(r"(?<!\S)([-+])(?:\w*a|\w*o allexport)", " ".join(rest)):
+                self.exports_all = sign == "-"
+        elif name == "cd" and len(rest) == 1 and "\0" not in rest[0]:
+            self.variables["PWD"] = str(local_path(rest[0], Path(self.variables["PWD"])))
+        elif name not in _DECORATION:
+            return ShellCommand(
+                words, {each: self._get(each) for each in self.exported} | own, Path(self.variables["PWD"])
+            )
+        return None
+
+    def _assignments(self, words: list[str]) -> dict[str, str]:
+        if words and (added := re.fullmatch(r"(\w+)\+=(.*)", words[0], re.DOTALL)):
+            words[0] = f"{added[1]}={self._get(added[1])}{added[2]}"
+        return leading_assignments(words)
+
+    def _assign(self, values: dict[str, str]) -> None:
+        self.variables.update(values)
+        self.exported += values if self.exports_all else ()
+
+    def _get(self, name: str) -> str:
+        return self.variables.get(name, unknown(name))
+
+
+def commands(text: str) -> Iterator[ShellCommand]:
+    shell = _Shell()
+    text = _PROMPT.sub("", re.sub("\r\n?", "\n", text).translate(_FROM_WEB_PAGES))
+    if re.search("^ExecStart=", text, re.MULTILINE):
+        raise InputError("this is a systemd unit; give its Environment values, followed by its ExecStart command")
+    return filter(None, map(shell.follow, _split(text, shell.variables)))
+
+
+def leading_assignments(words: list[str]) -> dict[str, str]:
+    """Takes them off the front of `words`."""
+    found = {}
+    while words and (match := ASSIGNMENT.fullmatch(words[0])):
+        found[match[1]] = os.path.expanduser(match[2]) if match[2].startswith("~/") else match[2]  # noqa: PTH111
+        del words[0]
+    return found
+
+
+def unknown(name: str) -> str:
+    return f"\0{name}\0"
+
+
+def spelled(text: str) -> str:
+    """For a message: with the unknown parts as a shell writes them."""
+    return UNKNOWN.sub(lambda match: f"${match[1] or '(...)'}", text)
+
+
+def _split(text: str, variables: dict[str, str]) -> Iterator[list[str]]:
+    """Lazily, since each command may set variables for the next."""
+    pieces: list[str] = []
+    for token in _TOKEN.finditer(text + "\n"):
+        if token["end"]:
+            if words := _words("".join(pieces)):
+                yield words
+            pieces = []
+        elif token["joint"]:
+            continue
+        elif token["bash"]:
+            raise InputError("arrays, $'...' and {1,2} of Bash cannot be followed; write the values into the command")
+        elif token["gap"] or token["comment"] or token["redirection"]:
+            pieces.append(" ")
+        elif token["quoted"] is not None:
+            pieces.append('"' + _IN_QUOTES.sub(lambda match: _in_quotes(match, variables), token["quoted"]) + '"')
+        elif token["placeholder"]:
+            raise InputError(f"the command still has the placeholder {token[0]}")
+        elif token["home"]:
+            pieces.append(shlex.quote(variables["HOME"]))
+        elif (value := _value(token, variables)) is not None:
+            assigned = pieces[-1:] == ["="]
+            pieces.append(shlex.quote(value) if assigned else re.sub(r"\S+", lambda word: shlex.quote(word[0]), value))
+        else:
+            pieces.append(token[0])
+    if words := _words("".join(pieces)):  # the text ended in a backslash
+        yield words
+
+
+def _words(text: str) -> list[str]:
+    try:
+        return split_words(text)
+    except ValueError as error:
+        raise InputError(f"the command: {error}") from None
+
+
+def _in_quotes(match: re.Match[str], variables: dict[str, str]) -> str:
+    if match["escaped"]:
+        return match[0][1:].strip()
+    value = _value(match, variables)
+    return match[0] if value is None else re.sub(r'["\\]', r"\\\g<0>", value)
+
+
+def _value(match: re.Match[str], variables: dict[str, str]) -> str | None:
+    """None for a token that is no expansion. This process's own variables are not used: any may be a secret."""
+    if match["other"]:
+        return variables["PWD"] if match["other"] in ("$(pwd)", "`pwd`") else unknown("")
+    if not (name := match["bare"] or match["name"]):
+        return None
+    if match["default"] is not None and not variables.get(name) and name not in os.environ:
+        return match["default"].strip("\"'")
+    return variables.get(name, unknown(name))

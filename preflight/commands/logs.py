@@ -1,0 +1,90 @@
+"""`preflight logs`: engine logs, each judged by itself."""
+
+from collections.abc import Sequence
+from pathlib import Path
+
+from preflight.checks.kernels import check_kernels
+from preflight.checks.kernels.logged import check_logged
+from preflight.checks.kernels.requirements import requirements_of
+from preflight.checks.log.starts import Judged, check_starts
+from preflight.core.arch import Arch
+from preflight.core.facts.checkpoint import Checkpoint
+from preflight.core.facts.log import LogFacts, Start, summary
+from preflight.core.facts.matrix import WEIGHT_LAYERS, Cell
+from preflight.core.findings import Finding, strictly
+from preflight.core.logs_report import JudgedLog, LogsFacts, LogsReport
+from preflight.core.names import EngineName, Format
+from preflight.knowledge import matrix, versions
+from preflight.logscan.scanner import scan_starts
+from preflight.logscan.source import name_of
+from preflight.pipeline.user_knowledge import UserKnowledge
+
+
+def judge_logs(
+    paths: Sequence[Path],
+    *,
+    engine: EngineName | None,
+    formats: Sequence[Format],
+    checkpoint_path: Path | None,
+    arch: Arch | None,
+    knowledge: UserKnowledge,
+    strict: bool,
+) -> LogsReport:
+    read, findings = _read_checkpoint(checkpoint_path, formats) if checkpoint_path else (None, [])
+    checkpoint = read or (Checkpoint(formats=tuple(sorted(set(formats))), moe=False) if formats else None)
+    judged = [_judge(path, engine, checkpoint, arch, knowledge, strict=strict) for path in dict.fromkeys(paths)]
+    if len(judged) == 1:
+        facts = LogsFacts(checkpoint=read, log=judged[0].log, selections=judged[0].selections)
+    else:
+        selections = dict.fromkeys(selection for each in judged for selection in each.selections)
+        facts = LogsFacts(checkpoint=read, logs=tuple(judged), selections=tuple(selections))
+    findings = strictly(findings) if strict else findings
+    return LogsReport(findings=(*findings, *(found for each in judged for found in each.findings)), facts=facts)
+
+
+def _read_checkpoint(path: Path, formats: Sequence[Format]) -> tuple[Checkpoint, list[Finding]]:
+    from preflight.checkpoint.reader import read_checkpoint
+    from preflight.checks.checkpoint.contents import check_format
+
+    checkpoint = read_checkpoint(path)
+    return checkpoint, check_format(checkpoint, formats) if formats else []
+
+
+def _judge(
+    path: Path,
+    engine: EngineName | None,
+    checkpoint: Checkpoint | None,
+    arch: Arch | None,
+    knowledge: UserKnowledge,
+    *,
+    strict: bool,
+) -> JudgedLog:
+    def kernels_of(start: Start) -> Judged:
+        log = start.log
+        cells = _cells(log, checkpoint, arch or log.arch, knowledge)
+        selections, findings = check_kernels(
+            log, checkpoint=checkpoint, arch=arch, cells=cells, extra=knowledge.kernels
+        )
+        return selections, [*check_logged(log), *findings]
+
+    starts = scan_starts(path, engine=engine, extra=knowledge.signatures)
+    selections, findings = check_starts(starts, kernels_of)
+    return JudgedLog(
+        source=name_of(path),
+        log=summary(starts),
+        selections=tuple(selections),
+        findings=tuple(strictly(findings) if strict else findings),
+    )
+
+
+def _cells(log: LogFacts, checkpoint: Checkpoint | None, arch: Arch | None, knowledge: UserKnowledge) -> list[Cell]:
+    """The engine's automatic choices. SGLang's log has no version, so the newest rows stand in."""
+    if not (log.engine and checkpoint and arch):
+        return []
+    table = matrix.SupportMatrix(log.engine, log.version or versions.newest(log.engine), knowledge.matrix)
+    return [
+        table.cell(arch, demand.format, layer, matrix.traits_of(checkpoint, demand.activations))
+        for demand in requirements_of(checkpoint)
+        if demand.role == "main"
+        for layer in ([demand.layer] if demand.layer else WEIGHT_LAYERS)
+    ]

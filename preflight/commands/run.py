@@ -1,0 +1,89 @@
+"""`preflight run`: an acceptance of an engine that is started here, or of a server that is already up."""
+
+from collections.abc import Callable, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from preflight.checks.recipe.pins import check_pins
+from preflight.checks.serving.identity import check_served_model
+from preflight.core.config.job import Job
+from preflight.core.errors import Unavailable
+from preflight.core.facts.host import Gpu
+from preflight.core.runs import Runs
+from preflight.pipeline.batch import errors_as_findings, run_each
+from preflight.pipeline.builder import Halt, ReportBuilder
+from preflight.pipeline.options import RunOptions
+from preflight.pipeline.prestart import prepared
+from preflight.pipeline.replicas import run_replicas
+from preflight.pipeline.secrets import api_key_of
+from preflight.pipeline.session import EngineSession
+from preflight.pipeline.setup import begin, open_builder, save_recipe
+from preflight.pipeline.stages.attach import attached
+from preflight.pipeline.stages.baseline import compare_with
+from preflight.pipeline.stages.checkpoint import find_weights
+from preflight.pipeline.stages.gpus import inspect_gpus
+from preflight.pipeline.stages.static_checks import check_checkpoint, check_support, examine_checkpoint, format_not_read
+from preflight.pipeline.stages.telemetry import watch_gpus
+from preflight.pipeline.stages.tests import LoadHooks
+from preflight.report.terminal.progress import Progress
+
+
+def run_jobs(
+    jobs: Sequence[Job], options: RunOptions, progress: Progress, prepare: Callable[[], object] | None = None
+) -> Runs:
+    """`prepare` comes first in each job, and may raise Unavailable as any stage does."""
+    folders: dict[Path, Path] = {}
+    used_cards: dict[str, Gpu] = {}
+
+    def run(builder: ReportBuilder) -> None:
+        with errors_as_findings(builder):
+            begin(builder, progress)
+            if prepare:
+                prepare()
+            if options.url:
+                _test_running_server(builder, options.url, options, progress)
+            else:
+                _start_and_test(builder, options, progress, used_cards)
+        if options.baselines:
+            compare_with(builder, options.baselines)
+
+    return run_each(jobs, lambda job: open_builder(job, options, folders), run)
+
+
+def _start_and_test(
+    builder: ReportBuilder, options: RunOptions, progress: Progress, used_cards: dict[str, Gpu]
+) -> None:
+    session = EngineSession(options.pace, options.knowledge, api_key_of(builder.job) or options.api_key)
+    with prepared(builder, options, progress, used_cards) as ready:
+        if options.all_gpus:
+            run_replicas(builder, session, ready.commands, progress, ready.watch)
+        else:
+            with session.started(builder, ready.runtime, ready.commands[0], progress) as server:
+                session.test(builder, server, progress, LoadHooks(ready.watch.under_load))
+
+
+def _test_running_server(builder: ReportBuilder, url: str, options: RunOptions, progress: Progress) -> None:
+    job = builder.job
+    inspect_gpus(builder, url, options.order)
+    commit = file = None
+    try:
+        weights = find_weights(builder, offline=options.offline)
+        commit = weights.commit
+        file = weights.path.name if weights.is_gguf else None
+        with suppress(Halt):  # the server is up, so its tests are not wasted
+            checkpoint = examine_checkpoint(builder, weights, downloaded=False)
+            builder.add(*check_checkpoint(job, checkpoint, weights_required=False))
+            builder.add(*check_support(builder, checkpoint, options.knowledge, planning=False))
+    except Unavailable as error:
+        builder.add(format_not_read(error))
+    builder.add(*check_pins(job, builder.facts, attached=True))
+    save_recipe(builder)
+    session = EngineSession(options.pace, options.knowledge, options.api_key or api_key_of(job))
+    cards = builder.facts.host.gpus if builder.facts.host else ()
+    with (
+        watch_gpus(builder, cards, options.order, own_engine=False) as watch,
+        attached(builder, session, url, options.log, progress) as server,
+    ):
+        assert builder.facts.engine
+        builder.add(check_served_model(job, builder.facts.engine, commit, file))
+        session.test(builder, server, progress, LoadHooks(watch.under_load))

@@ -1,0 +1,50 @@
+"""Starts an engine as a run would, and lends it out in place of the tests."""
+
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from preflight.core.config.job import Job
+from preflight.core.errors import EngineFailed
+from preflight.core.facts.serving import StartedEngine
+from preflight.core.findings import Verdict
+from preflight.pipeline import interrupts
+from preflight.pipeline.batch import errors_as_findings
+from preflight.pipeline.options import RunOptions
+from preflight.pipeline.prestart import prepared
+from preflight.pipeline.secrets import api_key_of
+from preflight.pipeline.session import EngineSession
+from preflight.pipeline.setup import begin, open_builder
+from preflight.pipeline.stages import engine as serving
+from preflight.report.store.folder import ENGINE_LOG
+from preflight.report.terminal.progress import Progress
+
+
+@contextmanager
+def serve_job(job: Job, options: RunOptions, progress: Progress) -> Iterator[StartedEngine]:
+    """None of the recipe's tests is run, so its report is `incomplete` at best."""
+    builder = open_builder(job, options, {})
+    assert builder.folder
+    session = EngineSession(options.pace, options.knowledge, api_key_of(job))
+    borrowers_error, was_lent, interrupted = None, False, True
+    try:
+        with interrupts.caught(), errors_as_findings(builder):
+            begin(builder, progress)
+            with (
+                prepared(builder, options, progress, {}) as ready,
+                session.started(builder, ready.runtime, ready.commands[0], progress) as server,
+            ):
+                was_lent, endpoint = True, server.endpoint
+                try:
+                    yield StartedEngine(endpoint.url, endpoint.model, endpoint.api_key, builder.folder / ENGINE_LOG)
+                except Exception as error:  # which is no fault of the harness
+                    borrowers_error = error
+                serving.check_survival(builder, server)
+        interrupted = False
+    finally:
+        report = builder.finish(interrupted=interrupted)
+    if borrowers_error:
+        raise borrowers_error
+    if not was_lent or report.verdict is Verdict.REJECTED:
+        reasons = [found for found in report.findings if found.blocks and found.rule != "not-run"]
+        lines = [f"{found.status.value}[{found.rule}]: {found.message}" for found in reasons]
+        raise EngineFailed("\n".join([*lines, f"The run is in {builder.folder}"]))

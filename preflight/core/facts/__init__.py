@@ -1,0 +1,1 @@
+"""What collectors find and checks judge, named as in `checks`."""

@@ -1,0 +1,188 @@
+"""What the tests of a running engine measured. docs/testing.md defines the figures."""
+
+import re
+from collections.abc import Iterable
+from dataclasses import dataclass
+from enum import Enum
+from typing import Literal
+
+from preflight.core.findings import Evidence
+from preflight.core.model import Fact
+
+_UNIT_S = {"h": 3600, "m": 60, "s": 1}
+_DURATION_PART = r"([0-9]+(?:\.[0-9]+)?) ?(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(?:econds?|ecs?)?) ?"
+_LONGEST_SOAK_S = 7 * 24 * 3600
+
+Api = Literal["chat", "completions"]
+TestName = Literal["answers", "decode", "tool-call", "long-context"]
+# undecided: it was still thinking at the end of its budget. broken and failed each come with a Fault.
+Outcome = Literal["right", "wrong", "undecided", "broken", "failed"]
+
+
+@dataclass(frozen=True)
+class Pace:
+    """How long the tests may take: `--quick` and `--soak`."""
+
+    quick: bool = False
+    soak_s: float | None = None
+
+
+def parse_duration(text: str) -> float:
+    """Seconds, from such as `90s`, `30m` or `1h30m`. A bare number could mean any of them, so it is refused."""
+    typed = text.strip().lower()
+    if not re.fullmatch(f"(?:{_DURATION_PART})+", typed):
+        raise ValueError(f"'{text}' is not a duration; write a number with its unit, such as 90s, 30m or 1h30m")
+    seconds = sum(float(number) * _UNIT_S[unit[0]] for number, unit in re.findall(_DURATION_PART, typed))
+    if not 1 <= seconds <= _LONGEST_SOAK_S:
+        raise ValueError(f"'{text}' is not between 1s and {_LONGEST_SOAK_S // 3600}h")
+    return seconds
+
+
+class FaultKind(Enum):
+    HTTP = "http"
+    CONTEXT = "context"
+    ERROR_EVENT = "error-event"
+    MALFORMED = "malformed"
+    CUT_OFF = "cut-off"
+    COUNT = "count"
+    RESET = "reset"
+    GONE = "gone"
+    STALL = "stall"
+    SLOW = "slow"
+    BROKEN = "broken"  # the request went through, but what came back is not text
+
+
+@dataclass(frozen=True)
+class Fault:
+    kind: FaultKind
+    detail: str
+    cause: str | None = None
+
+
+@dataclass
+class Incident:
+    """The first fault of a kind in one test, and how many there were."""
+
+    fault: Fault
+    during: str
+    log: tuple[Evidence, ...] = ()
+    count: int = 1
+
+
+@dataclass(frozen=True)
+class Workaround:
+    """A field that the requests leave out from now on, because it broke the server's stream."""
+
+    field: Literal["logprobs", "ignore_eos"]
+    failure: str
+    known: bool  # whether this engine is known to fail so
+
+
+class Answer(Fact):
+    test: TestName
+    prompt: str
+    expect: str | None = None
+    outcome: Outcome
+    reply: str  # without the thinking
+    problem: str | None = None
+    finish_reason: str | None = None
+    input_tokens: int | None = None
+    output_tokens: int | None = None
+
+
+class LatencyStats(Fact):
+    count: int
+    mean: float
+    std: float
+    p50: float
+    p90: float
+    p99: float
+    max: float
+
+
+class Workload(Fact):
+    """Figures can be compared only where this and the concurrency are equal."""
+
+    api: Api
+    requests: int
+    input_tokens: int
+    output_tokens: int
+
+
+class MixedAnswers(Fact):
+    """Questions that were answered rightly alone, asked again in rounds among the load."""
+
+    questions: int
+    asked: int
+    right: int
+    wrong: int
+    most_wrong_in_a_round: int
+    first_wrong: Answer | None = None
+
+
+class ClientLoad(Fact):
+    cpu_share: float  # of one core
+    late_share: float  # of the time, in which it was too late to read what had arrived
+    saturated: bool
+
+
+class ReplyLengths(Fact):
+    """Of the measured replies that went through, in tokens."""
+
+    planned: int
+    mean: float  # without the tokens of `usage` that the stream showed no sign of; the rates count these
+    mean_by_usage: float
+    mean_silent: float = 0  # of `mean`, the tokens whose only sign was a pause in the stream
+    ended_early: int  # replies that ended with the model's turn, where the server cannot force it further
+
+
+class LoadLevel(Fact):
+    concurrency: int
+    requests: int  # measured ones
+    failed: int  # those of the warm-up and the mixed round included
+    valid: bool  # whether the figures describe the server under this workload
+    workload: Workload
+    duration_s: float
+    output_tokens_per_s: float
+    total_tokens_per_s: float
+    mean_input_tokens: float
+    mean_cached_tokens: float
+    ttft_ms: LatencyStats | None
+    tpot_ms: LatencyStats | None
+    itl_ms: LatencyStats | None
+    e2e_ms: LatencyStats | None
+    client: ClientLoad
+    answers: MixedAnswers | None = None
+    replies: ReplyLengths | None = None
+
+    @property
+    def mean_output_tokens(self) -> float:
+        return self.replies.mean if self.replies else self.workload.output_tokens
+
+
+def highest_level(levels: Iterable[LoadLevel]) -> LoadLevel | None:
+    return max(levels, key=lambda level: level.concurrency, default=None)
+
+
+class SoakWindow(Fact):
+    start_s: float
+    output_tokens_per_s: float
+    ttft_ms: LatencyStats | None
+    tpot_ms: LatencyStats | None
+
+
+class Soak(Fact):
+    planned_s: float
+    duration_s: float
+    concurrency: int
+    requests: int
+    failed: int
+    windows: tuple[SoakWindow, ...]
+    drift_percent: float | None  # of the output rate, from the first third of the windows to the last
+    client: ClientLoad
+    answers: MixedAnswers | None = None
+    replies: ReplyLengths | None = None
+
+    @property
+    def last_third(self) -> tuple[SoakWindow, ...]:
+        return self.windows[-max(1, len(self.windows) // 3) :]

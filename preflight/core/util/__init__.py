@@ -1,0 +1,1 @@
+"""Small helpers for text, paths, arguments and secrets."""

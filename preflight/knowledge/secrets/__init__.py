@@ -1,0 +1,1 @@
+"""Which parts of a launch are secret, and which are known to be harmless."""

@@ -1,0 +1,101 @@
+"""What may be shown of how an engine was started, and what must be masked in all that it prints."""
+
+import json
+import os
+import re
+from collections import defaultdict
+from collections.abc import Iterable, Iterator, Mapping, Sequence
+from contextlib import suppress
+from urllib.parse import unquote
+
+from preflight.core.facts.serving import LaunchFacts
+from preflight.core.util.credentials import credentials_in, is_placeholder, is_secret_name
+from preflight.core.util.secrets import MASK, SHORT_BELOW, Redactor, fingerprint
+from preflight.knowledge.secrets.arguments import find_secrets, rewrite_secrets, text_of
+from preflight.knowledge.secrets.variables import is_harmless
+from preflight.knowledge.secrets.vocabulary import is_kernel_name, is_vocabulary, stands_in
+
+# With these a variable's secret part comes from the environment: `Authorization=Bearer ${KEY}`, `redis://:${KEY}@host`.
+_AROUND_A_REFERENCE = re.compile(r"(?:[\w-]+[=:] ?)?(?P<header>[^=:]+)|\w+://(?P<user>[^@]+)@[\w.:-]+(?:/\d*)?")
+_QUOTED_ASSIGNMENT = re.compile(r"""(?<=['".])([\u2010-\u2015\u2212-]*[A-Za-z_][\w-]*)=([^\n]+?)(?=: '|'|$)""")
+
+
+def shown_value(name: str, value: str) -> str:
+    """A variable's value as a recipe spells it, or the mask."""
+    around = _AROUND_A_REFERENCE.fullmatch(value)
+    is_reference = "${" in value and around and is_placeholder(around["header"] or around["user"])
+    return value if is_reference or is_harmless(name, value) else MASK
+
+
+def hidden_launch(launch: LaunchFacts, *, fingerprinted: bool = True) -> LaunchFacts:
+    """With the mask for each secret. One that has fingerprints has been through this, and an older report's has not."""
+    if launch.fingerprints is not None:
+        return launch
+    by_owner: dict[str, list[str]] = defaultdict(list)
+    for secret in find_secrets(launch.command):
+        by_owner[secret.owner].append(text_of(secret, launch.command))
+    variables = launch.inherited | launch.env
+    by_owner.update({name: [value] for name, value in variables.items() if not is_harmless(name, value)})
+    values = {name: "\0".join(texts) for name, texts in by_owner.items() if fingerprinted}
+    return LaunchFacts(
+        command=tuple(rewrite_secrets(launch.command, lambda _, text: text if is_placeholder(text) else MASK)),
+        env={name: shown_value(name, value) for name, value in launch.env.items()},
+        inherited={name: shown_value(name, value) for name, value in launch.inherited.items()},
+        fingerprints={
+            name: fingerprint(name, value) for name, value in values.items() if MASK not in value and "${" not in value
+        },
+    )
+
+
+def without_assigned_values(message: str) -> str:
+    """For an error that quotes a misplaced 'NAME=value'."""
+    return _QUOTED_ASSIGNMENT.sub(lambda match: f"{match[1]}={shown_value(match[1], match[2])}", message)
+
+
+def hidden_values(variables: Mapping[str, str], *command_lines: Sequence[str]) -> Iterator[tuple[str, str]]:
+    """Each name with its value, as the engine reads it."""
+    yield from ((name, value) for name, value in variables.items() if not is_harmless(name, value))
+    for words in command_lines:
+        for secret in find_secrets(words):
+            text = text_of(secret, words)
+            with suppress(ValueError):
+                text = json.loads(f'"{text}"') if secret.place == "json" else text
+            yield secret.name, text
+
+
+def redactor_of(hidden: Iterable[tuple[str, str]], public: str = "") -> Redactor:
+    """`hidden` has names with their values. `public` is text that the report shows anyway, such as the model's name.
+
+    A value that an engine may also print for its own reasons is masked only beside its name, so no verdict changes.
+    """
+    anywhere, beside = [], []
+    for name, value in hidden:
+        if not value or is_placeholder(value):
+            continue
+        if not (is_vocabulary(name) and is_vocabulary(value)):  # as in the engine's own "quantization=fp8"
+            beside.append((name, value))
+        for part, is_credential in _parts(value, is_secret_name(name)):
+            if not is_common(part, is_credential=is_credential) and not stands_in(part.lower(), public.lower()):
+                anywhere.append(part)
+    return Redactor(anywhere, beside)
+
+
+def is_common(value: str, *, is_credential: bool = False) -> bool:
+    """Whether a log may well have this text without anyone's secret being in it."""
+    is_path = re.match(r"/[^/:]+", value)
+    if len(value) < (3 if is_credential else 6) or (is_path and os.path.isdir(is_path[0])):  # noqa: PTH112 (never raises)
+        return True
+    is_number = re.fullmatch(r"[\d.,: -]*", value) and (not is_credential or len(value) < SHORT_BELOW)
+    return bool(is_number) or is_vocabulary(value) or is_kernel_name(value)
+
+
+def _parts(value: str, is_credential: bool) -> Iterator[tuple[str, bool]]:
+    """An engine may print one key of a list, or a URL's password alone. Each comes with whether it is a credential."""
+    yield value, is_credential
+    for part in re.split(r"""[\s,;&"]+|=(?=[^=])""", value):
+        if (is_credential and "," in value) or (len(part) >= SHORT_BELOW and not re.fullmatch(r"[A-Za-z_.-]+", part)):
+            yield part, is_credential
+    credentials = [value[start:end] for start, end in credentials_in(value)]
+    for text in (*credentials, *([value] if ":" in value and "/" not in value else [])):
+        password = text.partition(":")[2] or text
+        yield from ((spelling, bool(credentials) or is_credential) for spelling in (password, unquote(password)))

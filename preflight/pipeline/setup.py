@@ -1,0 +1,53 @@
+"""How a run begins: its folder, its record, and what earlier runs have left."""
+
+from pathlib import Path
+
+from preflight.core.config.job import Job
+from preflight.core.findings import Status
+from preflight.knowledge.catalogue import finding
+from preflight.pipeline.builder import ReportBuilder
+from preflight.pipeline.options import RunOptions
+from preflight.pipeline.secrets import redactor_for
+from preflight.pipeline.session import required_checks
+from preflight.report.store.folder import RECIPE, new_folder, time_stamp, write_whole
+from preflight.report.store.recipe import resolved_recipe
+from preflight.report.terminal.progress import Progress
+from preflight.runtimes.pidfiles import leftovers
+
+
+def open_builder(job: Job, options: RunOptions, recipe_folders: dict[Path, Path]) -> ReportBuilder:
+    """`recipe_folders` lets the engines of one recipe share a folder."""
+    if job.source not in recipe_folders:
+        recipe_folders[job.source] = new_folder(options.out / job.name, time_stamp())
+    replicas = ["replicas"] if options.all_gpus else []
+    return ReportBuilder(
+        job,
+        redactor_for(job, options.api_key),
+        required=["gpus", "checkpoint-format", *required_checks(job, options.pace), *replicas],
+        folder=new_folder(recipe_folders[job.source], job.engine.name.value),
+        strict=options.strict,
+        own_rules=(signature.rule for signature in options.knowledge.signatures if signature.rule),
+    )
+
+
+def begin(builder: ReportBuilder, progress: Progress) -> None:
+    job = builder.job
+    progress.heading(f"{job.name} on {job.engine.name} {job.engine.version}")
+    save_recipe(builder)
+    _name_leftovers(builder)
+
+
+def save_recipe(builder: ReportBuilder) -> None:
+    assert builder.folder
+    write_whole(builder.folder / RECIPE, resolved_recipe(builder.job, builder.facts, builder.redact))
+
+
+def _name_leftovers(builder: ReportBuilder) -> None:
+    for left in leftovers():
+        killed = f"the run in {left.folder} did not stop its engine"
+        if left.alive:
+            fix = f"end it with: {left.stop_command}"
+            builder.add(finding("leftover", Status.WARN, f"{killed}; still there: {', '.join(left.alive)}", fix=fix))
+        else:
+            ended = f" ({', '.join(left.ended)})" if left.ended else ""
+            builder.add(finding("leftover", Status.INFO, f"{killed}, which has ended since{ended}"))

@@ -1,0 +1,50 @@
+"""The stage of `--url`: a server that is already up, and its log."""
+
+from collections.abc import Iterator
+from contextlib import ExitStack, closing, contextmanager
+from pathlib import Path
+
+from preflight.core.errors import Unavailable
+from preflight.core.facts.serving import EngineFacts, Following
+from preflight.engines import ENGINES
+from preflight.pipeline.builder import ReportBuilder
+from preflight.pipeline.server import Server
+from preflight.pipeline.session import EngineSession
+from preflight.pipeline.stages import engine as serving
+from preflight.probes.client import status
+from preflight.probes.client.endpoint import Endpoint
+from preflight.probes.log_origin import writes_log
+from preflight.report.terminal.progress import Progress
+from preflight.runtimes.logfile import LogFile
+
+
+@contextmanager
+def attached(
+    builder: ReportBuilder, session: EngineSession, url: str, source: Path | None, progress: Progress
+) -> Iterator[Server]:
+    """The log is copied, with what it gains inside the block. It is judged however the block ends."""
+    progress.stage(f"asking {url}")
+    following = Following()
+    with session.judging(builder, following if source else None) as copy, ExitStack() as stack:
+        output = None
+        if source:
+            file = stack.enter_context(closing(LogFile(source)))
+            stack.callback(lambda: setattr(following, "gap", file.gap))
+            output = stack.enter_context(serving.log_writer(builder, copy))
+            output.follow_file(file.read)
+            following.lines_before = output.position()
+        endpoint = Endpoint(url, session.api_key, request_timeout_s=builder.job.tests.request_timeout_s)
+        answer = status.health(endpoint, ENGINES[builder.job.engine.name])
+        if not answer.is_healthy:
+            raise Unavailable("server-unreachable", f"{url}{answer}")
+        builder.note(engine=EngineFacts(pinned=builder.job.engine.version, url=url))
+        server = serving.identified(builder, Server(endpoint, output))
+        yield server
+        if output:
+            following.gained = output.position() > following.lines_before
+            if following.gained and not any(found.rule == "engine-died" for found in builder.findings):
+                progress.stage("checking that the log is this server's")
+                api = (
+                    builder.facts.load[-1].workload.api if builder.facts.load else "completions"
+                )  # one that has worked
+                following.tied = writes_log(server.endpoint, api, output)

@@ -1,0 +1,100 @@
+"""The stage that holds a run against an earlier one."""
+
+import socket
+from collections import Counter
+from collections.abc import Iterator, Sequence
+from contextlib import suppress
+from pathlib import Path
+
+from preflight.checks.compare import compare_runs
+from preflight.checks.compare.pairing import Slot, counterparts, latest, slot_of
+from preflight.checks.compare.speed import was_quick
+from preflight.core.config.job import Job
+from preflight.core.errors import InputError
+from preflight.core.findings import Verdict
+from preflight.core.runs import RunReport
+from preflight.pipeline.builder import ReportBuilder
+from preflight.report.store.integrity import SavedRuns
+from preflight.report.store.saved import report_files
+
+LAST = "last"
+
+
+def find_baselines(wanted: str, jobs: Sequence[Job], out: Path) -> tuple[RunReport, ...]:
+    """One for each job. `wanted` is a path, or `last`."""
+    slots = list(_slots(jobs))
+    try:
+        if not wanted.strip():
+            raise InputError(f"name a run's folder or report, or `{LAST}`")
+        return tuple(_last_accepted(slot, out) for slot in slots) if wanted == LAST else _named(Path(wanted), slots)
+    except InputError as error:
+        raise InputError(f"--baseline: {error}") from None
+
+
+def compare_with(builder: ReportBuilder, baselines: Sequence[RunReport]) -> None:
+    run = _as_finished(builder)
+    (baseline,) = counterparts(latest(baselines), [slot_of(run)])
+    assert baseline, "find_baselines found one for each job"
+    comparison, found = compare_runs(baseline, run)
+    builder.add(*found)
+    judged = comparison.new.model_copy(update={"verdict": _as_finished(builder).verdict})
+    builder.note(comparisons=(comparison.model_copy(update={"new": judged}),))
+
+
+def _as_finished(builder: ReportBuilder) -> RunReport:
+    """Only this stage is left of the run, so `not-run` stays only if a check was really missed."""
+    run = builder.report()
+    missed = builder.pending or any(found.rule == "not-run" for found in builder.findings)
+    findings = tuple(found for found in run.findings if found.rule != "not-run" or missed)
+    return run.model_copy(update={"state": "finished", "findings": findings})
+
+
+def _slots(jobs: Sequence[Job]) -> Iterator[Slot]:
+    entries: Counter[tuple[Path, str]] = Counter()
+    for job in jobs:
+        entries[job.source, job.engine.name] += 1
+        yield Slot(job.name, job.engine.name, entries[job.source, job.engine.name], socket.gethostname())
+
+
+def _named(path: Path, slots: Sequence[Slot]) -> tuple[RunReport, ...]:
+    saved = SavedRuns(path)
+    runs = latest(saved.runs)
+    found = []
+    for slot, run in zip(slots, counterparts(runs, slots), strict=True):
+        if run is None:
+            held = ", ".join(dict.fromkeys(str(slot_of(each)) for each in runs))
+            raise InputError(f"{path} has no one run for {slot}; it has {held}. Name a run's own folder")
+        if why := _unfit(run):
+            raise InputError(f"the run in {run.folder} {why}, so it is no baseline")
+        if edits := saved.edits(run):
+            raise InputError(f"{edits[0].message}, so it is no baseline")
+        found.append(run)
+    return tuple(found)
+
+
+def _last_accepted(slot: Slot, out: Path) -> RunReport:
+    for run in _newest_first(out / slot.recipe):
+        if slot_of(run) == slot and run.verdict is Verdict.ACCEPTED and not was_quick(run) and not _unfit(run):
+            return run
+    raise InputError(
+        f"{out} has no accepted run of {slot} from this machine, with valid figures and without --quick; "
+        "make one first, or name a run's folder"
+    )
+
+
+def _newest_first(folder: Path) -> Iterator[RunReport]:
+    """The folders are named by their time. A report that cannot be read, or was edited, is not an accepted run."""
+    try:
+        files = report_files(folder)
+    except OSError:
+        return
+    for file in reversed(files):
+        with suppress(InputError):
+            saved = SavedRuns(file)
+            yield from (run for run in saved.runs if not saved.edits(run))
+
+
+def _unfit(run: RunReport) -> str | None:
+    if run.state != "finished":
+        return "did not finish"
+    return None if any(level.valid for level in run.facts.load or ()) else "has no valid figures of the load"

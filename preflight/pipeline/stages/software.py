@@ -1,0 +1,193 @@
+"""The stage of `run` and `plan` that reads the engine's software, before any weight is loaded."""
+
+import os
+import posixpath
+from collections.abc import Callable, Sequence
+from functools import partial
+
+from preflight.binaries.cache import cached
+from preflight.binaries.compat import find_compat
+from preflight.binaries.environment import Hidden, folders
+from preflight.binaries.program import this_processor
+from preflight.binaries.software import matters, read_engine, read_files
+from preflight.binaries.tree import Disk
+from preflight.checks.predictions import unless_version_assumed
+from preflight.checks.software import Deployment, check_software
+from preflight.checks.software.compat import forward_of, is_geforce
+from preflight.checks.software.gaps import has_engine_core
+from preflight.checks.software.path import expected_kernels
+from preflight.checks.software.release import check_advisories, check_build, check_known_gaps
+from preflight.checks.software.requirements import check_requirements, container_variables
+from preflight.checks.software.stack import check_stack
+from preflight.core.arch import Arch
+from preflight.core.config.recipe import EngineEntry
+from preflight.core.errors import Unavailable
+from preflight.core.facts.serving import ImageFacts
+from preflight.core.facts.software import Software, Stack
+from preflight.core.findings import Finding, Status
+from preflight.core.model import Fact
+from preflight.core.names import ContainerRuntime, EngineName
+from preflight.engines import ENGINES
+from preflight.knowledge.catalogue import finding
+from preflight.knowledge.cuda import compat_folders, driver_version
+from preflight.knowledge.libraries import layouts
+from preflight.knowledge.releases import build_of
+from preflight.pipeline.builder import ReportBuilder
+from preflight.recipe.variables import expand
+from preflight.report.terminal.progress import Progress
+from preflight.runtimes.process import locate
+
+# Those of the recipe's variables that decide which files are used.
+_VARIABLES = (
+    *("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "HOME", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "GGML_BACKEND_PATH"),
+    *("VLLM_ENABLE_CUDA_COMPATIBILITY", "VLLM_CUDA_COMPATIBILITY_PATH"),
+)
+
+
+class _Reading(Fact):
+    """That an image hides its engine takes as long to find out as anything else, so that is cached too."""
+
+    software: Software | None = None
+    why_not: str = ""
+
+
+def examine_software(
+    builder: ReportBuilder,
+    progress: Progress,
+    *,
+    image: ImageFacts | None,
+    arch: Arch | None,
+    driver: str | None,
+    planning: bool,
+) -> list[Finding]:
+    """Notes the stack and the libraries, and returns findings for the caller to add. They are predictions."""
+    entry, facts = builder.job.engine, builder.facts
+    memory_gib = builder.job.gpus.memory_gib if builder.job.gpus else None
+    case = Deployment(
+        command="plan" if planning else "run",
+        archs=(arch,) if arch else (),
+        driver=_readable(driver),
+        processor=this_processor(),
+        checkpoint=facts.checkpoint,
+        geforce=is_geforce(arch, facts.gpus or (), memory_gib) if arch else None,
+        docker=(image.runtime if image else entry.runtime) is not ContainerRuntime.PODMAN,
+        kernels=expected_kernels(entry, facts.checkpoint, facts.matrix or ()),
+    )
+    progress.stage("reading the engine's libraries")
+    reading = _read(entry, image, case.archs, progress)
+    if software := reading.software:
+        builder.note(stack=_as_it_runs(software, case), libraries=software.libraries if arch else None)
+        found = check_software(software, case)
+        if image:
+            found += check_requirements(software.nvidia_variables | container_variables(entry), image.reference, case)
+        if arch and entry.name in layouts() and not has_engine_core(software.libraries, arch):
+            found = [each for each in found if (each.rule, each.status) != ("gpu-code", Status.PASS)]
+            found += [_not_checked(f"its own kernels are not where they are expected in {software.name}")]
+    else:
+        found = [_not_checked(reading.why_not), *_check_unread_build(entry, case)]
+    known = list(check_known_gaps(entry, software, case))
+    covered = {evidence for issue in known for evidence in issue.evidence}
+    found = [each for each in found if each.rule != "kernel-gap" or covered.isdisjoint(each.evidence)]
+    return [*found, *known, *check_advisories(entry, software), *_prebuilt_engines(builder, case)]
+
+
+def _as_it_runs(software: Software, case: Deployment) -> Stack | None:
+    """With cuda-compat shown as enabled where the container toolkit turns it on."""
+    forward = forward_of(software, case)
+    if not (software.stack and forward and forward.loads):
+        return software.stack
+    return software.stack.model_copy(update={"cuda_compat": forward.compat.model_copy(update={"enabled": True})})
+
+
+def _check_unread_build(entry: EngineEntry, case: Deployment) -> list[Finding]:
+    """A process's cuda-compat can be read even where its engine cannot."""
+    disk, variables = Disk(()), {**os.environ, **_variables(entry)}
+    build = build_of(entry) if entry.name is EngineName.VLLM else None
+    compat = None if entry.image else find_compat(disk, variables, vllm_cuda=build.cuda if build else None)
+    looked_in = [*compat_folders(variables), *folders(variables, "VLLM_CUDA_COMPATIBILITY_PATH")]
+    found = check_build(entry, case, compat, folder_is_here=any(map(disk.real, looked_in)))
+    return [unless_version_assumed(each, entry, planning=case.command == "plan") for each in found]
+
+
+def _variables(entry: EngineEntry) -> dict[str, str]:
+    return {name: _expanded(entry.env[name]) for name in _VARIABLES if name in entry.env}
+
+
+def _readable(driver: str | None) -> str | None:
+    try:
+        return driver_version(driver) if driver else None
+    except ValueError:  # check_driver reports it
+        return None
+
+
+def _not_checked(why: str) -> Finding:
+    fix = "run `preflight binaries` on the engine's environment or image"
+    return finding("gpu-code", Status.UNKNOWN, f"the engine's libraries were not checked: {why}", fix=fix)
+
+
+def _read(entry: EngineEntry, image: ImageFacts | None, archs: Sequence[Arch], progress: Progress) -> _Reading:
+    engine = ENGINES[entry.name]
+    variables = _variables(entry)
+    if image:
+        command = entry.command or [engine.image_executable or engine.executable]
+        try:
+            read = partial(_attempt, partial(_in_image, image, entry, command, variables, archs, progress))
+            key = (
+                image.id,
+                image.reference,
+                entry.name.value,
+                command,
+                variables,
+                archs,
+            )
+            return cached(_Reading, key, read, keep=lambda _: True)
+        except Unavailable as error:
+            return _Reading(why_not=str(error))
+    if entry.image:
+        return _Reading(why_not=f"the image {entry.image} is not on this machine")
+    name, *args = entry.command or [engine.executable]
+    variables = {**os.environ, **variables}
+    if not (executable := locate(name, variables.get("PATH"))):
+        return _Reading(why_not=f"{name} is not installed on this machine")
+    variables["PATH"] = f"{executable.parent}:{variables.get('PATH', os.defpath)}"  # as the engine is started
+    return _attempt(partial(read_engine, Disk(archs, remember=True), entry.name, [str(executable), *args], variables))
+
+
+def _attempt(read: Callable[[], Software]) -> _Reading:
+    try:
+        return _Reading(software=read())
+    except Hidden as error:
+        return _Reading(why_not=str(error))
+
+
+def _expanded(value: str) -> str:
+    try:
+        return expand(value)
+    except ValueError:  # `plan` does not need the variables that a recipe refers to
+        return value
+
+
+def _in_image(
+    image: ImageFacts,
+    entry: EngineEntry,
+    command: Sequence[str],
+    variables: dict[str, str],
+    archs: Sequence[Arch],
+    progress: Progress,
+) -> Software:
+    from preflight.pipeline.stages.image_files import image_files
+    from preflight.runtimes.images import image_variables
+
+    files = image_files(image, archs, partial(matters, entry.name), progress)
+    if not entry.command and not files.real(command[0]):  # not the makers' layout
+        command = [posixpath.basename(command[0])]
+    own = image_variables(image)
+    software = read_engine(files, entry.name, command, own | variables, image.reference)
+    return software.model_copy(update={"nvidia_variables": {k: v for k, v in own.items() if k.startswith("NVIDIA_")}})
+
+
+def _prebuilt_engines(builder: ReportBuilder, case: Deployment) -> list[Finding]:
+    folder = builder.facts.model.path if builder.facts.model else builder.job.model_path
+    disk = Disk(())
+    paths = [path for pattern in ("*.engine", "*.plan") for path in disk.glob(str(folder), pattern)] if folder else []
+    return list(check_stack(read_files(disk, paths, str(folder)), case))

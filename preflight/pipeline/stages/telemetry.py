@@ -1,0 +1,69 @@
+"""The stage that watches the cards while engines run on them."""
+
+import time
+from collections.abc import Iterator, Sequence
+from contextlib import contextmanager
+
+from preflight.checks.host.order import order_not_checked
+from preflight.checks.host.telemetry import check_telemetry
+from preflight.core.config.order import Order
+from preflight.core.facts.host import Gpu
+from preflight.host.child import LOAD_BEGINS, LOAD_ENDS
+from preflight.host.sampling import Sampling
+from preflight.host.tally import Tally
+from preflight.pipeline import interrupts
+from preflight.pipeline.builder import Halt, ReportBuilder
+
+RELEASE_S = 10  # for the memory to come back once the engine is gone
+HURRIED_S = 2  # the same after Ctrl-C, and the patience with the driver then
+_RELEASE_POLL_S = 0.25
+
+
+class Watch:
+    def __init__(self, sampling: Sampling | None = None) -> None:
+        self._sampling = sampling
+
+    def under_load(self, loaded: bool) -> None:
+        """Says that the load test begins or ends. It returns at once, and may be called from any thread."""
+        if self._sampling:
+            self._sampling.ask(LOAD_BEGINS if loaded else LOAD_ENDS)
+
+
+@contextmanager
+def watch_gpus(
+    builder: ReportBuilder, gpus: Sequence[Gpu], order: Order | None, *, own_engine: bool
+) -> Iterator[Watch]:
+    """The machine's other cards are watched too, for faults alone. All are judged however the block ends."""
+    host = builder.facts.host
+    if order and not builder.facts.order:
+        builder.note(order=order)
+        builder.add(order_not_checked())
+    if not gpus or not host:
+        yield Watch()
+        return
+    others = [gpu for gpu in host.gpus if gpu.uuid not in {its.uuid for its in gpus}]
+    sampling = Sampling(Tally(gpus, others, host.xids, own_engine=own_engine), lambda its: builder.note(telemetry=its))
+    hurried = False
+    try:
+        if not sampling.sample_now() and own_engine:
+            raise Halt  # the run could not be accepted, and the engine would hang in the same driver
+        yield Watch(sampling)
+    except KeyboardInterrupt:
+        hurried = True
+        raise
+    finally:
+        try:
+            _await_release(sampling, hurried=hurried)
+        finally:
+            with interrupts.held():
+                telemetry = sampling.stop()
+                builder.note(telemetry=telemetry)
+                builder.add(*check_telemetry(host, telemetry, order, own_engine=own_engine))
+
+
+def _await_release(sampling: Sampling, *, hurried: bool) -> None:
+    deadline = time.monotonic() + (HURRIED_S if hurried else RELEASE_S)
+    while sampling.sample_now(HURRIED_S if hurried else None):
+        if sampling.all_released() or time.monotonic() > deadline:
+            return
+        time.sleep(_RELEASE_POLL_S)

@@ -1,0 +1,1 @@
+"""The HTTP client of an engine's API."""

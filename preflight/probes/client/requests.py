@@ -1,0 +1,203 @@
+"""Sends requests for text, and says of each whether it went through."""
+
+import asyncio
+import errno
+import json
+import re
+import time
+from dataclasses import dataclass, replace
+from typing import Any
+
+from preflight.core.config.slo import Tests
+from preflight.core.errors import Unavailable
+from preflight.core.facts.probes import Api, Fault, FaultKind, Workaround
+from preflight.knowledge.streams import Quirk
+from preflight.probes.client.endpoint import Endpoint
+from preflight.probes.client.stream import Reply, StreamParser, server_error
+from preflight.probes.client.usage import miscount, unbacked_tokens
+from preflight.probes.client.wire import Unreachable, Wire
+
+PATHS = {"chat": "/v1/chat/completions", "completions": "/v1/completions"}
+_LONGEST_ERROR = 2**16
+_REFUSALS = (FaultKind.HTTP, FaultKind.ERROR_EVENT)
+_PAST_THE_TURN = re.compile(r"Unexpected token \d+ while expecting start token")  # from gpt-oss's harmony parser
+_CRASH = re.compile(r"cuda|cublas|nccl|device|memory|dead|died|\b(?:nan|inf)\b|out of range float", re.IGNORECASE)
+
+
+@dataclass(frozen=True)
+class Request:
+    prompt: str
+    max_tokens: int
+    forced: bool = False  # to exactly max_tokens, past the model's end of text
+    sampled: bool = False
+    logprobs: bool = False
+    tool: dict[str, Any] | None = None
+
+
+class Client:
+    def __init__(self, endpoint: Endpoint, tests: Tests, quirks: frozenset[Quirk] = frozenset()) -> None:
+        self.api: Api = "completions" if tests.api == "completions" else "chat"
+        self.ignores_eos = True  # until that breaks the server's parser
+        self.cuts_replies = False  # set once a reply that was free to end has stopped in the middle
+        self.workarounds: list[Workaround] = []  # those that are still to be reported
+        self._quirks = quirks
+        self._saw_logprobs = False
+        self._logprobs = True  # until the server refuses them, or they break its streams
+        self.wire = Wire(endpoint, tests.request_timeout_s)
+        self._endpoint = endpoint
+        self._timeout_s = tests.request_timeout_s
+        self._api_settled = tests.api != "auto"
+        self._logprobs_settled = False
+
+    @property
+    def checks_logprobs(self) -> bool:
+        return self._saw_logprobs and self._logprobs
+
+    async def context_length(self) -> int | None:
+        """vLLM and SGLang state theirs, and they are the ones that refuse a budget that would not fit."""
+        import aiohttp
+
+        try:
+            timeout = aiohttp.ClientTimeout(total=min(10, self._timeout_s))
+            url = f"{self._endpoint.url}/v1/models"
+            async with (
+                self._endpoint.session() as session,
+                session.get(url, timeout=timeout, allow_redirects=False) as response,
+            ):
+                models = (await response.json(content_type=None))["data"]
+            return next((int(m["max_model_len"]) for m in models if m["id"] == self._endpoint.model), None)
+        except (aiohttp.ClientError, asyncio.TimeoutError, OSError, ValueError, TypeError, KeyError):
+            return None
+
+    async def send(self, request: Request) -> Reply:
+        with_logprobs, ignoring_eos = request.logprobs and self._logprobs, request.forced and self.ignores_eos
+        reply = await self._send(request)
+        while reply.fault and self._adapt(request, reply):
+            with_logprobs &= self._logprobs
+            reply = await self._send(request)
+        if reply.fault and ignoring_eos and _PAST_THE_TURN.search(reply.fault.detail):
+            reply = await self._without_ignore_eos(request, reply.fault)
+        elif reply.fault and with_logprobs and _may_be_logprobs(reply):
+            reply = await self._without_logprobs(request, reply, reply.fault)
+        if not reply.fault:
+            self._api_settled = True
+            self._saw_logprobs |= reply.logprobs > 0
+            self._logprobs_settled |= request.logprobs
+        return reply
+
+    def _adapt(self, request: Request, reply: Reply) -> bool:
+        """Gives up what the server does not offer. Once a thing has worked, its failure is a fault."""
+        if reply.fault is None or reply.fault.kind not in _REFUSALS or reply.arrivals:
+            return False
+        words = reply.fault.detail.lower().replace("_", " ")
+        if not self._api_settled and "chat template" in words:
+            self.api, self._api_settled = "completions", True
+            return True
+        if not self._logprobs_settled and request.logprobs and ("logprob" in words or "log prob" in words):
+            self._logprobs, self._logprobs_settled = False, True
+            return True
+        return False
+
+    async def _without_ignore_eos(self, request: Request, fault: Fault) -> Reply:
+        if self.ignores_eos:
+            self.ignores_eos = False
+            self.workarounds.append(Workaround("ignore_eos", fault.detail, "ends_turn_early" in self._quirks))
+        return await self._send(request)
+
+    async def _without_logprobs(self, request: Request, broken: Reply, fault: Fault) -> Reply:
+        """The first failure stands, unless the request works without them and breaks with them once more."""
+        reply = await self._send(replace(request, logprobs=False))
+        if reply.fault:
+            return broken
+        if self._logprobs:
+            control = await self._send(request)
+            if self._logprobs:  # or else a request beside this one has shown it meanwhile
+                if not (control.fault and control.fault.kind is fault.kind and _may_be_logprobs(control)):
+                    return broken
+                self._logprobs = False
+                self.workarounds.append(Workaround("logprobs", fault.detail, "logprobs_break_streams" in self._quirks))
+        reply.bad_logprobs = broken.bad_logprobs
+        return reply
+
+    async def _send(self, request: Request) -> Reply:
+        body = self._body(request)
+        reply = Reply(started=time.perf_counter())
+        try:
+            await self._exchange(body, reply)
+        except TimeoutError:
+            reply.fault = self._timed_out(reply)
+        except Unreachable as error:
+            if error.errno in (errno.EMFILE, errno.ENFILE, errno.EADDRNOTAVAIL):
+                message = f"Preflight cannot open enough connections: {error.strerror}"
+                raise Unavailable("client-saturated", message, "raise `ulimit -n`, or lower the concurrency") from None
+            reply.fault = Fault(FaultKind.GONE, f"the server no longer takes connections ({error.strerror})")
+        except ConnectionError as error:
+            detail = f"the connection broke after {len(reply.arrivals)} chunks ({error})"
+            reply.fault = Fault(FaultKind.RESET, detail)
+        if "placeholder_logprobs" in self._quirks and reply.clamped_logprobs <= max(1, reply.logprobs / 2):
+            reply.bad_logprobs -= reply.clamped_logprobs  # ties explain a few
+        if not reply.fault:
+            unforced = reply.on_stop_token or "ignore_eos" not in body or "ends_turn_early" in self._quirks
+            may_end_turn = unforced and not self.cuts_replies
+            reply.fault = miscount(reply, request.max_tokens, forced=request.forced, may_end_turn=may_end_turn)
+            reply.unbacked_tokens = unbacked_tokens(reply)
+            reply.silent_tokens = unbacked_tokens(reply, count_pauses=False) - reply.unbacked_tokens
+        return reply
+
+    async def _exchange(self, body: dict[str, Any], reply: Reply) -> None:
+        parser, refusal = StreamParser(reply, body["max_tokens"]), bytearray()
+
+        def receive(status: int, block: bytes) -> bool:
+            if status == 200:
+                parser.feed(block, time.perf_counter())
+                return parser.over
+            refusal.extend(block)
+            return len(refusal) > _LONGEST_ERROR
+
+        status = await self.wire.post(PATHS[self.api], json.dumps(body).encode(), receive)
+        if status == 200:
+            parser.close(time.perf_counter())
+        else:
+            reply.fault = server_error(FaultKind.HTTP, f"HTTP {status}", refusal.decode(errors="replace"))
+
+    def _body(self, request: Request) -> dict[str, Any]:
+        """Only fields that all engines know, since TensorRT-LLM refuses any other."""
+        body: dict[str, Any] = {
+            "model": self._endpoint.model,
+            "max_tokens": request.max_tokens,
+            "temperature": 0.7 if request.sampled else 0.0,
+            "top_p": 0.9 if request.sampled else 1.0,
+            "stream": True,
+            "stream_options": {"include_usage": True},
+        }
+        if self.api == "chat":
+            body["messages"] = [{"role": "user", "content": request.prompt}]
+        elif request.forced:
+            body["prompt"] = f"{request.prompt}\n\nOnce upon a time"
+        else:  # a base model would go on to ask the next question itself
+            body |= {"prompt": f"Question: {request.prompt}\nAnswer:", "stop": ["\nQuestion:", "\nAnswer:"]}
+        if request.forced and self.ignores_eos:
+            body["ignore_eos"] = True
+        if request.logprobs and self._logprobs:
+            body["logprobs"] = True if self.api == "chat" else 1
+        if request.tool:
+            body |= {"tools": [request.tool], "tool_choice": "auto"}
+        return body
+
+    def _timed_out(self, reply: Reply) -> Fault:
+        limit, chunks = f"{self._timeout_s:g} s", len(reply.arrivals)
+        if not chunks:
+            return Fault(FaultKind.STALL, f"no token came within {limit}")
+        silence = time.perf_counter() - reply.arrivals[-1]
+        if silence > self._timeout_s / 4:
+            return Fault(FaultKind.STALL, f"the stream stalled after {chunks} chunks; nothing came for {silence:.1f} s")
+        return Fault(FaultKind.SLOW, f"the reply was still coming after {limit} and {chunks} chunks")
+
+
+def _may_be_logprobs(reply: Reply) -> bool:
+    """Whether it failed as an assertion in the server's formatting of log-probabilities would make it fail."""
+    if reply.fault is None or reply.finish_reason not in (None, "stop") or _CRASH.search(reply.fault.detail):
+        return False
+    if reply.fault.kind is FaultKind.HTTP:
+        return "logprob" in reply.fault.detail.lower()
+    return reply.fault.kind in (FaultKind.ERROR_EVENT, FaultKind.CUT_OFF, FaultKind.RESET)

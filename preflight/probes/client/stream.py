@@ -1,0 +1,220 @@
+"""Reads one streamed reply of the OpenAI chat or completions API."""
+
+import re
+from dataclasses import dataclass, field
+from math import inf
+from typing import Any
+
+from pydantic_core import from_json  # twice as fast as the json module
+
+from preflight.core.facts.probes import Fault, FaultKind
+
+_LONGEST_EVENT = 4 * 2**20
+_BYTES_A_TOKEN = 16 * 2**10  # generous: an event with 20 alternative log-probabilities takes 2 KiB
+_CLAMPED_LOGPROB = -9999.0  # vLLM's spelling of minus infinity
+_PLAIN = re.compile(rb"[ !#-.0-\[\]-~]+")  # ASCII that JSON never escapes
+_GOOD_ENDINGS = ("stop", "length", "tool_calls")
+_TOO_LONG = re.compile(
+    r"context[ _](?:length|size|window)|maximum (?:model|allowed) length|max_(?:num_tokens|seq_len|model_len)",
+    re.IGNORECASE,
+)
+
+
+@dataclass
+class ToolCall:
+    name: str = ""
+    arguments: str = ""
+
+
+@dataclass
+class Reply:
+    started: float
+    arrivals: list[float] = field(default_factory=list)  # of each chunk with output
+    finished: float = 0.0  # when the finish reason came
+    content: list[str] = field(default_factory=list)
+    reasoning: list[str] = field(default_factory=list)
+    tool_calls: dict[int, ToolCall] = field(default_factory=dict)
+    finish_reason: str | None = None
+    on_stop_token: bool = False  # whether the server names a stop token as what ended it
+    input_tokens: int = 0
+    output_tokens: int = 0
+    reasoning_tokens: int = 0  # of the output tokens, where `usage` says
+    unbacked_tokens: int = 0  # of the output tokens, those that the stream shows no sign of
+    silent_tokens: int = 0  # of the backed tokens, those whose only sign is a pause
+    cached_tokens: int = 0
+    logprobs: int = 0
+    bad_logprobs: int = 0
+    clamped_logprobs: int = 0  # of the bad ones
+    fault: Fault | None = None
+
+    @property
+    def backed_tokens(self) -> int:
+        """The output tokens that count in a measurement."""
+        return self.output_tokens - self.unbacked_tokens
+
+    @property
+    def hidden_tokens(self) -> int:
+        """Thinking that the server counts and does not send."""
+        return 0 if self.reasoning else max(0, min(self.reasoning_tokens, self.output_tokens - len(self.arrivals)))
+
+
+def server_error(kind: FaultKind, lead: str, body: str) -> Fault:
+    """An error in the server's own words."""
+    try:
+        document = from_json(body)
+        error = document.get("error") or document
+        words = str(error.get("message") or error.get("detail") or body) if isinstance(error, dict) else str(error)
+    except (ValueError, AttributeError, RecursionError):
+        words = body
+    return Fault(
+        FaultKind.CONTEXT if _TOO_LONG.search(words) else kind, f"{lead}: {words.strip() or 'no reason given'}"
+    )
+
+
+class StreamParser:
+    """Fills a Reply from server-sent events, however they are split into reads."""
+
+    def __init__(self, reply: Reply, max_tokens: int) -> None:
+        self.over = False
+        self._reply = reply
+        self._allowance = _LONGEST_EVENT + max_tokens * _BYTES_A_TOKEN
+        self._held = b""
+        self._data: list[bytes] = []
+        self._is_error = False
+        self._stray = b""  # the first line that is no part of an event
+        self._counted = False
+        self._frame: tuple[bytes, bytes, list[str]] | None = None  # what surrounded the last text, and where it went
+
+    def feed(self, block: bytes, now: float) -> None:
+        self._allowance -= len(block)
+        if self._allowance < 0 or len(self._held) > _LONGEST_EVENT:
+            self._fail(Fault(FaultKind.MALFORMED, "the stream is far longer than the tokens that were asked for"))
+            return
+        if self._frame:
+            before, after, texts = self._frame
+            if block.startswith(before) and block.endswith(after):
+                text = block[len(before) : -len(after)]
+                if _PLAIN.fullmatch(text):
+                    texts.append(text.decode())
+                    self._reply.arrivals.append(now)
+                    return
+        self._parse_and_learn(block, now)
+
+    def _parse_and_learn(self, block: bytes, now: float) -> None:
+        """Most reads are one event that differs from the last in its text alone. Knowing that saves the parsing."""
+        reply, self._frame = self._reply, None
+        between_events = not (self._held or self._data)
+        arrivals, content, reasoning = len(reply.arrivals), len(reply.content), len(reply.reasoning)
+        self._parse(block, now)
+        new = reply.content[content:] + reply.reasoning[reasoning:]
+        one_token = len(new) == len(reply.arrivals) - arrivals == 1 and not (reply.tool_calls or reply.logprobs)
+        if one_token and between_events and not (self._held or self._data) and _PLAIN.fullmatch(new[0].encode()):
+            before, *after = block.split(b'"%s"' % new[0].encode())
+            if len(after) == 1:
+                self._frame = (
+                    before + b'"',
+                    b'"' + after[0],
+                    reply.content if reply.content[content:] else reply.reasoning,
+                )
+
+    def _parse(self, block: bytes, now: float) -> None:
+        *lines, self._held = (self._held + block).split(b"\n")
+        for line in lines:
+            if line.startswith(b"data:"):
+                self._data.append(line[5:])
+            elif line and line != b"\r":
+                self._other(line.strip())
+            elif self._data:
+                self._dispatch(now)
+                if self.over:
+                    return
+
+    def close(self, now: float) -> None:
+        """Judges the stream as a whole. `[DONE]` proves nothing: engines send it after an error too."""
+        if not self.over:
+            self.feed(b"\n\n", now)
+        reply = self._reply
+        if reply.fault:
+            return
+        if reply.finish_reason is None and self._stray:
+            reply.fault = server_error(FaultKind.MALFORMED, "not an event stream", self._stray.decode(errors="replace"))
+        elif reply.finish_reason is None:
+            detail = f"the stream ended without a finish reason, after {len(reply.arrivals)} chunks"
+            reply.fault = Fault(FaultKind.CUT_OFF, detail)
+        elif reply.finish_reason not in _GOOD_ENDINGS:
+            reply.fault = Fault(FaultKind.CUT_OFF, f"the stream ended with the finish reason '{reply.finish_reason}'")
+        elif not self._counted:
+            reply.fault = Fault(FaultKind.COUNT, "the stream has no `usage`, though it was asked for")
+
+    def _other(self, line: bytes) -> None:
+        name, _, value = line.partition(b":")
+        if name == b"error":  # older llama.cpp builds
+            self._is_error = True
+            self._data.append(value)
+        elif name == b"event":
+            self._is_error = value.strip() == b"error"
+        elif name not in (b"", b"id", b"retry"):
+            self._stray = self._stray or line
+
+    def _dispatch(self, now: float) -> None:
+        text = b"\n".join(self._data).decode(errors="replace").strip()
+        self._data.clear()
+        if text == "[DONE]":
+            self.over = True
+        elif text:
+            try:
+                if self._is_error or (event := from_json(text)).get("error") or event.get("object") == "error":
+                    self._fail(server_error(FaultKind.ERROR_EVENT, "an error event in the stream", text))
+                    return
+                for choice in event.get("choices") or ():
+                    self._choice(choice, now)
+                if usage := event.get("usage"):
+                    self._usage(usage)
+            except (ValueError, TypeError, AttributeError, KeyError, OverflowError, RecursionError):
+                self._fail(Fault(FaultKind.MALFORMED, f"an event is cut off or not of this API: {text}"))
+
+    def _choice(self, choice: dict[str, Any], now: float) -> None:
+        reply = self._reply
+        delta = choice.get("delta") or {}
+        content = delta.get("content", choice.get("text"))
+        reasoning = delta.get("reasoning") or delta.get("reasoning_content")
+        calls = delta.get("tool_calls")
+        ending = choice.get("finish_reason")
+        if content:
+            reply.content.append(_text(content))
+        if reasoning:
+            reply.reasoning.append(_text(reasoning))
+        for part in calls or ():
+            call, function = reply.tool_calls.setdefault(part.get("index", 0), ToolCall()), part.get("function") or {}
+            call.name = _text(function.get("name") or call.name)
+            call.arguments += function.get("arguments") or ""
+        # A special token comes as empty text, and so does the opening chunk, which is no token.
+        if content or reasoning or calls or (content == "" and reply.arrivals and not ending):
+            reply.arrivals.append(now)
+        if logprobs := choice.get("logprobs"):
+            values = logprobs.get("token_logprobs") or [token["logprob"] for token in logprobs.get("content") or ()]
+            # JSON has no NaN, so most servers write null.
+            reply.bad_logprobs += sum(value is None or not _CLAMPED_LOGPROB < float(value) < inf for value in values)
+            reply.clamped_logprobs += values.count(_CLAMPED_LOGPROB)
+            reply.logprobs += len(values)
+        if ending and reply.finish_reason in (None, *_GOOD_ENDINGS):
+            reply.finish_reason, reply.finished = _text(ending), now
+            reply.on_stop_token = isinstance(choice.get("stop_reason"), int)
+
+    def _usage(self, usage: dict[str, Any]) -> None:
+        """The last one counts: some servers send a running total with every chunk."""
+        reply = self._reply
+        reply.input_tokens = int(usage.get("prompt_tokens") or 0)
+        reply.output_tokens = int(usage.get("completion_tokens") or 0)
+        reply.reasoning_tokens = int((usage.get("completion_tokens_details") or {}).get("reasoning_tokens") or 0)
+        reply.cached_tokens = int((usage.get("prompt_tokens_details") or {}).get("cached_tokens") or 0)
+        self._counted = reply.input_tokens > 0
+
+    def _fail(self, fault: Fault) -> None:
+        self._reply.fault, self.over = fault, True
+
+
+def _text(value: object) -> str:
+    if not isinstance(value, str):
+        raise TypeError
+    return value

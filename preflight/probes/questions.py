@@ -1,0 +1,155 @@
+"""Asks one question and grades the final answer, apart from any thinking."""
+
+import re
+from collections.abc import Callable
+from dataclasses import dataclass, replace
+
+from preflight.checks.serving import garbage
+from preflight.core.config.slo import Question
+from preflight.core.facts.probes import Answer, Fault, FaultKind, Outcome, TestName
+from preflight.probes.client.prober import Prober
+from preflight.probes.client.requests import Request
+from preflight.probes.client.stream import Reply
+
+_PLAIN_BUDGET, _THINKING_BUDGET = 512, 2048
+_SPARE_TOKENS = 16  # engines keep a few tokens of the context for themselves
+_COUNT_TO, _COUNT_TOKENS = 40, 192
+_OPEN, _CLOSE = "<think>", "</think>"
+
+
+@dataclass(frozen=True)
+class Task:
+    test: TestName
+    request: Request
+    expect: str | None
+    grade: Callable[[str, Reply], str | None]  # what is wrong with the final text, or None
+    counts_to: int | None = None
+
+
+def question_task(question: Question, budget: int, test: TestName = "answers") -> Task:
+    def grade(text: str, _: Reply) -> str | None:
+        return None if question.accepts(text) else question.miss
+
+    return Task(test, Request(question.prompt, budget, logprobs=True), question.expect or question.regex, grade)
+
+
+def counting_task(asker: "QuestionRunner") -> Task:
+    """A long reply that can be checked, and is so foreseeable that a draft model's tokens are accepted."""
+    budget = min(asker.budget(), _COUNT_TOKENS + (_PLAIN_BUDGET if asker.thinks else 0))
+    request = Request(f"Count from 1 to {_COUNT_TO}, with commas between the numbers.", budget, logprobs=True)
+    return Task("decode", request, None, lambda *_: None, _COUNT_TO)
+
+
+class QuestionRunner:
+    def __init__(self, prober: Prober, most_tokens: int, context: int | None) -> None:
+        self.prober, self.most_tokens = prober, most_tokens
+        self.thinks = False  # whether any reply so far had thinking in it
+        self._context = context
+        self._template_opens_thinking = False  # the reply then holds only the closing tag
+
+    def budget(self) -> int:
+        usual = _THINKING_BUDGET if self.thinks else _PLAIN_BUDGET
+        return min(usual, self.most_tokens, self._context // 2 if self._context else usual)
+
+    async def ask(self, task: Task) -> Answer:
+        """Once more with a larger budget, if the first ran out before the answer."""
+        answer = await self.ask_once(task)
+        if answer.finish_reason != "length" or answer.outcome not in ("undecided", "wrong"):
+            return answer
+        first = task.request.max_tokens
+        budget = self.most_tokens if answer.outcome == "undecided" else min(self.most_tokens, 4 * first)
+        if self._context:
+            budget = min(budget, self._context - (answer.input_tokens or 0) - _SPARE_TOKENS)
+        if budget <= first:
+            return answer
+        return await self.ask_once(replace(task, request=replace(task.request, max_tokens=budget)), instead_of=answer)
+
+    async def ask_once(self, task: Task, *, instead_of: Answer | None = None) -> Answer:
+        def too_large(reply: Reply) -> bool:
+            return instead_of is not None and reply.fault is not None and reply.fault.kind is FaultKind.CONTEXT
+
+        reply = await self.prober.send(task.request, excused=lambda r: too_large(r) or self._thought_too_long(r))
+        if instead_of and too_large(reply):
+            return instead_of
+        thinking, text = self._split(reply)
+        outcome, problem = self._grade(task, reply, thinking, text)
+        if task.counts_to and reply.finish_reason == "stop" and garbage.count_stops_short(text, task.counts_to):
+            self.prober.client.cuts_replies = True
+        shown = self.prober.shown
+        prompt = task.request.prompt
+        return Answer(
+            test=task.test,
+            prompt=shown(prompt if len(prompt) <= 300 else f"{prompt[:120]} ... {prompt[-170:]}"),
+            expect=task.expect and shown(task.expect),
+            outcome=outcome,
+            reply=shown(text),
+            problem=problem and shown(problem),
+            finish_reason=reply.finish_reason and shown(reply.finish_reason, 40),
+            input_tokens=reply.input_tokens or None,
+            output_tokens=reply.backed_tokens or None,
+        )
+
+    def _split(self, reply: Reply) -> tuple[str, str]:
+        """The thinking, and the final text."""
+        thinking, text = "".join(reply.reasoning), "".join(reply.content)
+        if _CLOSE in text:
+            inline, _, text = text.rpartition(_CLOSE)
+            self._template_opens_thinking |= _OPEN not in inline and not thinking
+            thinking += inline
+        elif text.lstrip().startswith(_OPEN) or (self._template_opens_thinking and reply.finish_reason != "stop"):
+            thinking, text = thinking + text, ""
+        self.thinks |= bool(thinking.replace(_OPEN, "").strip())
+        return thinking, text
+
+    def _thought_too_long(self, reply: Reply) -> bool:
+        """Thinking that outlasts the time-out has used up its budget; the server has done nothing wrong."""
+        if reply.fault is None or reply.fault.kind is not FaultKind.SLOW:
+            return False
+        thinking, text = self._split(reply)
+        return bool(thinking) and not text.strip()
+
+    def _grade(self, task: Task, reply: Reply, thinking: str, text: str) -> tuple[Outcome, str | None]:
+        timed_out = self._thought_too_long(reply)
+        if reply.fault and not timed_out:
+            return "broken" if reply.fault.kind is FaultKind.BROKEN else "failed", reply.fault.detail
+        if task.request.forced:
+            return "right", None
+        cut = timed_out or reply.finish_reason == "length"
+        own = _own_part(task, reply, text) if self.prober.client.api == "completions" else text
+        if fault := _broken(task, reply, self.prober.redact(thinking), self.prober.redact(own), cut):
+            self.prober.report(fault)
+            return "broken", fault.detail
+        if timed_out:
+            return "undecided", "it was still thinking at the time-out"
+        problem = task.grade(text, reply)
+        if problem and cut and thinking:
+            return "undecided", f"it had not answered after {reply.output_tokens} tokens with thinking"
+        if problem and cut:
+            problem += f", and was cut at {reply.output_tokens} tokens"
+        return "wrong" if problem else "right", problem
+
+
+def _own_part(task: Task, reply: Reply, text: str) -> str:
+    """A base model has no end of turn: what follows its answer's sentence, or its first paragraph, lies past it."""
+    paragraph = text.strip().partition("\n\n")[0]
+    if task.expect:
+        for end in re.finditer(r"[.?](?=\s)|\n", paragraph):
+            if task.grade(paragraph[: end.end()], reply) is None:
+                return paragraph[: end.end()]
+    return paragraph
+
+
+def _broken(task: Task, reply: Reply, thinking: str, text: str, cut: bool) -> Fault | None:
+    if problem := garbage.in_answer(text, thinking, prompt=task.request.prompt, cut=cut):
+        return Fault(FaultKind.BROKEN, problem)
+    if task.counts_to and (problem := garbage.in_count(text, task.counts_to, cut=cut)):
+        return Fault(FaultKind.BROKEN, problem)
+    if reply.bad_logprobs:
+        return Fault(FaultKind.BROKEN, f"log-probabilities that are NaN or infinite, for {reply.bad_logprobs} tokens")
+    if text.strip() or reply.tool_calls or (cut and thinking.strip()):
+        return None
+    if thinking.strip():
+        return Fault(
+            FaultKind.BROKEN, "thinking and then an empty reply", "the reasoning parser may not suit the model"
+        )
+    return Fault(FaultKind.BROKEN, f"an empty reply of {reply.output_tokens} tokens")

@@ -1,0 +1,109 @@
+"""What a verdict stands for, and what a reader must know before relying on it."""
+
+from collections import Counter
+from collections.abc import Iterable, Iterator, Sequence
+
+from preflight.checks.fleet.runs import is_plan
+from preflight.core.findings import Finding, Status, Verdict, status_counts
+from preflight.core.runs import RunReport, Runs
+from preflight.core.util.text import counted
+from preflight.report.handover.blocks import VERDICT_TONES, Banner, Block, Signatures, Span, rule_of, verdict_span
+
+
+def run_span(run: RunReport) -> Span:
+    return Span("not run", "doubt") if is_plan(run) else verdict_span(run.verdict)
+
+
+def tally(findings: Iterable[Finding]) -> str:
+    return status_counts(findings) or "nothing was checked"
+
+
+def tested_cards(run: RunReport) -> set[str]:
+    """Their UUIDs."""
+    replicas = run.facts.replicas or ()
+    return {gpu.uuid for gpu in run.facts.gpus or ()} | {uuid for replica in replicas for uuid in replica.gpus}
+
+
+def caveats(run: RunReport) -> Iterator[str]:
+    if is_plan(run):
+        yield "This is the report of a plan or a fetch. No engine was started, and nothing was tested."
+        return
+    if any(found.rule == "bundle" for found in run.findings):
+        yield "This is a copy for a bug report. Serials, names and addresses are stand-ins."
+    if run.state != "finished":
+        yield "The run was interrupted." if run.state == "interrupted" else "The run had not finished."
+    if run.facts.host and run.facts.host.made_up_root:
+        yield "The facts about this machine were read from a stand-in folder, not from the machine."
+    yield from _coverage(run)
+    if any(found.rule == "quick" and found.status is not Status.INFO for found in run.findings):
+        yield "The tests were shortened with --quick, which is meant for a first look."
+    if run.facts.engine and run.facts.engine.start_s is None and not run.facts.launch:
+        yield "The server was already running (--url). Preflight did not start it."
+    for override in run.overrides:
+        yield f"The recipe was overridden with {override.flag} {override.used}; it has {override.recipe or 'none'}."
+    if waived := dict.fromkeys(rule_of(found) for found in run.findings if found.status is Status.WAIVED):
+        yield f"Waived, and so left out of the verdict: {', '.join(waived)}."
+    if inferred := dict.fromkeys(each.component for each in run.facts.selections or () if each.basis == "inferred"):
+        yield f"Kernels that were inferred, not seen in the log: {', '.join(inferred)}."
+
+
+def _coverage(run: RunReport) -> Iterator[str]:
+    facts, tested = run.facts, tested_cards(run)
+    if facts.gpus == () and not tested:
+        yield "No GPU was tested: this run used the CPU only."
+    elif not facts.engine:
+        yield "No engine answered, so no model was tested."
+    elif not tested:
+        yield "The cards that served the model were not identified."
+    elif facts.host and len(tested) < len(facts.host.gpus):
+        yield f"Only {len(tested)} of this machine's {len(facts.host.gpus)} cards ran the model."
+
+
+def left_out(runs: Sequence[RunReport]) -> Iterator[str]:
+    """The tests that a run may go without, so that no finding speaks of them."""
+    missed = Counter(test for run in runs for test in _left_out(run))
+    if tests := [
+        test + ("" if count == len(runs) else f" in {counted(count, 'run')}") for test, count in missed.items()
+    ]:
+        yield f"Not tested: {'; '.join(tests)}."
+
+
+def _left_out(run: RunReport) -> list[str]:
+    facts, rules = run.facts, {found.rule for found in run.findings}
+    done = {
+        "throughput against a promised floor": "throughput" in rules,
+        "latency against a promised ceiling": "latency" in rules,
+        "tool calls": "tool-call" in rules,
+        "a long context": "long-context" in rules,
+        "sustained load": facts.soak,
+        "the cards against an order": facts.order or facts.gpus == (),
+    }
+    return [test for test, happened in done.items() if not happened]
+
+
+def title_of(report: Runs) -> str:
+    return "Report without a run" if _only_plans(report) else "Acceptance report"
+
+
+def banner(report: Runs, summary: str, notes: Sequence[str]) -> Banner:
+    if any(found.rule == "checksums" and found.status is Status.UNKNOWN for found in report.findings):
+        notes = [*notes, "Not every run's files could be shown to be as they were written."]
+    if _only_plans(report):
+        return Banner("NOT AN ACCEPTANCE", "bad" if report.verdict is Verdict.REJECTED else "doubt", summary, notes)
+    return Banner(report.verdict.value.upper(), VERDICT_TONES[report.verdict], summary, notes)
+
+
+def closing(report: Runs) -> Iterator[Block]:
+    """The verdict is spelled out again, since the signatures may stand on a sheet of their own."""
+    if not _only_plans(report):
+        read = "The undersigned have read this report, with its waivers and what was not checked"
+        refusal = "" if report.verdict is Verdict.ACCEPTED else ", so a signature confirms receipt, not acceptance"
+        cpu = " No GPU was tested." * (not any(map(tested_cards, report.runs)) and report.verdict is Verdict.ACCEPTED)
+        yield Signatures(
+            f"{read}. Its verdict is {report.verdict.value.upper()}{refusal}.{cpu}",
+            ("For the supplier", "For the customer"),
+        )
+
+
+def _only_plans(report: Runs) -> bool:
+    return bool(report.runs) and all(map(is_plan, report.runs))

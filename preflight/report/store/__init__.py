@@ -1,0 +1,1 @@
+"""Saves runs, and opens them again."""

@@ -1,0 +1,63 @@
+"""Whether a saved report is still as its run wrote it."""
+
+from collections.abc import Collection
+from contextlib import suppress
+from pathlib import Path
+
+from preflight.checks.fleet.runs import listed
+from preflight.core.errors import InputError
+from preflight.core.findings import Finding, Status
+from preflight.core.runs import RunReport
+from preflight.knowledge.catalogue import finding
+from preflight.report.store.checksums import SUMS, mismatches
+from preflight.report.store.folder import REPORT
+from preflight.report.store.old_secrets import without_old_secrets
+from preflight.report.store.saved import Saved, read_runs, read_saved
+
+RULE = "checksums"
+
+
+def verify(saved: Saved, run: RunReport, *, only: Collection[str] | None = None) -> tuple[Path | None, list[Finding]]:
+    """The run's folder, if it is here, and what speaks against the report. `only` limits the files checked."""
+    if run.folder is None:
+        return None, []
+    folder, faults = Path(run.folder), []
+    if folder / REPORT != saved.path:  # a copy, whose word on where its folder lies is not enough
+        if (found := _locate(saved, run, folder)) is None:
+            return None, []
+        folder, own = found
+        own, copy = without_old_secrets(own), without_old_secrets(run)
+        if not set(own.findings) <= set(copy.findings) or own.facts != copy.facts:
+            faults.append(f"{saved.path} differs from {REPORT}")
+    if (folder / SUMS).exists():
+        faults += mismatches(folder, only)
+    if not faults:
+        return folder, []
+    message = f"{folder} does not match its {SUMS}: {listed(faults)}"
+    return folder, [finding(RULE, Status.UNKNOWN, message, required=True)]
+
+
+def _locate(saved: Saved, run: RunReport, stated: Path) -> tuple[Path, RunReport] | None:
+    """A folder that holds this very run. A fleet's may have been moved, with its hosts' folders within it."""
+    moved = (saved.path.parent.joinpath(*stated.parts[start:]) for start in range(1, len(stated.parts)))
+    for folder in (*moved, stated):
+        with suppress(InputError, OSError, ValueError):
+            for own in read_runs(folder / REPORT) if (folder / REPORT).is_file() else ():
+                if (own.recipe, own.engine, own.started) == (run.recipe, run.engine, run.started):
+                    return folder, own
+    return None
+
+
+class SavedRuns:
+    """The runs that a path holds. An engine ran in each."""
+
+    def __init__(self, path: Path) -> None:
+        self._found = [(file, without_old_secrets(run)) for file in read_saved(path) for run in file.runs]
+        self.runs = [run for _, run in self._found]
+        if any(run.folder is None for run in self.runs):
+            raise InputError(f"{path}: this is the output of `plan`, `fetch` or the like, in which no engine ran")
+
+    def edits(self, run: RunReport) -> list[Finding]:
+        """Only the report is compared, so a log that was cleared away does not count."""
+        file = next(file for file, each in self._found if each is run)
+        return verify(file, run, only=[REPORT])[1]

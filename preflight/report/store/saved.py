@@ -1,0 +1,127 @@
+"""Opens the reports of earlier runs."""
+
+import json
+import re
+from collections.abc import Iterator
+from itertools import islice
+from pathlib import Path
+from typing import Any, NamedTuple, TypeVar
+
+from pydantic import ValidationError
+
+from preflight.core.errors import InputError
+from preflight.core.findings import Finding
+from preflight.core.report import SCHEMA, Report
+from preflight.core.runs import RunReport, Runs
+from preflight.core.util.paths import expanded
+from preflight.core.util.text import byte_size, excerpt
+from preflight.report.store.folder import ENGINE_LOG, RECIPE, REPORT
+from preflight.report.store.pack import JUNIT
+
+MOST_BYTES = 256 * 2**20
+_PART_OF_A_REPORT = re.compile(r"replica-[\d-]+|hosts")  # the folders of a run's replicas, and of a fleet's hosts
+R = TypeVar("R", bound=Report)
+
+
+class Saved(NamedTuple):
+    """What one file holds."""
+
+    path: Path
+    runs: list[RunReport]
+    findings: tuple[Finding, ...] = ()  # those beside its list of runs
+
+
+def read_runs(path: Path) -> list[RunReport]:
+    """The runs in a report.json, in the output of `run --json`, or anywhere below a folder."""
+    return [run for saved in read_saved(path) for run in saved.runs]
+
+
+def read_saved(path: Path) -> list[Saved]:
+    path = expanded(path)
+    try:
+        files = report_files(path) if path.is_dir() else [path]
+    except OSError as error:
+        raise InputError(f"{error.filename}: {error.strerror}") from None
+    if not files:
+        raise InputError(f"{path}: there is no {REPORT} in this folder or below it")
+    return [_read_file(file) for file in files]
+
+
+def report_files(folder: Path) -> list[Path]:
+    """No run may drop out unseen: not one that has lost its report, is linked to, or lies below a saved report."""
+    return list(_reports_below(folder, set()))
+
+
+def _reports_below(folder: Path, seen: set[Path]) -> Iterator[Path]:
+    if (real := folder.resolve()) in seen:
+        return
+    seen.add(real)
+    held = {name for name in (REPORT, RECIPE, ENGINE_LOG, JUNIT) if (folder / name).is_file()}
+    if reported := REPORT in held or held > {RECIPE}:
+        yield folder / REPORT
+    for child in sorted(folder.iterdir()):
+        leads_up = child.is_dir() and child.resolve() in real.parents
+        if child.is_dir() and not leads_up and not (reported and _PART_OF_A_REPORT.fullmatch(child.name)):
+            yield from _reports_below(child, seen)
+
+
+def _read_file(path: Path) -> Saved:
+    document = _read_json(path)
+    _check_schema(path, document)
+    if isinstance(document.get("runs"), list) and document["runs"]:
+        runs = [_run(path, run) for run in document["runs"]]
+        return Saved(path, runs, _validated(path, Runs, document | {"runs": runs}).findings)
+    run = _run(path, document)
+    # The folder may have been moved, and a report that was copied out of it has none.
+    moved = run.model_copy(update={"folder": str(path.parent)}) if run.folder and path.name == REPORT else run
+    return Saved(path, [moved])
+
+
+def _read_json(path: Path) -> Any:
+    try:
+        with path.open("rb") as file:  # it may be a pipe, which has no size
+            content = b"".join(islice(iter(lambda: file.read(2**20), b""), MOST_BYTES // 2**20 + 1))
+        if len(content) > MOST_BYTES:
+            raise InputError(f"{path}: this is larger than {byte_size(MOST_BYTES)}, so it is not a report")
+        return json.loads(content)
+    except OSError as error:
+        raise InputError(f"{path}: {error.strerror}") from None
+    except (ValueError, RecursionError) as error:
+        hint = "" if path.suffix == ".json" else f"; give a run's folder or its {REPORT}"
+        raise InputError(f"{path}: this is not a report, or a damaged one: {excerpt(str(error))}{hint}") from None
+
+
+def _check_schema(path: Path, document: Any) -> None:
+    schema = document.get("schema") if isinstance(document, dict) else None
+    if type(schema) is not int or schema < 1:
+        raise InputError(f"{path}: this is not a report: it has no schema number")
+    if schema > SCHEMA:
+        raise InputError(
+            f"{path}: this report has schema {schema}, and needs a newer Preflight; this one reads {SCHEMA}"
+        )
+
+
+def _run(path: Path, document: Any) -> RunReport:
+    _check_schema(path, document)
+    if "recipe" not in document:
+        raise InputError(f"{path}: this is not the report of a run")
+    if not document.get("findings"):
+        raise InputError(f"{path}: this report is damaged: it has no findings")
+    return _validated(path, RunReport, document)
+
+
+def _validated(path: Path, kind: type[R], document: dict[str, Any]) -> R:
+    try:
+        report = kind.model_validate(document)
+    except ValidationError as error:
+        first = error.errors()[0]
+        place = excerpt(".".join(map(str, first["loc"])))
+        raise InputError(f"{path}: this report is damaged: {place}: {excerpt(first['msg'])}") from None
+    try:
+        json.dumps(report.model_dump(), allow_nan=False, default=str)
+    except ValueError:
+        raise InputError(f"{path}: this report is damaged: it holds a number that is not finite") from None
+    if (stated := document.get("verdict")) != report.verdict.value:
+        why = f"it says {excerpt(str(stated), 40)}, but its findings make it {report.verdict.value}"
+        raise InputError(f"{path}: this report is damaged: {why}")
+    return report

@@ -1,0 +1,98 @@
+"""Findings and verdicts on the terminal. Every string goes through `plain`, so none can carry markup or escapes."""
+
+import textwrap
+from collections.abc import Iterable, Sequence
+
+from rich.console import Console
+from rich.table import Table
+from rich.text import Text
+
+from preflight.core.findings import Finding, Status, Verdict, status_counts
+from preflight.core.report import Report
+from preflight.core.util.text import printable
+
+_STYLES = {
+    Status.PASS: "green",
+    Status.INFO: "cyan",
+    Status.SKIPPED: "dim",
+    Status.WAIVED: "magenta",
+    Status.WARN: "yellow",
+    Status.UNKNOWN: "yellow",
+    Status.FAIL: "red",
+}
+VERDICT_STYLES = {Verdict.ACCEPTED: "bold green", Verdict.INCOMPLETE: "bold yellow", Verdict.REJECTED: "bold red"}
+_PIPE_WIDTH = 200
+
+
+class _Console(Console):
+    def on_broken_pipe(self) -> None:
+        """Rich would exit with code 1, in the middle of a run."""
+        self.quiet = True
+
+
+def make_console(*, stderr: bool = False) -> Console:
+    console = _Console(stderr=stderr, markup=False, highlight=False, emoji=False, soft_wrap=True)
+    if not console.is_terminal:
+        console.width = _PIPE_WIDTH
+    return console
+
+
+def plain(text: object, style: str = "") -> Text:
+    """One line of text: a line break in it could pass for a line of ours."""
+    return Text(printable(str(text)).replace("\n", " "), style=style)
+
+
+def print_table(console: Console, headings: Sequence[str], rows: Iterable[Sequence[object]]) -> None:
+    table = Table(box=None, pad_edge=False, show_header=any(headings), header_style="bold")
+    for heading in headings:
+        table.add_column(plain(heading), overflow="fold")
+    for row in rows:
+        table.add_row(*(plain("-" if cell is None else cell) for cell in row))
+    console.print(table, soft_wrap=False)
+
+
+def print_findings(console: Console, findings: Iterable[Finding]) -> None:
+    """The worst come last, next to the verdict."""
+    for finding in sorted(findings, key=lambda finding: (list(_STYLES).index(finding.status), finding.blocks)):
+        _print_finding(console, finding)
+
+
+def _print_finding(console: Console, finding: Finding) -> None:
+    label = plain(f"{finding.status.value}[{finding.rule}]", f"bold {_STYLES[finding.status]}")
+    _print_prose(console, Text.assemble(label, ": ", plain(finding.message)), indent=2)
+    if finding.status in (Status.PASS, Status.SKIPPED):
+        return
+    previous = None
+    for evidence in finding.evidence:
+        if previous != (evidence.source, evidence.line and evidence.line - 1):
+            console.print(plain(f"  --> {evidence.place}", "blue"))
+        console.print(Text.assemble(plain("   |  ", "blue"), plain(evidence.text)))
+        previous = (evidence.source, evidence.line)
+    notes = {"expected": finding.expected, "cause": finding.cause, "fix": finding.fix}
+    if waiver := finding.waiver:
+        until = f", until {waiver.until}" if waiver.until else ""
+        notes |= {"fix": None, "waiver": f"{waiver.reason} (was {waiver.status.value}{until})"}
+    for name, text in notes.items():
+        if text:
+            _print_prose(console, Text.assemble(plain(f"  {name + ':':<10}", "bold"), plain(text)), indent=12)
+
+
+def _print_prose(console: Console, text: Text, *, indent: int) -> None:
+    """Wrapped between words on a terminal. In a pipe a message stays one line, for grep."""
+    if not console.is_terminal or len(text) <= console.width:
+        console.print(text)
+        return
+    first, *rest = textwrap.wrap(
+        text.plain, console.width, subsequent_indent=" " * indent, break_long_words=False, break_on_hyphens=False
+    )
+    console.print(Text("\n").join([text[: len(first)], *map(Text, rest)]))
+
+
+def print_verdict(console: Console, report: Report) -> None:
+    summary = status_counts(report.findings)
+    verdict = plain(report.verdict.value.upper(), VERDICT_STYLES[report.verdict])
+    console.print(Text.assemble("\n", verdict, f": {summary}" if summary else ""))
+    unknown = [found for found in report.findings if found.status is Status.UNKNOWN]
+    if report.verdict is Verdict.INCOMPLETE and {found.required for found in unknown} == {True, False}:
+        rules = dict.fromkeys(found.rule for found in unknown if found.required)
+        console.print(plain(f"Of those not checked, the verdict needs: {', '.join(rules)}"))

@@ -1,0 +1,113 @@
+"""The terminal summary of `run`, `demo`, `plan` and `fetch`."""
+
+import shlex
+from collections.abc import Iterator
+from pathlib import Path
+
+from rich.console import Console
+from rich.text import Text
+
+from preflight.core.facts.serving import LaunchFacts
+from preflight.core.findings import Finding, Verdict
+from preflight.core.report import Facts
+from preflight.core.runs import RunReport, Runs
+from preflight.recipe.variables import REFERENCE
+from preflight.report.store.folder import ENGINE_LOG, REPORT
+from preflight.report.store.pack import PAGE
+from preflight.report.terminal.binaries import print_stack
+from preflight.report.terminal.console import VERDICT_STYLES, plain, print_findings, print_table, print_verdict
+from preflight.report.terminal.kernels import print_selections
+from preflight.report.terminal.probes import print_measurements
+
+
+def print_runs(console: Console, runs: Runs) -> None:
+    for run in runs.runs:
+        _print_run(console, run)
+    if len(runs.runs) != 1:
+        console.print()
+        rows = [(r.recipe, f"{r.engine} {r.engine_version}", r.verdict.value, r.folder or "") for r in runs.runs]
+        print_table(console, ["recipe", "engine", "verdict", ""], rows)
+        console.print(Text.assemble("\nIn all: ", plain(runs.verdict.value.upper(), VERDICT_STYLES[runs.verdict])))
+
+
+def print_fetches(console: Console, runs: Runs) -> None:
+    """Without the word "accepted": nothing was tested."""
+    for run in runs.runs:
+        print_findings(console, run.findings)
+    console.print("\nEverything is here." if runs.verdict is Verdict.ACCEPTED else "\nThe fetch is incomplete.")
+
+
+def _print_run(console: Console, run: RunReport) -> None:
+    console.print(Text.assemble("\n", plain(run.label, "bold underline")))
+    for name, value in _heading(run):
+        console.print(Text.assemble(plain(f"{name + ':':<10}", "bold"), plain(value)))
+    if run.facts.stack and run.facts.gpus != ():
+        console.print()
+        print_stack(console, run.facts.stack)
+    if run.facts.selections:
+        console.print()
+        print_selections(console, run.facts.selections)
+    console.print()
+    print_measurements(console, run.facts)
+    _print_server(console, run.facts)
+    print_findings(console, (_with_paths(found, run.folder) for found in run.findings))
+    print_verdict(console, run)
+    if run.facts.gpus == ():
+        console.print("No GPU was tested.")
+    console.print(
+        plain(f"Report: {Path(run.folder, REPORT)}" if run.folder else "This is a plan: no engine was started.")
+    )
+    if run.folder and (page := Path(run.folder, PAGE)).is_file():
+        console.print(plain(f"Page:   {page}"))
+
+
+def _print_server(console: Console, facts: Facts) -> None:
+    """Imports what few runs need only for those."""
+    if facts.replicas:
+        from preflight.report.terminal.replicas import print_replicas
+
+        print_replicas(console, facts.replicas, facts.gpus or ())
+    if facts.host and facts.telemetry:
+        from preflight.report.terminal.host import print_telemetry
+
+        print_telemetry(console, facts.host, facts.telemetry)
+        console.print()
+    for comparison in facts.comparisons or ():
+        from preflight.report.terminal.compare import print_comparison
+
+        print_comparison(console, comparison)
+
+
+def _heading(run: RunReport) -> Iterator[tuple[str, str]]:
+    if model := run.facts.model:
+        yield "model", f"{model.id} at {model.commit[:12]}" if model.commit else model.path or model.id
+    if image := run.facts.image:
+        yield "image", f"{image.reference} ({image.digest or image.id})"
+    for gpu in run.facts.gpus or ():
+        yield f"GPU {gpu.index}", f"{gpu.name}, {gpu.uuid}"
+    for override in run.overrides:
+        yield "override", f"{override.flag} {override.used} (the recipe has {override.recipe or 'none'})"
+    if run.facts.launch and not run.folder:  # a run's is in its report
+        yield "launch", _command_line(run.facts.launch)
+
+
+def _command_line(launch: LaunchFacts) -> str:
+    """To paste into a shell, which then fills in `${VAR}`."""
+    return " ".join(
+        [*(f"{name}={_quoted(value)}" for name, value in launch.env.items()), *map(_quoted, launch.command)]
+    )
+
+
+def _quoted(word: str) -> str:
+    parts = enumerate(REFERENCE.split(word))  # every second one is a variable's name
+    return "".join(f'"${{{part}}}"' if index % 2 else part and shlex.quote(part) for index, part in parts) or "''"
+
+
+def _with_paths(found: Finding, folder: str | None) -> Finding:
+    evidence = tuple(
+        item.model_copy(update={"source": str(Path(folder, item.source))})
+        if folder and Path(item.source).name == ENGINE_LOG
+        else item
+        for item in found.evidence
+    )
+    return found.model_copy(update={"evidence": evidence})
