@@ -48,11 +48,11 @@ def test_another_threads_clean_up_does_not_take_the_main_threads_interrupt():
     inside, leave = threading.Event(), threading.Event()
 
     def clean_up():
-        with interrupts.held():
+        with interrupts.deferred():
             inside.set()
             leave.wait(10)
 
-    with ThreadPoolExecutor(1) as pool, interrupts.caught():
+    with ThreadPoolExecutor(1) as pool, interrupts.handled():
         other = pool.submit(clean_up)
         inside.wait(10)
         with pytest.raises(KeyboardInterrupt):

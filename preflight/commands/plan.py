@@ -33,7 +33,7 @@ from preflight.pipeline.stages.static_checks import (
 )
 from preflight.pipeline.user_knowledge import UserKnowledge
 from preflight.report.terminal.progress import Progress
-from preflight.runtimes.base import Cards, Runtime
+from preflight.runtimes.base import GpuSet, Runtime
 from preflight.runtimes.container import Container
 from preflight.runtimes.images import find_client, inspect_image
 from preflight.runtimes.process import ProcessRuntime
@@ -113,12 +113,12 @@ def _runtime(builder: ReportBuilder) -> Runtime:
     return Container(builder.facts.image or absent, entry.runtime_args)
 
 
-def _cards(builder: ReportBuilder) -> Cards:
+def _cards(builder: ReportBuilder) -> GpuSet:
     job, host, chosen = builder.job, builder.facts.host, builder.facts.gpus
     if job.gpus is None:
-        return Cards()
+        return GpuSet()
     if host and chosen:
-        return Cards.of(job.gpus.arch, host, chosen)
+        return GpuSet.of(job.gpus.arch, host, chosen)
     names = job.gpus.devices or [str(index) for index in range(job.gpus.count)]
     indices = tuple(int(name) if name.isdecimal() else position for position, name in enumerate(names))
-    return Cards(job.gpus.arch, indices, tuple(names))
+    return GpuSet(job.gpus.arch, indices, tuple(names))

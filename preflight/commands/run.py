@@ -13,11 +13,11 @@ from preflight.core.runs import Runs
 from preflight.pipeline.batch import errors_as_findings, run_each
 from preflight.pipeline.builder import Halt, ReportBuilder
 from preflight.pipeline.options import RunOptions
-from preflight.pipeline.prestart import prepared
+from preflight.pipeline.prestart import prestart
 from preflight.pipeline.replicas import run_replicas
 from preflight.pipeline.secrets import api_key_of
 from preflight.pipeline.session import EngineSession
-from preflight.pipeline.setup import begin, open_builder, save_recipe
+from preflight.pipeline.setup import begin_run, open_builder, save_recipe
 from preflight.pipeline.stages.attach import attached
 from preflight.pipeline.stages.baseline import compare_with
 from preflight.pipeline.stages.checkpoint import find_weights
@@ -37,7 +37,7 @@ def run_jobs(
 
     def run(builder: ReportBuilder) -> None:
         with errors_as_findings(builder):
-            begin(builder, progress)
+            begin_run(builder, progress)
             if prepare:
                 prepare()
             if options.url:
@@ -54,11 +54,11 @@ def _start_and_test(
     builder: ReportBuilder, options: RunOptions, progress: Progress, used_cards: dict[str, Gpu]
 ) -> None:
     session = EngineSession(options.pace, options.knowledge, api_key_of(builder.job) or options.api_key)
-    with prepared(builder, options, progress, used_cards) as ready:
+    with prestart(builder, options, progress, used_cards) as ready:
         if options.all_gpus:
             run_replicas(builder, session, ready.commands, progress, ready.watch)
         else:
-            with session.started(builder, ready.runtime, ready.commands[0], progress) as server:
+            with session.start(builder, ready.runtime, ready.commands[0], progress) as server:
                 session.test(builder, server, progress, LoadHooks(ready.watch.under_load))
 
 

@@ -10,11 +10,11 @@ from preflight.core.findings import Verdict
 from preflight.pipeline import interrupts
 from preflight.pipeline.batch import errors_as_findings
 from preflight.pipeline.options import RunOptions
-from preflight.pipeline.prestart import prepared
+from preflight.pipeline.prestart import prestart
 from preflight.pipeline.secrets import api_key_of
 from preflight.pipeline.session import EngineSession
-from preflight.pipeline.setup import begin, open_builder
-from preflight.pipeline.stages import engine as serving
+from preflight.pipeline.setup import begin_run, open_builder
+from preflight.pipeline.stages.engine import check_survival
 from preflight.report.store.folder import ENGINE_LOG
 from preflight.report.terminal.progress import Progress
 
@@ -27,18 +27,18 @@ def serve_job(job: Job, options: RunOptions, progress: Progress) -> Iterator[Sta
     session = EngineSession(options.pace, options.knowledge, api_key_of(job))
     borrowers_error, was_lent, interrupted = None, False, True
     try:
-        with interrupts.caught(), errors_as_findings(builder):
-            begin(builder, progress)
+        with interrupts.handled(), errors_as_findings(builder):
+            begin_run(builder, progress)
             with (
-                prepared(builder, options, progress, {}) as ready,
-                session.started(builder, ready.runtime, ready.commands[0], progress) as server,
+                prestart(builder, options, progress, {}) as ready,
+                session.start(builder, ready.runtime, ready.commands[0], progress) as server,
             ):
                 was_lent, endpoint = True, server.endpoint
                 try:
                     yield StartedEngine(endpoint.url, endpoint.model, endpoint.api_key, builder.folder / ENGINE_LOG)
                 except Exception as error:  # which is no fault of the harness
                     borrowers_error = error
-                serving.check_survival(builder, server)
+                check_survival(builder, server)
         interrupted = False
     finally:
         report = builder.finish(interrupted=interrupted)

@@ -20,14 +20,14 @@ def run_each(
 ) -> Runs:
     reports: list[RunReport] = []
     builder = None
-    with interrupts.caught():
+    with interrupts.handled():
         try:
             for job in jobs:
-                with interrupts.held():
+                with interrupts.deferred():
                     builder = open_builder(job)
                 with errors_as_findings(builder):
                     work(builder)
-                with interrupts.held():
+                with interrupts.deferred():
                     reports.append(builder.finish())
                     builder = None
         except KeyboardInterrupt:

@@ -37,7 +37,7 @@ def _receive(*_: object) -> None:
 
 
 @contextmanager
-def caught() -> Iterator[None]:
+def handled() -> Iterator[None]:
     """Inside, the first signal raises KeyboardInterrupt and later ones do nothing."""
     if not _gets_signals():
         yield
@@ -85,7 +85,7 @@ def _repeated_if_dropped() -> Iterator[None]:
 
 
 @contextmanager
-def held() -> Iterator[None]:
+def deferred() -> Iterator[None]:
     """A signal that comes inside takes effect at the end."""
     if not _gets_signals():
         yield

@@ -32,16 +32,16 @@ _BREAKDOWNS = ("engine-died", "request-failed")
 
 
 @dataclass(frozen=True)
-class Prepared:
+class LaunchPlan:
     runtime: Runtime
     commands: list[Command]  # one for each replica
     watch: Watch
 
 
 @contextmanager
-def prepared(
+def prestart(
     builder: ReportBuilder, options: RunOptions, progress: Progress, used: dict[str, Gpu]
-) -> Iterator[Prepared]:
+) -> Iterator[LaunchPlan]:
     """The engine runs inside the block. `used` keeps each card as it was before this command's first engine on it."""
     job = builder.job
     groups = claim_gpus(builder, progress, list(used.values()), options.order, every=options.all_gpus)
@@ -64,9 +64,9 @@ def prepared(
     try:
         with watch_gpus(builder, builder.facts.gpus or (), options.order, own_engine=True) as watch:
             run_all_reduce(builder, runtime, commands, progress)
-            yield Prepared(runtime, commands, watch)
+            yield LaunchPlan(runtime, commands, watch)
     finally:
-        with interrupts.held():
+        with interrupts.deferred():
             builder.replace(predictions, reconcile(predictions, builder.findings, served=_served(builder)))
 
 

@@ -30,7 +30,7 @@ def open_builder(job: Job, options: RunOptions, recipe_folders: dict[Path, Path]
     )
 
 
-def begin(builder: ReportBuilder, progress: Progress) -> None:
+def begin_run(builder: ReportBuilder, progress: Progress) -> None:
     job = builder.job
     progress.heading(f"{job.name} on {job.engine.name} {job.engine.version}")
     save_recipe(builder)

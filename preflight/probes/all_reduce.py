@@ -31,7 +31,7 @@ def try_all_reduce(
     An attempt that goes wrong is repeated without P2P. With `test_p2p`, a right one is repeated with P2P forced:
     by default NCCL uses it only below a PCIe switch, or between two cards on an AMD host (src/graph/paths.cc).
     """
-    cards = engine.cards.uuids
+    cards = engine.gpus.uuids
     argv = [python, "-c", Path(script.__file__).read_text(encoding="utf-8"), "nccl", str(len(cards)), str(timeout_s)]
 
     def attempt(**variables: str) -> Attempt:

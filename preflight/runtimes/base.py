@@ -16,7 +16,7 @@ STOP_GRACE_S = 10  # between SIGTERM and SIGKILL
 
 
 @dataclass(frozen=True)
-class Cards:
+class GpuSet:
     """The GPUs that a command may use."""
 
     arch: Arch | None = None
@@ -26,7 +26,7 @@ class Cards:
     indices_hold: bool = True  # false where MIG may make CUDA number its devices otherwise than the cards
 
     @classmethod
-    def of(cls, arch: Arch, host: Host, gpus: Sequence[Gpu]) -> "Cards":
+    def of(cls, arch: Arch, host: Host, gpus: Sequence[Gpu]) -> "GpuSet":
         instances = {len(gpu.mig_devices or ()) if gpu.mig else None for gpu in host.gpus}
         return cls(
             arch,
@@ -47,7 +47,7 @@ class Command:
     argv: Sequence[str]
     env: Mapping[str, str] = field(default_factory=dict)
     secret_names: frozenset[str] = frozenset()  # variables whose values must stay off every command line
-    cards: Cards = Cards()
+    gpus: GpuSet = GpuSet()
     port: int | None = None  # to be reachable on the host's loopback
     reads: Sequence[Path] = ()  # the host's files and folders that it needs
 

@@ -18,7 +18,7 @@ from preflight.core.facts.serving import ImageFacts
 from preflight.core.names import ContainerRuntime
 from preflight.core.util.args import has_flag, value_of
 from preflight.core.util.text import excerpt
-from preflight.runtimes.base import Cards, Command, Running, Runtime
+from preflight.runtimes.base import Command, GpuSet, Running, Runtime
 from preflight.runtimes.images import call
 from preflight.runtimes.output import Output
 
@@ -47,7 +47,7 @@ class Container(Runtime):
     def invocation(self, command: Command) -> tuple[list[str], dict[str, str]]:
         client = self.image.runtime
         argv = [client.value, "run", "--rm", "--name", self._name, "--pull", "never"]
-        argv += _gpu_flags(client, command.cards)
+        argv += _gpu_flags(client, command.gpus)
         if not has_flag(self._extra_args, "--ipc", "--shm-size"):
             argv += ["--shm-size", SHARED_MEMORY]
         argv += _limit_flags(client)
@@ -56,10 +56,10 @@ class Container(Runtime):
         for path in command.reads:
             argv += ["--mount", _csv("type=bind", f"source={path}", f"target={path}", "readonly")]
         env = dict(command.env)
-        if not command.cards.uuids:  # where NVIDIA's runtime is the default one, a CUDA image would get every card
+        if not command.gpus.uuids:  # where NVIDIA's runtime is the default one, a CUDA image would get every card
             env["NVIDIA_VISIBLE_DEVICES"] = "void"
         if self.image.user.partition(":")[0] in ("", "0", "root"):
-            argv += ["--volume", f"{self._jit_volume(command.cards)}:{_JIT_HOME}"]
+            argv += ["--volume", f"{self._jit_volume(command.gpus)}:{_JIT_HOME}"]
             env = _JIT_VARIABLES | env
         for name, value in env.items():
             argv += ["--env", name if name in command.secret_names else f"{name}={value}"]
@@ -69,7 +69,7 @@ class Container(Runtime):
         argv += [*self._extra_args, "--entrypoint", entrypoint, self.image.id, *arguments]
         return argv, {name: command.env[name] for name in sorted(command.secret_names)}
 
-    def _jit_volume(self, cards: Cards) -> str:
+    def _jit_volume(self, cards: GpuSet) -> str:
         digest = (self.image.digest or self.image.id).partition("sha256:")[2][:16] or "DIGEST"
         return f"preflight-jit-{digest}-{cards.arch or 'cpu'}"
 
@@ -124,7 +124,7 @@ class Container(Runtime):
             entry.remove()
 
 
-def _gpu_flags(client: ContainerRuntime, cards: Cards) -> list[str]:
+def _gpu_flags(client: ContainerRuntime, cards: GpuSet) -> list[str]:
     if client is ContainerRuntime.DOCKER:
         # Docker reads the value as CSV, so the quotes are part of it.
         return ["--gpus", f'"device={",".join(cards.device_uuids)}"'] if cards.uuids else []

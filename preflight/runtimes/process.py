@@ -22,7 +22,7 @@ class ProcessRuntime(Runtime):
 
     def invocation(self, command: Command) -> tuple[list[str], dict[str, str]]:
         # Indices where they will do: SGLang 0.5.22 loses its custom all-reduce on UUIDs.
-        cards = command.cards
+        cards = command.gpus
         visible = ",".join(map(str, cards.cuda_indices) if cards.indices_hold else cards.device_uuids)
         return list(command.argv), {**command.env, "CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": visible}
 

@@ -8,7 +8,7 @@ from preflight.checks.log.origin import check_log_origin
 from preflight.checks.serving.identity import check_served_model
 from preflight.core.config.job import Job
 from preflight.core.facts.log import LogFacts, Start
-from preflight.core.facts.serving import Following, Identity
+from preflight.core.facts.serving import Identity, LogTail
 
 COMMIT = "a" * 40
 CACHED = "/hub/models--org--model/snapshots/"
@@ -43,5 +43,5 @@ def test_the_served_model(path, revision, status):
 def test_a_log_of_another_server_is_not_taken_as_proof(version, model, doubts):
     log = LogFacts(version=version, settings={"model": model} if model else {})
     identity = Identity(version="0.35.0+cu129", model_path="org/model")
-    origin = check_log_origin([Start(log)], identity, Following(gained=True, tied=True))
+    origin = check_log_origin([Start(log)], identity, LogTail(gained=True, tied=True))
     assert origin.finding.blocks == bool(doubts)

@@ -6,7 +6,7 @@ import pytest
 
 from preflight.core.facts.host import Host
 from preflight.core.facts.serving import ImageFacts
-from preflight.runtimes.base import Cards, Command
+from preflight.runtimes.base import Command, GpuSet
 from preflight.runtimes.container import Container
 from tests.support.nvml import BUSY, server, uuid_of
 from tests.support.program import findings, preflight, statuses
@@ -87,5 +87,5 @@ def test_where_only_some_cards_have_mig_a_process_is_given_uuids(nvml, recipe, i
 def test_a_container_is_given_the_instance(nvml, client, word):
     host = Host.model_validate(preflight("host", "--json", env=nvml.machine(*server(1, **WHOLE))).json["facts"]["host"])
     container = Container(ImageFacts(reference="a/b:1", runtime=client, id="made-up", digest=None))
-    argv, _ = container.invocation(Command(["vllm"], cards=Cards.of("sm_120", host, host.gpus)))
+    argv, _ = container.invocation(Command(["vllm"], gpus=GpuSet.of("sm_120", host, host.gpus)))
     assert word.format(instance_of(0)) in argv

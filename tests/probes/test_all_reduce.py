@@ -5,7 +5,7 @@ import sys
 import pytest
 
 from preflight.probes.all_reduce import try_all_reduce
-from preflight.runtimes.base import Cards, Command
+from preflight.runtimes.base import Command, GpuSet
 from preflight.runtimes.process import ProcessRuntime
 from tests.support.nvml import server
 from tests.support.program import findings, statuses
@@ -53,7 +53,7 @@ def run_on(tmp_path, nvml):
 @pytest.mark.parametrize(("python", "said"), [(sys.executable, "cannot be imported"), ("/bin/false", "code 1")])
 def test_without_pytorch_there_is_one_attempt_which_says_why(tmp_path, python, said):
     (tmp_path / "torch.py").write_text("raise ImportError('made up')")
-    engine = Command([], {"PYTHONPATH": str(tmp_path)}, cards=Cards(None, (0, 1), ("0", "1")))
+    engine = Command([], {"PYTHONPATH": str(tmp_path)}, gpus=GpuSet(None, (0, 1), ("0", "1")))
     result = try_all_reduce(ProcessRuntime(), python, engine, 5, str, p2p_off=False, test_p2p=True)
     assert (result.attempt.outcome, result.forced_p2p, result.without_p2p) == ("unavailable", None, None)
     assert said in result.attempt.detail

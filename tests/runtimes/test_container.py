@@ -10,7 +10,7 @@ import pytest
 
 from preflight.core.arch import Arch
 from preflight.core.facts.serving import ImageFacts
-from preflight.runtimes.base import Cards, Command
+from preflight.runtimes.base import Command, GpuSet
 from preflight.runtimes.container import Container
 from preflight.runtimes.images import qualified
 from tests.support.http import Handler
@@ -23,7 +23,7 @@ COMMAND = Command(
     ["vllm", "serve", "/m"],
     env={"PLAIN": "a b", "KEY": "made-up-key"},
     secret_names=frozenset({"KEY"}),
-    cards=Cards(Arch("12.0"), (0, 1), ("GPU-a", "GPU-b")),
+    gpus=GpuSet(Arch("12.0"), (0, 1), ("GPU-a", "GPU-b")),
     port=20001,
     reads=[Path("/hub"), Path("/a,b")],
 )

@@ -5,7 +5,7 @@ from typing import NamedTuple
 
 from preflight.checks.serving.identity import model_or_version
 from preflight.core.facts.log import LogFacts, Start, summary
-from preflight.core.facts.serving import Following, Identity
+from preflight.core.facts.serving import Identity, LogTail
 from preflight.core.findings import Finding, Status
 from preflight.knowledge.catalogue import finding
 
@@ -17,7 +17,7 @@ class Origin(NamedTuple):
     foreign: bool = False  # it is certainly about another start, so not even its errors are this server's
 
 
-def check_log_origin(starts: Sequence[Start], identity: Identity, following: Following) -> Origin:
+def check_log_origin(starts: Sequence[Start], identity: Identity, following: LogTail) -> Origin:
     log = summary(starts)
     if difference := _difference(log, identity):
         return Origin(_unknown(f"the log is not this server's: {difference}"), foreign=not following.tied)
@@ -46,7 +46,7 @@ def _difference(log: LogFacts, identity: Identity) -> str | None:
     return None
 
 
-def _began_later(starts: Sequence[Start], following: Following) -> bool:
+def _began_later(starts: Sequence[Start], following: LogTail) -> bool:
     return any(start.latest and start.line > following.lines_before for start in starts)
 
 

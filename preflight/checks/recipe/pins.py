@@ -4,8 +4,8 @@ from collections.abc import Iterator
 from dataclasses import dataclass
 
 from preflight.core.config.job import Job
-from preflight.core.config.pins import PACKAGE_TITLES, is_commit, names_content, package_versions
-from preflight.core.facts.images import config_digest_of, names_of
+from preflight.core.config.pins import PACKAGE_TITLES, is_commit, is_image_digest, package_versions
+from preflight.core.facts.images import config_digest_of, hashes_of
 from preflight.core.facts.serving import ImageFacts
 from preflight.core.findings import Finding, Status
 from preflight.core.report import Facts
@@ -37,7 +37,7 @@ def _pins(job: Job, facts: Facts) -> Iterator[_Pin]:
     entry, image = job.engine, facts.image
     if entry.image and "@" in entry.image:
         yield _Pin("image", "the image", entry.image.partition("@")[2], image.digest if image else None)
-    elif entry.image and names_content(entry.image):
+    elif entry.image and is_image_digest(entry.image):
         yield _id_pin(f"sha256:{entry.image.removeprefix('sha256:')}", image)
     if entry.image_id:
         yield _id_pin(entry.image_id, image)
@@ -52,7 +52,7 @@ def _id_pin(pinned: str, image: ImageFacts | None) -> _Pin:
     """`pin` writes the config's digest, so only that can show that the image is another."""
     if image is None:
         return _Pin("image", "the image", pinned, None)
-    found = pinned if pinned in names_of(image) else config_digest_of(image)
+    found = pinned if pinned in hashes_of(image) else config_digest_of(image)
     fix = "see that `docker save` works for it: Docker's containerd store shows the ID of the other stores only there"
     return _Pin("image", "the image", pinned, found, fix)
 
@@ -67,7 +67,7 @@ def _broken(pin: _Pin) -> Finding:
 
 def _unpinned(job: Job, facts: Facts) -> Iterator[Finding]:
     entry = job.engine
-    if entry.image and not names_content(entry.image) and not entry.image_id:
+    if entry.image and not is_image_digest(entry.image) and not entry.image_id:
         now = f"; today it is {facts.image.digest or facts.image.id}" if facts.image else ""
         tried = any(override.flag == "--image" and override.recipe != entry.image for override in job.overrides)
         fix = f"to keep this image, run `preflight pin RECIPE --image {entry.image}`" if tried else None

@@ -47,7 +47,7 @@ class FleetOptions:
 
 def run_fleet(ansible: Ansible, jobs: Sequence[Job], options: FleetOptions, progress: Progress) -> FleetReport:
     hosts = ansible.hosts()
-    with tempfile.TemporaryDirectory(prefix="preflight-fleet-") as private, interrupts.caught():
+    with tempfile.TemporaryDirectory(prefix="preflight-fleet-") as private, interrupts.handled():
         spool = SpoolDir(Path(private))
         build = pack_software(spool.software, options.wheels)
         arguments = (*options.flags, *pack_inputs(spool.inputs, jobs, options.files))
@@ -69,7 +69,7 @@ def run_fleet(ansible: Ansible, jobs: Sequence[Job], options: FleetOptions, prog
         if fleet_job.variables:
             progress.stage(f"passing on {', '.join(fleet_job.variables)}")
         output = _play(ansible, spool, options.forks, _Board(spool, hosts, progress, redact))
-        with interrupts.held():
+        with interrupts.deferred():
             with suppress(OSError):  # a full disk is reported with the results
                 write_whole(folder / "ansible.log", redact(output))
             stopped = spool.stop.exists()

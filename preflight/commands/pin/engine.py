@@ -4,7 +4,7 @@ from packaging.version import InvalidVersion, Version
 
 from preflight.checks.recipe.pins import check_pins
 from preflight.core.config.job import Job
-from preflight.core.config.pins import names_content, package_versions
+from preflight.core.config.pins import is_image_digest, package_versions
 from preflight.core.config.recipe import EngineEntry
 from preflight.core.errors import Unavailable
 from preflight.core.facts.serving import Identity, ImageFacts
@@ -60,7 +60,7 @@ def _tag_of(image: str) -> str:
 
 def _pinnable(image: ImageFacts, progress: Progress, *, offline: bool) -> ImageFacts:
     """Named by its digest if another machine could pull that. An image that was built or renamed here keeps its tag."""
-    if names_content(image.reference):
+    if is_image_digest(image.reference):
         return image
     named = inspect_image(image.runtime, f"{image.reference}@{image.digest}") if image.digest else None
     if named and named.id == image.id and is_in_registry(image, offline=offline):
@@ -71,7 +71,7 @@ def _pinnable(image: ImageFacts, progress: Progress, *, offline: bool) -> ImageF
 
 def _image_id(image: ImageFacts) -> str | None:
     """One that holds in every store."""
-    return None if names_content(image.reference) else image.config_digest or image.content_hash or image.id
+    return None if is_image_digest(image.reference) else image.config_digest or image.content_hash or image.id
 
 
 def _read_stack(builder: ReportBuilder, progress: Progress, *, needed: bool) -> Stack | None:

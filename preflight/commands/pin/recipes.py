@@ -60,7 +60,7 @@ def pin_recipes(recipes: Sequence[str], options: PinOptions, progress: Progress)
     files = [_read(path, options) for path in paths.values()]
     _check_scope([entry for file in files for entry in file.entries], options)
     pinned, findings = [], list[Finding]()
-    with interrupts.caught():
+    with interrupts.handled():
         for file in files:
             progress.heading(str(file.tree.path))
             changes, found = _pin(file, options, progress)
@@ -114,7 +114,7 @@ def _pin(file: _File, options: PinOptions, progress: Progress) -> tuple[tuple[Ch
         ]
     changes = [(edit, change) for edit in edits.values() if (change := _change(file.tree, edit))]
     if changes:
-        with interrupts.held():
+        with interrupts.deferred():
             rewrite(file.tree, [edit for edit, _ in changes], file.target)
     return tuple(change for _, change in changes), findings
 

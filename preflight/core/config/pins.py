@@ -19,6 +19,6 @@ def is_commit(revision: str) -> bool:
     return re.fullmatch("[0-9a-fA-F]{40}", revision) is not None
 
 
-def names_content(image: str) -> bool:
+def is_image_digest(image: str) -> bool:
     """Whether this reference is a digest or an ID, which no push can move."""
     return re.fullmatch("(?:.+@)?(?:sha256:)?[0-9a-f]{64}", image) is not None

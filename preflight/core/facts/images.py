@@ -7,7 +7,7 @@ manifest (moby's daemon/containerd/image_inspect.go), which differs if the same 
 from preflight.core.facts.serving import ImageFacts
 
 
-def names_of(image: ImageFacts) -> set[str]:
+def hashes_of(image: ImageFacts) -> set[str]:
     """Each hash that is known to stand for this image and no other."""
     return {name for name in (image.id, image.digest, image.config_digest, image.content_hash) if name}
 
@@ -20,7 +20,7 @@ def config_digest_of(image: ImageFacts) -> str | None:
 
 def same_image(one: ImageFacts, other: ImageFacts) -> bool | None:
     """None where the two stores' hashes leave it open."""
-    if names_of(one) & names_of(other):
+    if hashes_of(one) & hashes_of(other):
         return True
     if one.content_hash and other.content_hash:
         return False

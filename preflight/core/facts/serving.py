@@ -51,7 +51,7 @@ class EngineFacts(Identity):
 
 
 @dataclass
-class Following:
+class LogTail:
     """What was seen of the log that came with `--url`, while it was followed."""
 
     lines_before: int = 0  # when the run began

@@ -37,7 +37,7 @@ def run_replicas(
     try:
         crew.run()
     finally:
-        with interrupts.held():
+        with interrupts.deferred():
             crew.stop()
     crew.judge()
 
@@ -119,7 +119,7 @@ class _Crew:
         for command in commands:
             number = len(self._workers) + 1
             folder = new_folder(builder.folder, f"replica-{number}")
-            with interrupts.held():
+            with interrupts.deferred():
                 self._workers.append(_Worker(number, Brief(builder.job, self._prepared, self._trial, command, folder)))
 
     def _live(self) -> list[_Worker]:
@@ -132,7 +132,7 @@ class _Crew:
 
     def _listen(self) -> None:
         speaking = wait([worker.connection for worker in self._live()], timeout=1)
-        with interrupts.held():  # half a message would garble the rest
+        with interrupts.deferred():  # half a message would garble the rest
             kinds = {kind for worker in self._live() if worker.connection in speaking for kind in self._hear(worker)}
             if "state" in kinds:
                 self._save()
@@ -159,7 +159,7 @@ class _Crew:
         return [
             Tested(
                 number=worker.number,
-                gpus=tuple(cards[uuid] for uuid in worker.brief.command.cards.uuids),
+                gpus=tuple(cards[uuid] for uuid in worker.brief.command.gpus.uuids),
                 folder=worker.brief.folder.name,
                 findings=worker.state.findings,
                 facts=worker.state.facts,

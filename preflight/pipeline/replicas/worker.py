@@ -108,7 +108,7 @@ def main(descriptor: int) -> None:
 
     def work(builder: ReportBuilder) -> None:
         progress = _RelayedProgress(line)
-        with brief.session.started(builder, runtime_for(builder), brief.command, progress) as server:
+        with brief.session.start(builder, runtime_for(builder), brief.command, progress) as server:
             brief.session.test(builder, server, progress, hooks)
 
     run_each([brief.job], lambda _: _RelayedBuilder(brief, line), work)

@@ -20,7 +20,7 @@ def run_all_reduce(builder: ReportBuilder, runtime: Runtime, commands: Sequence[
     """`commands` start the engine, or its replicas. A fault halts the run: the engine would hang until its time-out."""
     found = []
     for command in commands:
-        if len(command.cards.uuids) > 1:
+        if len(command.gpus.uuids) > 1:
             judged = _check(builder, runtime, command, progress)
             builder.add(*judged)
             found += judged
@@ -28,7 +28,7 @@ def run_all_reduce(builder: ReportBuilder, runtime: Runtime, commands: Sequence[
 
 
 def _check(builder: ReportBuilder, runtime: Runtime, command: Command, progress: Progress) -> list[Finding]:
-    job, host, cards = builder.job, builder.facts.host, command.cards.uuids
+    job, host, cards = builder.job, builder.facts.host, command.gpus.uuids
     assert host
     engine = ENGINES[job.engine.name]
     inherited = {} if job.engine.image else {k: v for k, v in os.environ.items() if k.startswith("NCCL_")}

@@ -5,12 +5,12 @@ from contextlib import ExitStack, closing, contextmanager
 from pathlib import Path
 
 from preflight.core.errors import Unavailable
-from preflight.core.facts.serving import EngineFacts, Following
+from preflight.core.facts.serving import EngineFacts, LogTail
 from preflight.engines import ENGINES
 from preflight.pipeline.builder import ReportBuilder
 from preflight.pipeline.server import Server
 from preflight.pipeline.session import EngineSession
-from preflight.pipeline.stages import engine as serving
+from preflight.pipeline.stages.engine import identify_server, log_writer
 from preflight.probes.client import status
 from preflight.probes.client.endpoint import Endpoint
 from preflight.probes.log_origin import writes_log
@@ -24,13 +24,13 @@ def attached(
 ) -> Iterator[Server]:
     """The log is copied, with what it gains inside the block. It is judged however the block ends."""
     progress.stage(f"asking {url}")
-    following = Following()
-    with session.judging(builder, following if source else None) as copy, ExitStack() as stack:
+    following = LogTail()
+    with session.checking_log(builder, following if source else None) as copy, ExitStack() as stack:
         output = None
         if source:
             file = stack.enter_context(closing(LogFile(source)))
             stack.callback(lambda: setattr(following, "gap", file.gap))
-            output = stack.enter_context(serving.log_writer(builder, copy))
+            output = stack.enter_context(log_writer(builder, copy))
             output.follow_file(file.read)
             following.lines_before = output.position()
         endpoint = Endpoint(url, session.api_key, request_timeout_s=builder.job.tests.request_timeout_s)
@@ -38,7 +38,7 @@ def attached(
         if not answer.is_healthy:
             raise Unavailable("server-unreachable", f"{url}{answer}")
         builder.note(engine=EngineFacts(pinned=builder.job.engine.version, url=url))
-        server = serving.identified(builder, Server(endpoint, output))
+        server = identify_server(builder, Server(endpoint, output))
         yield server
         if output:
             following.gained = output.position() > following.lines_before

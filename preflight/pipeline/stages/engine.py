@@ -47,7 +47,7 @@ def free_ports(count: int) -> list[int]:
 
 
 @contextmanager
-def started(
+def running_engine(
     builder: ReportBuilder, runtime: Runtime, command: Command, log: Path, api_key: str | None, progress: Progress
 ) -> Iterator[Server]:
     """A ready engine, which is stopped however the block ends."""
@@ -56,14 +56,14 @@ def started(
     running = None
     with log_writer(builder, log) as output:
         try:
-            with interrupts.held():
+            with interrupts.deferred():
                 running = runtime.launch(command, output)
             url, timeout_s = f"http://127.0.0.1:{command.port}", builder.job.tests.request_timeout_s
             server = Server(Endpoint(url, api_key, request_timeout_s=timeout_s), output, running)
             _await_ready(builder, server, running, output, progress)
             yield server
         finally:
-            with interrupts.held():
+            with interrupts.deferred():
                 if running:
                     progress.stage(f"stopping {title}")
                     _stop(builder, running, output)
@@ -81,7 +81,7 @@ def log_writer(builder: ReportBuilder, path: Path) -> Iterator[Output]:
             builder.add(finding("harness-error", Status.UNKNOWN, message, required=True))
 
 
-def identified(builder: ReportBuilder, server: Server, package_version: str | None = None) -> Server:
+def identify_server(builder: ReportBuilder, server: Server, package_version: str | None = None) -> Server:
     """Checks the version pin, and returns the server with the model's name filled in."""
     job = builder.job
     identity, admission = status.identify(server.endpoint, ENGINES[job.engine.name])

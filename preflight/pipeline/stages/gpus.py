@@ -27,14 +27,14 @@ from preflight.host.inventory import read_host
 from preflight.knowledge.catalogue import finding
 from preflight.pipeline.builder import Halt, ReportBuilder
 from preflight.report.terminal.progress import Progress
-from preflight.runtimes.base import Cards
+from preflight.runtimes.base import GpuSet
 
 RELEASE_TIMEOUT_S = 60
 
 
 def claim_gpus(
     builder: ReportBuilder, progress: Progress, used_before: Sequence[Gpu], order: Order | None, *, every: bool
-) -> list[Cards]:
+) -> list[GpuSet]:
     """The engine's cards, or with `every` those of each replica.
 
     `used_before` has the cards of this command's earlier engines, as they were before those started.
@@ -42,7 +42,7 @@ def claim_gpus(
     wanted = builder.job.gpus
     if wanted is None:
         _note_cpu_run(builder)
-        return [Cards()]
+        return [GpuSet()]
     progress.stage("reading the GPUs")
     host = read_host()
     if isinstance(host, HostFault):
@@ -65,7 +65,7 @@ def claim_gpus(
         raise Halt
     builder.gate(*_check_driver(builder, host, chosen))
     groups = [chosen[start : start + wanted.count] for start in range(0, len(chosen), wanted.count)]
-    return [Cards.of(wanted.arch, host, group) for group in groups]
+    return [GpuSet.of(wanted.arch, host, group) for group in groups]
 
 
 def inspect_gpus(builder: ReportBuilder, url: str, order: Order | None) -> None:

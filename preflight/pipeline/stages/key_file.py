@@ -28,7 +28,7 @@ _CONFIG = "--config"
 
 
 @contextmanager
-def keys_in_a_file(job: Job, runtime: Runtime, command: Command) -> Iterator[Command]:
+def keys_in_file(job: Job, runtime: Runtime, command: Command) -> Iterator[Command]:
     """The same command without its keys. The file lasts as long as the block."""
     engine = ENGINES[job.engine.name]
     place = engine.args_within(job.engine.args)

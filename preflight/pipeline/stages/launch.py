@@ -14,7 +14,7 @@ from preflight.knowledge.secrets.launch import hidden_launch, shown_value
 from preflight.pipeline.builder import ReportBuilder
 from preflight.pipeline.secrets import given_variables, inherited_variables, secret_names
 from preflight.recipe.variables import REFERENCE, with_secrets
-from preflight.runtimes.base import Cards, Command, Runtime
+from preflight.runtimes.base import Command, GpuSet, Runtime
 
 _ENVIRONMENT = {
     "DO_NOT_TRACK": "1",
@@ -32,7 +32,7 @@ def executable_of(job: Job) -> list[str]:
 
 
 def engine_command(
-    job: Job, runtime: Runtime, model: Path, cards: Cards, port: int, *, offline: bool, fill: Callable[[str], str]
+    job: Job, runtime: Runtime, model: Path, cards: GpuSet, port: int, *, offline: bool, fill: Callable[[str], str]
 ) -> Command:
     """`fill` gives the value of text that may hold `${VAR}`."""
     engine, entry = ENGINES[job.engine.name], job.engine
@@ -57,7 +57,7 @@ def engine_command(
         argv=engine.command_line(with_secrets(executable_of(job), fill), with_secrets(entry.args, fill), target),
         env=env | {name: fill(value) for name, value in given_variables(job).items()},
         secret_names=secret_names(job),
-        cards=cards,
+        gpus=cards,
         port=port,
         reads=[path for path in dict.fromkeys(reads) if not any(other in path.parents for other in reads)],
     )

@@ -9,7 +9,7 @@ from preflight.checks.log.starts import Judged, check_starts
 from preflight.checks.serving.settings import check_settings
 from preflight.core.errors import InputError, Unavailable
 from preflight.core.facts.log import LogFacts, Start, summary
-from preflight.core.facts.serving import Following
+from preflight.core.facts.serving import LogTail
 from preflight.core.findings import Finding, Status
 from preflight.logscan.scanner import scan_starts
 from preflight.pipeline.builder import ReportBuilder
@@ -19,7 +19,7 @@ _QUOTE_THE_LOGS_END = ("engine-start", "engine-died")
 _NO_LOG = (Start(LogFacts()),)
 
 
-def judge_log(builder: ReportBuilder, path: Path, knowledge: UserKnowledge, following: Following | None = None) -> None:
+def check_log(builder: ReportBuilder, path: Path, knowledge: UserKnowledge, following: LogTail | None = None) -> None:
     """`following` is for `--url` with a log. For `--url` without one, `path` does not exist."""
     job = builder.job
     try:

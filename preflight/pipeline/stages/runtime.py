@@ -6,7 +6,7 @@ from pathlib import Path
 
 from preflight.core.config.job import Job
 from preflight.core.errors import Unavailable
-from preflight.core.facts.images import names_of
+from preflight.core.facts.images import hashes_of
 from preflight.core.facts.serving import ImageFacts
 from preflight.core.findings import Status
 from preflight.engines import ENGINES
@@ -52,7 +52,7 @@ def fetch_image(builder: ReportBuilder, reference: str, progress: Progress, *, o
         progress.stage(f"pulling {reference}")
         check_room_for(client, reference)
         image = pull_image(client, reference, lambda line: progress.detail(builder.redact(line)))
-    if (pinned := builder.job.engine.image_id) and pinned not in names_of(image):
+    if (pinned := builder.job.engine.image_id) and pinned not in hashes_of(image):
         progress.stage(f"identifying {reference}")  # the pin may be its ID in another kind of store
         image = image.model_copy(update={"digest": pinned}) if has_digest(image, pinned) else with_config_digest(image)
     builder.note(image=image)

@@ -55,7 +55,7 @@ def watch_gpus(
         try:
             _await_release(sampling, hurried=hurried)
         finally:
-            with interrupts.held():
+            with interrupts.deferred():
                 telemetry = sampling.stop()
                 builder.note(telemetry=telemetry)
                 builder.add(*check_telemetry(host, telemetry, order, own_engine=own_engine))
