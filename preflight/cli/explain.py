@@ -15,7 +15,7 @@ def explain(
     """Give a rule's meaning, causes and fix."""
     from preflight.core.report import Report
     from preflight.knowledge.catalogue import rules
-    from preflight.report.store.document import to_json
+    from preflight.report.store.serialize import to_json
     from preflight.report.terminal.console import make_console, print_table
     from preflight.report.terminal.explain import print_rule
 

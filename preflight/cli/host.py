@@ -18,9 +18,9 @@ def host(
     as_json: JsonOption = False,
 ) -> None:
     """List this machine's GPUs, and check their health, their links and the order."""
-    from preflight.host.child import Child
+    from preflight.host.worker import Worker
 
-    survey = Child("survey")  # the driver answers while the rest is imported
+    worker = Worker("inventory_worker")  # the driver answers while the rest is imported
 
     from preflight.cli.output import finish
     from preflight.commands.host import read_order, save_snapshot, take_snapshot
@@ -29,9 +29,9 @@ def host(
 
     try:
         ordered = read_order(expanded(order)) if order else None
-        snapshot = take_snapshot(read_host(survey), ordered, strict=strict)
+        snapshot = take_snapshot(read_host(worker), ordered, strict=strict)
     finally:
-        survey.kill()
+        worker.kill()
     if save:
         save_snapshot(snapshot, expanded(save))
     finish(snapshot, print_snapshot, as_json=as_json)

@@ -9,7 +9,7 @@ from rich.console import Console
 
 from preflight.core.findings import Verdict
 from preflight.core.report import Report
-from preflight.report.store.document import to_json
+from preflight.report.store.serialize import to_json
 from preflight.report.terminal.console import make_console
 
 if TYPE_CHECKING:

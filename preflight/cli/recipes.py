@@ -14,7 +14,7 @@ def recipes(
     """List the shipped recipes, or print one."""
     from preflight.core.report import Report
     from preflight.recipe.shipped import find_shipped, read_recipe, shipped_files
-    from preflight.report.store.document import to_json
+    from preflight.report.store.serialize import to_json
     from preflight.report.terminal.console import make_console
     from preflight.report.terminal.recipes import print_recipes, summary_of
 

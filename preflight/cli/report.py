@@ -36,11 +36,11 @@ def report(
     from preflight.cli.output import EXIT_CODES, finish
     from preflight.commands.report import gather
     from preflight.report.handover.html import to_html
-    from preflight.report.handover.joined import handover
     from preflight.report.handover.markdown import to_markdown
+    from preflight.report.handover.multi_run import handover
     from preflight.report.store.bundle import ROOT, write_bundle
-    from preflight.report.store.destination import deliver, free_name
-    from preflight.report.terminal.report import print_joined
+    from preflight.report.store.out_file import free_name, write_out_file
+    from preflight.report.terminal.report import print_handover
 
     form = _form(out, markdown=markdown, bundle=bundle, as_json=as_json)
     joined, sources = gather(runs)
@@ -49,13 +49,13 @@ def report(
         raise typer.Exit(EXIT_CODES[joined.verdict])
     path = expanded(out) if out else free_name(ROOT if bundle else "handover", _SUFFIXES[form][0])
     if bundle:
-        deliver(path, partial(write_bundle, sources=sources, as_zip=path.suffix.lower() == ".zip"))
+        write_out_file(path, partial(write_bundle, sources=sources, as_zip=path.suffix.lower() == ".zip"))
     elif out or not as_json:
         text = (to_html if form == "page" else to_markdown)(handover(joined))
-        deliver(path, lambda draft: draft.write_text(text, encoding="utf-8"))
+        write_out_file(path, lambda draft: draft.write_text(text, encoding="utf-8"))
     if bundle:
         print("Look through the bundle before you send it: prompts, replies and waivers stay.", file=sys.stderr)
-    finish(joined, partial(print_joined, written=path), as_json=as_json)
+    finish(joined, partial(print_handover, written=path), as_json=as_json)
 
 
 def _form(out: Path | None, *, markdown: bool, bundle: bool, as_json: bool) -> Form:

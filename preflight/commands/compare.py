@@ -5,7 +5,7 @@ from collections.abc import Iterable, Iterator, Sequence
 from pathlib import Path
 
 from preflight.checks.compare import compare_runs
-from preflight.checks.compare.pairing import counterparts, latest, slot_of
+from preflight.checks.compare.pairing import key_of, latest, match_baselines
 from preflight.core.findings import Finding, Status
 from preflight.core.report import Facts, Report
 from preflight.core.runs import RunReport
@@ -24,7 +24,7 @@ def compare_saved(old: Path, new: Path, tolerance: float) -> Report:
     if old != new:
         saved[old] = _without(saved[old], news)
     olds = latest(saved[old])
-    paired = counterparts(olds, [slot_of(run) for run in news])
+    paired = match_baselines(olds, [key_of(run) for run in news])
     comparisons = []
     findings = [found for path, runs in saved.items() for found in _passed_over(path, runs)]
     for before, after in zip(paired, news, strict=True):
@@ -50,8 +50,8 @@ def _without(olds: Sequence[RunReport], news: Sequence[RunReport]) -> list[RunRe
     """OLD may be a folder that has NEW in it. A run is held against itself only if there is no other."""
     own = set(map(_place, news))
     others = [run for run in olds if _place(run) not in own]
-    taken = set(map(slot_of, others))
-    return [*others, *(run for run in olds if slot_of(run) not in taken)]
+    taken = set(map(key_of, others))
+    return [*others, *(run for run in olds if key_of(run) not in taken)]
 
 
 def _place(run: RunReport) -> tuple[Path, str]:
@@ -66,7 +66,7 @@ def _passed_over(path: Path, runs: Sequence[RunReport]) -> Iterator[Finding]:
 
 def _name(run: RunReport, among: Iterable[RunReport]) -> str:
     several_machines = any(other.machine != run.machine for other in among)
-    return f"{slot_of(run)} at {run.machine}" if several_machines else str(slot_of(run))
+    return f"{key_of(run)} at {run.machine}" if several_machines else str(key_of(run))
 
 
 def _named(findings: Iterable[Finding], name: str) -> list[Finding]:

@@ -4,7 +4,7 @@ from pathlib import Path
 
 from preflight import __version__
 from preflight.checks.host.inventory import check_inventory
-from preflight.checks.host.naming import kinds
+from preflight.checks.host.naming import gpu_summary
 from preflight.checks.host.system import check_container_gpus, check_resources
 from preflight.checks.software.driver import check_driver_for
 from preflight.core.config.order import Order, OrderLine
@@ -16,7 +16,7 @@ from preflight.core.report import Facts
 from preflight.knowledge.catalogue import finding
 from preflight.recipe.document import located, validate
 from preflight.recipe.yamltree import read_tree
-from preflight.report.store.document import to_json, utc_text
+from preflight.report.store.serialize import to_json, utc_text
 
 
 def read_order(path: Path) -> Order:
@@ -59,7 +59,7 @@ def save_snapshot(snapshot: Snapshot, path: Path) -> None:
 def _check_machine(host: Host, order: Order | None) -> list[Finding]:
     listing = finding("no-gpu", Status.FAIL, f"driver {host.driver} is loaded, but lists no GPU")
     if host.gpus:
-        listing = finding("gpus", Status.PASS, f"this machine has {kinds(host.gpus)}", required=True)
+        listing = finding("gpus", Status.PASS, f"this machine has {gpu_summary(host.gpus)}", required=True)
     return [
         listing,
         *check_driver_for(host, host.gpus),

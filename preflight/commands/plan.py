@@ -8,7 +8,7 @@ from pathlib import Path
 
 from preflight.checks.host.gpu_choice import choose_gpus
 from preflight.checks.host.gpu_health import check_mig
-from preflight.checks.host.naming import for_each
+from preflight.checks.host.naming import for_each_gpu
 from preflight.checks.host.system import check_made_up
 from preflight.checks.recipe.flags import check_flags, check_p2p_workaround
 from preflight.checks.software.driver import check_driver
@@ -89,7 +89,7 @@ def _choose_cards(builder: ReportBuilder, host: Host) -> None:
         builder.note(gpus=chosen or None)
         message = found.message.replace("this machine", "the snapshot").replace("testing", "a run would test", 1)
         builder.add(found.model_copy(update={"message": message}))
-        builder.add(*for_each(chosen, lambda gpu: check_mig(gpu, tested=True)))
+        builder.add(*for_each_gpu(chosen, lambda gpu: check_mig(gpu, tested=True)))
 
 
 def _check_model(builder: ReportBuilder, options: PlanOptions) -> None:

@@ -4,12 +4,12 @@ from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
 from typing import NamedTuple
 
-from preflight.checks.fleet.runs import is_plan, listed
+from preflight.checks.fleet.runs import is_plan
 from preflight.core.findings import Finding, Status
 from preflight.core.runs import RunReport, Runs
-from preflight.core.util.text import counted
+from preflight.core.util.text import comma_list, counted
 from preflight.knowledge.catalogue import finding
-from preflight.report.handover.joined import join
+from preflight.report.handover.multi_run import join
 from preflight.report.store.bundle import Source
 from preflight.report.store.checksums import SUMS
 from preflight.report.store.integrity import RULE, verify
@@ -50,6 +50,6 @@ def _coverage(sources: Sequence[Source]) -> Iterator[Finding]:
     if matching := len(sound) - len(bare):
         yield finding(RULE, Status.PASS, f"the files of {counted(matching, 'run')} match their {SUMS}")
     if bare:
-        names = listed(list(dict.fromkeys(f"{run.recipe} on {run.machine}" for run in bare)))
+        names = comma_list(list(dict.fromkeys(f"{run.recipe} on {run.machine}" for run in bare)))
         message = f"no {SUMS} came with {counted(len(bare), 'run')}, so the files were not verified: {names}"
         yield finding(RULE, Status.UNKNOWN, message)

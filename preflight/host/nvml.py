@@ -32,7 +32,7 @@ _P2P_STATUSES = (
 _P2P_READ = 0  # the bindings' NVML_P2P_CAPS_INDEX_READ is a tuple, by a stray comma
 
 
-class Card:
+class NvmlGpu:
     """One reading of a card. A value that the driver does not give is None; a lost card raises NVMLError."""
 
     def __init__(self, handle: Any) -> None:
@@ -128,7 +128,7 @@ class Card:
             "slowdown_totals_s": {name: nanoseconds / 1e9 for name, nanoseconds in times if nanoseconds is not None},
         }
 
-    def towards(self, other: "Card") -> Json:
+    def towards(self, other: "NvmlGpu") -> Json:
         status = self.ask(pynvml.nvmlDeviceGetP2PStatus, other.handle, _P2P_READ)
         return {
             "path": _PATHS.get(self.ask(pynvml.nvmlDeviceGetTopologyCommonAncestor, other.handle)),
@@ -150,18 +150,18 @@ class Card:
             "memory_bytes": (attributes and attributes.memorySizeMB * 2**20) or None,
         }
 
-    def _mig_devices(self) -> list["Card"] | None:
+    def _mig_devices(self) -> list["NvmlGpu"] | None:
         """None if MIG is off, or an instance cannot be read."""
         devices, places = [], self.ask(pynvml.nvmlDeviceGetMaxMigDeviceCount)
         for index in range(places or 0):
             try:
-                devices.append(Card(pynvml.nvmlDeviceGetMigDeviceHandleByIndex(self.handle, index)))
+                devices.append(NvmlGpu(pynvml.nvmlDeviceGetMigDeviceHandleByIndex(self.handle, index)))
             except pynvml.NVMLError as error:
                 if error.value != pynvml.NVML_ERROR_NOT_FOUND:  # which marks an empty place
                     return None
         return devices if places else None
 
-    def _whole_mig_device(self) -> "Card | None":
+    def _whole_mig_device(self) -> "NvmlGpu | None":
         """The instance that has all the slices, and so can speak for the GPU."""
         mode = self.ask(pynvml.nvmlDeviceGetMigMode)
         devices = self._mig_devices() if mode and mode[0] else None

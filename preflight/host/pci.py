@@ -14,7 +14,7 @@ _GENERATIONS = {2.5: 1, 5.0: 2, 8.0: 3, 16.0: 4, 32.0: 5, 64.0: 6}  # by GT/s
 _NVIDIA, _DISPLAY_CLASS = "0x10de", "0x03"
 # From the kernel's pci_regs.h.
 _EXTENDED_START, _ACS_ID, _ACS_CONTROL, _ACS_REDIRECT = 0x100, 0x0D, 6, 0x4 | 0x8
-_MOST_CAPABILITIES = (4096 - _EXTENDED_START) // 8
+_MAX_CAPABILITIES = (4096 - _EXTENDED_START) // 8
 
 
 class Device:
@@ -76,7 +76,7 @@ class Device:
         """Without CAP_SYS_ADMIN the kernel gives only the first 64 bytes of `config`."""
         with suppress(OSError), (self.folder / "config").open("rb", buffering=0) as config:
             offset = _EXTENDED_START
-            for _ in range(_MOST_CAPABILITIES):
+            for _ in range(_MAX_CAPABILITIES):
                 entry = os.pread(config.fileno(), 8, offset)
                 header = int.from_bytes(entry[:4], "little")
                 if len(entry) < 8 or header == 0xFFFFFFFF:

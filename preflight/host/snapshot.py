@@ -12,7 +12,7 @@ from preflight.core.report import SCHEMA
 from preflight.core.util.text import byte_size, excerpt
 from preflight.knowledge.cuda import driver_version
 
-MOST_BYTES = 32 * 2**20
+MAX_BYTES = 32 * 2**20
 
 
 def read_snapshot(path: Path) -> Host:
@@ -31,9 +31,9 @@ def read_snapshot(path: Path) -> Host:
 def _load(path: Path) -> Any:
     try:
         with path.open("rb") as file:
-            content = file.read(MOST_BYTES + 1)
-        if len(content) > MOST_BYTES:
-            raise InputError(f"{path}: this is larger than {byte_size(MOST_BYTES)}, so it is not a snapshot")
+            content = file.read(MAX_BYTES + 1)
+        if len(content) > MAX_BYTES:
+            raise InputError(f"{path}: this is larger than {byte_size(MAX_BYTES)}, so it is not a snapshot")
         return json.loads(content)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

@@ -16,9 +16,9 @@ from preflight.core.report import Facts
 from preflight.core.runs import RunReport
 from preflight.core.util.text import excerpt
 from preflight.knowledge.catalogue import finding
-from preflight.report.store.document import to_json, utc_text
-from preflight.report.store.folder import REPORT, write_whole
-from preflight.report.store.pack import write_pack
+from preflight.report.store.artifacts import write_artifacts
+from preflight.report.store.folder import REPORT, write_atomically
+from preflight.report.store.serialize import to_json, utc_text
 
 
 class Halt(Exception):
@@ -106,7 +106,7 @@ class ReportBuilder:
         if self.folder:
             self._save_error = None
             try:
-                write_pack(self.folder, self.report())
+                write_artifacts(self.folder, self.report())
             except Exception as error:
                 why = error.strerror if isinstance(error, OSError) else excerpt(repr(error))
                 message = f"the report and the handover cannot be saved in {self.folder}: {why}"
@@ -161,6 +161,6 @@ class ReportBuilder:
         if self.folder:
             self._save_error = None
             try:
-                write_whole(self.folder / REPORT, to_json(self.report().as_json()))
+                write_atomically(self.folder / REPORT, to_json(self.report().as_json()))
             except OSError as error:
                 self._save_error = error

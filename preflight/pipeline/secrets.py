@@ -13,7 +13,7 @@ from preflight.core.util.secrets import SHORT_BELOW, Redactor
 from preflight.engines import ENGINES
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.secrets.arguments import find_secrets, rewrite_secrets, text_of
-from preflight.knowledge.secrets.launch import hidden_values, redactor_of
+from preflight.knowledge.secrets.launch import build_redactor, hidden_values
 from preflight.knowledge.secrets.variables import is_harmless
 from preflight.recipe.variables import REFERENCE, expand, with_secrets
 
@@ -22,7 +22,7 @@ _READ_BY_ENGINES = re.compile(r"(VLLM|SGLANG|SGL|TRTLLM|TLLM|LLAMA|GGML|NCCL|FLA
 
 def redactor_for(job: Job, api_key: str | None = None) -> Redactor:
     keys = [("--api-key", key) for key in (api_key, api_key_of(job)) if key]
-    return redactor_of([*_hidden_values(job), *keys], _public_text(job))
+    return build_redactor([*_hidden_values(job), *keys], _public_text(job))
 
 
 def given_variables(job: Job) -> dict[str, str]:

@@ -9,7 +9,7 @@ from preflight.pipeline.builder import ReportBuilder
 from preflight.pipeline.options import RunOptions
 from preflight.pipeline.secrets import redactor_for
 from preflight.pipeline.session import required_checks
-from preflight.report.store.folder import RECIPE, new_folder, time_stamp, write_whole
+from preflight.report.store.folder import RECIPE, new_folder, time_stamp, write_atomically
 from preflight.report.store.recipe import resolved_recipe
 from preflight.report.terminal.progress import Progress
 from preflight.runtimes.pidfiles import leftovers
@@ -39,7 +39,7 @@ def begin_run(builder: ReportBuilder, progress: Progress) -> None:
 
 def save_recipe(builder: ReportBuilder) -> None:
     assert builder.folder
-    write_whole(builder.folder / RECIPE, resolved_recipe(builder.job, builder.facts, builder.redact))
+    write_atomically(builder.folder / RECIPE, resolved_recipe(builder.job, builder.facts, builder.redact))
 
 
 def _name_leftovers(builder: ReportBuilder) -> None:

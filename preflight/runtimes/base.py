@@ -9,7 +9,7 @@ from pathlib import Path
 
 from preflight.core.arch import Arch
 from preflight.core.facts.host import Gpu, Host
-from preflight.knowledge.secrets.launch import redactor_of
+from preflight.knowledge.secrets.launch import build_redactor
 from preflight.runtimes.output import Output
 
 STOP_GRACE_S = 10  # between SIGTERM and SIGKILL
@@ -83,7 +83,7 @@ class Runtime(ABC):
 
         That line is a result for the caller to parse, and is the only one whose secrets are not masked.
         """
-        redact = redactor_of((name, command.env[name]) for name in command.secret_names)
+        redact = build_redactor((name, command.env[name]) for name in command.secret_names)
 
         def masked(text: str) -> str:
             return "\n".join(line if until and line.startswith(until) else redact(line) for line in text.split("\n"))

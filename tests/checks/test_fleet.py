@@ -1,21 +1,22 @@
 import pytest
 
-from preflight.checks.fleet import join, survey
+from preflight.checks.fleet.cross_host import check_across_hosts
+from preflight.checks.fleet.table import fleet_table
 from tests.support.fleet import PRO, host_run, image, kernels, level
 
 USUAL = [host_run("a", 990), host_run("b", 1000), host_run("c", 1010)]
 
 
 def odd(*runs):
-    return [(outlier.hosts, outlier.aspect) for outlier in survey(runs).outliers]
+    return [(outlier.hosts, outlier.aspect) for outlier in fleet_table(runs).outliers]
 
 
 def standings(*runs):
-    return {(kind.name, kind.arch): kind.standing for kind in survey(runs).kinds}
+    return {(kind.name, kind.arch): kind.standing for kind in fleet_table(runs).kinds}
 
 
 def test_the_table_has_a_row_for_each_host_and_a_column_for_each_entry():
-    fleet = survey([host_run("gpu10"), host_run("gpu2"), host_run("gpu2", fails="engine-died", folder="x/vllm-2")])
+    fleet = fleet_table([host_run("gpu10"), host_run("gpu2"), host_run("gpu2", fails="engine-died", folder="x/vllm-2")])
     assert [column.label for column in fleet.columns] == ["box on vllm 0.35.0 #1", "box on vllm 0.35.0 #2"]
     assert [(row.host, row.gpus, row.verdict) for row in fleet.rows] == [
         ("gpu2", f"2 x {PRO}", "rejected"),
@@ -25,13 +26,13 @@ def test_the_table_has_a_row_for_each_host_and_a_column_for_each_entry():
 
 
 def test_a_later_success_does_not_hide_a_rejection():
-    (row,) = survey([host_run("a", fails="engine-died"), host_run("a", started="2026-02-01T00:00:00Z")]).rows
+    (row,) = fleet_table([host_run("a", fails="engine-died"), host_run("a", started="2026-02-01T00:00:00Z")]).rows
     assert row.verdict == "rejected"
 
 
 @pytest.mark.parametrize(("rate", "words"), [(690, "31% below"), (1300, "29% above"), (910, None), (1100, None)])
 def test_speed_is_held_against_the_median(rate, words):
-    outliers = survey([*USUAL, host_run("d", rate)]).outliers
+    outliers = fleet_table([*USUAL, host_run("d", rate)]).outliers
     assert [(outlier.hosts, words in outlier.message) for outlier in outliers] == [(("d",), True)] * bool(words)
 
 
@@ -58,7 +59,7 @@ def test_every_replica_counts_in_a_hosts_figure(second, rate):
         {"number": number, "gpus": [], "folder": "", "verdict": "accepted", "load": load}
         for number, load in enumerate([[level(1000)], second], 1)
     ]
-    assert survey([host_run("a", facts={"replicas": replicas})]).rows[0].outcomes[0].output_tokens_per_s == rate
+    assert fleet_table([host_run("a", facts={"replicas": replicas})]).rows[0].outcomes[0].output_tokens_per_s == rate
 
 
 def test_two_hosts_or_runs_on_the_cpu_give_no_median():
@@ -81,7 +82,7 @@ def test_software_that_differs_from_the_rest(change, aspect):
 
 
 def test_without_a_majority_no_value_is_called_usual():
-    outliers = survey([host_run("a"), host_run("b", driver="580.95.05")]).outliers
+    outliers = fleet_table([host_run("a"), host_run("b", driver="580.95.05")]).outliers
     assert [(outlier.hosts, outlier.usual) for outlier in outliers] == [(("a",), None), (("b",), None)]
 
 
@@ -117,20 +118,20 @@ def test_only_a_run_on_the_cards_verifies_them(untested):
 
 
 def test_a_plan_is_not_accepted():
-    (row,) = survey([host_run("a", folder=None)]).rows
+    (row,) = fleet_table([host_run("a", folder=None)]).rows
     assert (row.verdict, row.outcomes[0].reason) == ("incomplete", "only-planned")
 
 
 @pytest.mark.parametrize(("strict", "verdict"), [(False, "accepted"), (True, "rejected")])
 def test_an_outlier_warns(strict, verdict):
-    runs = join({run.machine: [run] for run in (*USUAL, host_run("d", 500))}, strict=strict)
+    runs = check_across_hosts({run.machine: [run] for run in (*USUAL, host_run("d", 500))}, strict=strict)
     assert [run.verdict for run in runs] == ["accepted", "accepted", "accepted", verdict]
     assert runs[3].findings[-1].rule == "fleet-outlier"
 
 
 def test_cloned_hosts_keep_their_rows_and_one_machine_counts_once():
     first, clone = host_run("a", machine="ubuntu"), host_run("b", machine="ubuntu")
-    runs = join({"gpu1": [first], "gpu2": [clone], "gpu3": [first]}, strict=False)
+    runs = check_across_hosts({"gpu1": [first], "gpu2": [clone], "gpu3": [first]}, strict=False)
     assert [(run.machine, run.verdict, run.findings[-1].rule, run.findings[-1].status) for run in runs] == [
         ("gpu1", "accepted", "fleet-same-host", "warn"),
         ("gpu2", "accepted", "fleet-same-host", "warn"),

@@ -5,7 +5,7 @@ import json
 import pytest
 import yaml
 
-from preflight.checks.fleet import survey
+from preflight.checks.fleet.table import fleet_table
 from preflight.core.facts.serving import ImageFacts
 from tests.support.compared import Compared, made_up_run
 from tests.support.fleet import host_run
@@ -119,7 +119,7 @@ def test_compare_and_fleets_go_by_the_image_and_not_by_the_store(machine):
     assert (differences(classic, containerd), differences(classic, other)) == ([], ["image ID"])
     images = [ImageFacts.model_validate(each["facts"]["image"]) for each in (classic, containerd, other)]
     hosts = [host_run(name, facts={"image": image}) for name, image in zip("abc", images, strict=True)]
-    assert [outlier.hosts for outlier in survey(hosts).outliers] == [("c",)]
+    assert [outlier.hosts for outlier in fleet_table(hosts).outliers] == [("c",)]
 
 
 def test_older_reports_from_two_stores_are_not_called_different():
@@ -130,4 +130,4 @@ def test_older_reports_from_two_stores_are_not_called_different():
     compared = Compared(*(made_up_run(image=image) for image in images))
     assert "image ID" not in compared.summary
     hosts = [host_run(name, facts={"image": image}) for name, image in zip("ab", images, strict=True)]
-    assert not survey(hosts).outliers
+    assert not fleet_table(hosts).outliers

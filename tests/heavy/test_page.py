@@ -8,7 +8,7 @@ from http.client import HTTPConnection
 
 import pytest
 
-from preflight.report.handover.joined import write_joined
+from preflight.report.handover.multi_run import write_handover
 from tests.support.handover import chromium_flags, fleet_runs, hostile_run, needed, print_to_pdf, rejected_run, save
 from tests.support.recipes import made_up_checkpoint, run, script, write_recipe
 
@@ -73,7 +73,7 @@ def test_hostile_text_in_every_place_leaves_the_page_whole(tmp_path, look_at):
 
 @pytest.mark.parametrize(("runs", "most_sheets"), [(lambda: [rejected_run()], 7), (fleet_runs, 10)])
 def test_it_prints_on_a_few_numbered_sheets_of_a4(tmp_path, runs, most_sheets):
-    write_joined(tmp_path / "page.html", runs())
+    write_handover(tmp_path / "page.html", runs())
     pdf = print_to_pdf(tmp_path / "page.html", tmp_path / "page.pdf")
     assert "(A4)" in subprocess.check_output([needed("pdfinfo"), pdf], text=True)
     *sheets, _ = subprocess.check_output([needed("pdftotext"), "-layout", pdf, "-"], text=True).split("\f")

@@ -8,7 +8,7 @@ import time
 import pytest
 
 from preflight.core.findings import Status
-from preflight.host import sampling
+from preflight.host import telemetry as monitor
 from preflight.host.inventory import read_host
 from preflight.pipeline.builder import Halt, ReportBuilder
 from preflight.pipeline.stages import telemetry as watching
@@ -116,7 +116,7 @@ def test_a_lost_card_is_saved_at_once_and_judged_however_the_block_ends(nvml, re
 @pytest.mark.parametrize(("fault", "why"), [("hang", "gave no answer for"), ("crash", "it ended with code 70")])
 def test_a_hung_driver_or_a_dead_sampler_is_never_accepted(nvml, record, watch, monkeypatch, fault, why):
     with watch(server(2)) as watching:
-        monkeypatch.setattr(sampling, "SILENCE_S", 0.5 if fault == "hang" else 60)
+        monkeypatch.setattr(monitor, "SILENCE_S", 0.5 if fault == "hang" else 60)
         nvml.change(*server(2, all=fault))
         load(watching)
     assert outcome(record.findings) == ("incomplete", ["unknown gpu-watch"])
@@ -140,7 +140,7 @@ def test_memory_may_take_a_moment_to_come_back(nvml, record, watch, monkeypatch)
 
 
 def test_an_order_that_no_stage_saw_is_not_lost_and_a_cpu_run_starts_no_sampler(record, monkeypatch):
-    monkeypatch.delattr(watching, "Sampling")
+    monkeypatch.delattr(watching, "GpuMonitor")
     with watch_gpus(record, (), order_of(), own_engine=True) as watch:
         watch.under_load(True)
     assert (outcome(record.findings), record.facts.telemetry) == (("incomplete", ["unknown order"]), None)

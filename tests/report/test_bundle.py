@@ -10,7 +10,7 @@ import pytest
 
 from preflight.core.findings import Status
 from preflight.knowledge.catalogue import finding
-from preflight.report.store.anonymous import Anonymizer
+from preflight.report.store.anonymizer import Anonymizer
 from preflight.report.store.saved import read_runs
 from tests.support.handover import needed, rejected_run, save, serial_of, server_run, uuid_of
 from tests.support.inprocess import preflight_here

@@ -85,7 +85,7 @@ def test_a_damaged_or_newer_report_is_refused_with_the_reason(tmp_path, text, re
 
 
 def test_a_file_past_the_limit_is_refused(tmp_path, monkeypatch):
-    monkeypatch.setattr(saved, "MOST_BYTES", 2**20)
+    monkeypatch.setattr(saved, "MAX_BYTES", 2**20)
     (tmp_path / "big.json").write_text(TEXT + " " * 2**21)
     with pytest.raises(InputError, match=r"larger than 1.0 MiB"):
         read_runs(tmp_path / "big.json")

@@ -5,7 +5,7 @@ from statistics import fmean, pstdev
 from preflight.checks.compare import compare_runs
 from preflight.core.findings import Finding
 from preflight.core.runs import RunReport
-from preflight.report.store.document import to_json
+from preflight.report.store.serialize import to_json
 from tests.support.nvml import uuid_of
 
 MADE_UP_ID = "sha256:" + "1" * 64

@@ -13,8 +13,8 @@ from preflight.checks.compare import compare_runs
 from preflight.core.findings import Evidence, Status, Waived
 from preflight.core.runs import RunReport
 from preflight.knowledge.catalogue import finding
-from preflight.report.store.document import to_json
-from preflight.report.store.pack import write_pack
+from preflight.report.store.artifacts import write_artifacts
+from preflight.report.store.serialize import to_json
 from tests.support.program import ROOT
 
 SCHEMA1 = ROOT / "tests/fixtures/schema1"
@@ -250,7 +250,7 @@ def save(folder, run, log="made up\n", recipe="schema: 1\n"):
     (folder / "report.json").write_text(to_json(run.as_json()))
     (folder / "engine.log").write_text(log)
     (folder / "recipe.yaml").write_text(recipe)
-    write_pack(folder, run)
+    write_artifacts(folder, run)
     return folder
 
 

@@ -8,7 +8,7 @@ from preflight.checks.compare.findings import compare_findings
 from preflight.checks.compare.hardware import compare_hardware, unlike_hardware
 from preflight.checks.compare.kernels import compare_kernels
 from preflight.checks.compare.launch import compare_launch, compare_settings
-from preflight.checks.compare.part import Effect, Part
+from preflight.checks.compare.rows import Effect, Part
 from preflight.checks.compare.software import IMPLIED, compare_packages, compare_pins
 from preflight.checks.compare.speed import compare_speed
 from preflight.core.facts.compare import DEFAULT_TOLERANCE_PERCENT, Comparison, Section, Side

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from preflight.checks.compare.part import Effect, Part, figure_row, percent_change
+from preflight.checks.compare.rows import Effect, Part, figure_row, percent_change
 from preflight.core.facts.compare import Judgement, Row, Section
 from preflight.core.facts.probes import Answer
 from preflight.core.findings import Evidence, Status
@@ -12,7 +12,7 @@ from preflight.core.runs import RunReport
 from preflight.core.util.text import counted, excerpt
 
 _TITLE = "Answers"
-_MOST_QUOTED = 5
+_MAX_QUOTED = 5
 _DEVIATIONS = 2
 
 Pair = tuple[Answer, Answer]
@@ -88,5 +88,5 @@ def _row(pair: Pair, judgement: Judgement) -> Row:
 def _quoted(lost: Sequence[Pair]) -> tuple[Evidence, ...]:
     return tuple(
         Evidence(source="replies", text=f'{was.prompt[-120:]} -> "{now.reply[:120]}"; before: "{was.reply[:120]}"')
-        for was, now in lost[:_MOST_QUOTED]
+        for was, now in lost[:_MAX_QUOTED]
     )

@@ -1,6 +1,6 @@
 """The KV cache's size, and the time to start."""
 
-from preflight.checks.compare.part import Effect, Part, figure_row, known_rows, percent_change, signed, unjudged_row
+from preflight.checks.compare.rows import Effect, Part, figure_row, known_rows, percent_change, signed, unjudged_row
 from preflight.core.facts.compare import Row, Section
 from preflight.core.findings import Status
 from preflight.core.runs import RunReport

@@ -4,7 +4,7 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from preflight.checks.compare.part import Effect, Part
+from preflight.checks.compare.rows import Effect, Part
 from preflight.core.facts.compare import Judgement, Row, Section
 from preflight.core.findings import Evidence, Finding, Status
 from preflight.core.runs import RunReport
@@ -14,7 +14,7 @@ from preflight.core.util.text import excerpt
 _LEFT_OUT = ("regression", "incomparable", "waiver-unused", "waiver-expired")
 _ORDER = (Status.SKIPPED, Status.PASS, Status.INFO, Status.WAIVED, Status.WARN, Status.UNKNOWN, Status.FAIL)
 _QUIET = _ORDER[:3]
-_MOST_QUOTED = 5
+_MAX_QUOTED = 5
 
 Key = tuple[str, str | None]  # rule and component
 
@@ -120,7 +120,7 @@ def _failed(failures: Sequence[Finding]) -> Effect:
     names = _rules(failures)
     evidence = tuple(
         Evidence(source="the new run", text=f"{_name(found.rule, found.component)}: {excerpt(found.message)}")
-        for found in failures[:_MOST_QUOTED]
+        for found in failures[:_MAX_QUOTED]
     )
     message = f"the new run fails where the old one did not: {names}"
     return Effect("findings", Status.FAIL, f"now fails {names}", message, failures[0].fix or None, evidence)

@@ -3,7 +3,7 @@
 from collections import Counter
 from collections.abc import Sequence
 
-from preflight.checks.compare.part import Values, known_rows
+from preflight.checks.compare.rows import Values, known_rows
 from preflight.core.facts.compare import Section
 from preflight.core.facts.host import Gpu
 from preflight.core.runs import RunReport

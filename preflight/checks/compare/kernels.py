@@ -2,7 +2,7 @@
 
 from collections import defaultdict
 
-from preflight.checks.compare.part import text_row, unrecorded
+from preflight.checks.compare.rows import text_row, unrecorded
 from preflight.core.facts.compare import Row, Section
 from preflight.core.facts.kernels import Selection
 from preflight.core.runs import RunReport

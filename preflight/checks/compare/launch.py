@@ -5,7 +5,7 @@ from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from preflight.checks.compare.part import Values, known_rows, text_row, text_rows
+from preflight.checks.compare.rows import Values, known_rows, text_row, text_rows
 from preflight.core.facts.compare import Section
 from preflight.core.facts.serving import LaunchFacts
 from preflight.core.runs import RunReport

@@ -7,7 +7,7 @@ from preflight.core.names import EngineName
 from preflight.core.runs import RunReport
 
 
-class Slot(NamedTuple):
+class RunKey(NamedTuple):
     """What a run is of, whenever it was made."""
 
     recipe: str
@@ -19,16 +19,16 @@ class Slot(NamedTuple):
         return f"{self.recipe} on {self.engine}" + (f" (entry {self.entry})" if self.entry > 1 else "")
 
 
-def slot_of(run: RunReport) -> Slot:
-    return Slot(run.recipe, run.engine, run.entry, run.machine)
+def key_of(run: RunReport) -> RunKey:
+    return RunKey(run.recipe, run.engine, run.entry, run.machine)
 
 
 def latest(runs: Iterable[RunReport]) -> list[RunReport]:
     """The last run of each slot."""
-    return list({slot_of(run): run for run in sorted(runs, key=lambda run: run.started)}.values())
+    return list({key_of(run): run for run in sorted(runs, key=lambda run: run.started)}.values())
 
 
-def counterparts(olds: Sequence[RunReport], slots: Sequence[Slot]) -> list[RunReport | None]:
+def match_baselines(olds: Sequence[RunReport], slots: Sequence[RunKey]) -> list[RunReport | None]:
     """For each slot its old run, where that is beyond doubt. `olds` has one run of a slot at most."""
     one_recipe_each = len({run.recipe for run in olds}) == len({slot.recipe for slot in slots}) == 1
     if len(olds) == len(slots) == 1:
@@ -36,7 +36,7 @@ def counterparts(olds: Sequence[RunReport], slots: Sequence[Slot]) -> list[RunRe
     return [_counterpart(olds, slot, any_recipe=one_recipe_each) for slot in slots]
 
 
-def _counterpart(olds: Sequence[RunReport], slot: Slot, *, any_recipe: bool) -> RunReport | None:
+def _counterpart(olds: Sequence[RunReport], slot: RunKey, *, any_recipe: bool) -> RunReport | None:
     """That of the same machine; or, as for a fleet against its first server, the only one."""
     alike = [
         run

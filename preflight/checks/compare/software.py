@@ -2,7 +2,7 @@
 
 import hashlib
 
-from preflight.checks.compare.part import Values, known_rows, text_rows
+from preflight.checks.compare.rows import Values, known_rows, text_rows
 from preflight.core.facts.compare import Row, Section
 from preflight.core.facts.images import same_image
 from preflight.core.facts.software import Manifest, Stack

@@ -3,8 +3,8 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from preflight.checks.compare import spread
-from preflight.checks.compare.part import Effect, Part, figure, figure_row, percent_change, signed, unjudged_row
+from preflight.checks.compare import confidence
+from preflight.checks.compare.rows import Effect, Part, figure, figure_row, percent_change, signed, unjudged_row
 from preflight.core.facts.compare import Judgement, Row, Section
 from preflight.core.facts.probes import LoadLevel, Workload, highest_level
 from preflight.core.findings import Status
@@ -19,20 +19,24 @@ _GRAVE_PERCENT = 20  # of throughput; a spread that can hide such a loss proves 
 class _Figure:
     name: str
     unit: str
-    estimate: Callable[[LoadLevel], spread.Estimate | None]
+    estimate: Callable[[LoadLevel], confidence.Estimate | None]
     more_is_better: bool = False
 
 
-_THROUGHPUT = _Figure("throughput", "output tokens/s", spread.throughput, more_is_better=True)
-_FIGURES = (_THROUGHPUT, _Figure("TTFT", "ms, mean", spread.first_token), _Figure("TPOT", "ms, mean", spread.per_token))
+_THROUGHPUT = _Figure("throughput", "output tokens/s", confidence.throughput, more_is_better=True)
+_FIGURES = (
+    _THROUGHPUT,
+    _Figure("TTFT", "ms, mean", confidence.first_token),
+    _Figure("TPOT", "ms, mean", confidence.per_token),
+)
 
 
 @dataclass(frozen=True)
 class _Change:
     kind: _Figure
     where: str
-    old: spread.Estimate
-    new: spread.Estimate
+    old: confidence.Estimate
+    new: confidence.Estimate
     tolerance: float
 
     @property
@@ -45,7 +49,7 @@ class _Change:
 
     @property
     def spread(self) -> float | None:
-        return spread.spread_percent(self.old, self.new)
+        return confidence.spread_percent(self.old, self.new)
 
     @property
     def judgement(self) -> Judgement:

@@ -5,11 +5,12 @@ from collections.abc import Hashable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from statistics import median
 
-from preflight.checks.fleet.runs import described, listed, top_level
+from preflight.checks.fleet.runs import gpu_counts, peak_load
 from preflight.core.facts.fleet import Outlier
 from preflight.core.facts.images import same_image
 from preflight.core.facts.serving import ImageFacts
 from preflight.core.runs import RunReport
+from preflight.core.util.text import comma_list
 
 FEWEST_FOR_MEDIAN = 3
 TOLERANCE = 0.10
@@ -30,9 +31,9 @@ def speeds(runs: Mapping[str, RunReport]) -> dict[str, Speed]:
     """By host, for one column. Runs on the CPU are left out: nothing shows that their hardware is equal."""
     groups: dict[Hashable, dict[str, float]] = defaultdict(dict)
     for host, run in runs.items():
-        if (level := top_level(run)) and run.facts.gpus:
+        if (level := peak_load(run)) and run.facts.gpus:
             model = run.facts.model and run.facts.model.id
-            key = (described(run.facts.gpus), len(run.facts.replicas or ()), model, level.concurrency, level.workload)
+            key = (gpu_counts(run.facts.gpus), len(run.facts.replicas or ()), model, level.concurrency, level.workload)
             groups[key][host] = level.output_tokens_per_s
     found: dict[str, Speed] = {}
     for rates in groups.values():
@@ -97,7 +98,7 @@ def _software(run: RunReport, images: Sequence[ImageFacts]) -> Iterator[tuple[st
             if chosen.basis != "unknown":
                 kernels[chosen.component].add(chosen.name if chosen.kernel == "unknown" else chosen.kernel)
         for component, names in kernels.items():
-            yield f"{component} kernel", described(facts.gpus), " + ".join(sorted(names))
+            yield f"{component} kernel", gpu_counts(facts.gpus), " + ".join(sorted(names))
 
 
 def _minorities(column: str | None, aspect: str, values: Mapping[str, str]) -> Iterator[Outlier]:
@@ -112,7 +113,7 @@ def _minorities(column: str | None, aspect: str, values: Mapping[str, str]) -> I
         if value != usual:
             rest = f"{most} of {len(values)} comparable hosts have {usual}"
             rest = rest if usual else f"the {len(values)} comparable hosts do not agree"
-            where = listed(hosts) + (f", {column}" if column else "")
+            where = comma_list(hosts) + (f", {column}" if column else "")
             yield Outlier(
                 hosts=tuple(hosts),
                 column=column,

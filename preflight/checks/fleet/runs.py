@@ -1,14 +1,13 @@
 """What a survey reads from one run."""
 
 from collections import Counter
-from collections.abc import Iterable, Sequence
+from collections.abc import Iterable
 from statistics import fmean
 
 from preflight.core.facts.host import Gpu
 from preflight.core.facts.probes import LoadLevel, highest_level
 from preflight.core.findings import Finding, Status, Verdict
 from preflight.core.runs import RunReport
-from preflight.core.util.text import first_few
 
 
 def is_plan(run: RunReport) -> bool:
@@ -20,13 +19,13 @@ def verdict_in_fleet(run: RunReport) -> Verdict:
     return Verdict.INCOMPLETE if is_plan(run) and run.verdict is Verdict.ACCEPTED else run.verdict
 
 
-def obstacle(run: RunReport) -> Finding | None:
+def first_blocker(run: RunReport) -> Finding | None:
     """The first failure, or else the first required check that could not run."""
     blocking = [found for found in run.findings if found.blocks]
     return min(blocking, key=lambda found: found.status is not Status.FAIL, default=None)
 
 
-def top_level(run: RunReport) -> LoadLevel | None:
+def peak_load(run: RunReport) -> LoadLevel | None:
     """The load at the highest concurrency, if its figures describe the server. Of replicas, the mean output rate."""
     loads = [replica.load for replica in run.facts.replicas or ()] or [run.facts.load or ()]
     tops = list(filter(None, map(highest_level, loads)))
@@ -39,9 +38,5 @@ def _sound(level: LoadLevel) -> bool:
     return level.valid and not level.failed and not level.client.saturated and level.output_tokens_per_s > 0
 
 
-def described(gpus: Iterable[Gpu]) -> str:
+def gpu_counts(gpus: Iterable[Gpu]) -> str:
     return " + ".join(f"{count} x {name}" for name, count in sorted(Counter(gpu.name for gpu in gpus).items()))
-
-
-def listed(hosts: Sequence[str], most: int = 6) -> str:
-    return ", ".join(hosts) if len(hosts) <= most else first_few(hosts, most - 1)

@@ -4,10 +4,10 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from preflight.checks.fleet.kinds import kinds_in
+from preflight.checks.fleet.gpu_models import kinds_in
 from preflight.checks.fleet.outliers import Speed, driver_outliers, software_outliers, speed_outliers, speeds
-from preflight.checks.fleet.runs import described, is_plan, obstacle, top_level, verdict_in_fleet
-from preflight.core.facts.fleet import Column, Fleet, GpuKind, Outcome, Outlier, Row
+from preflight.checks.fleet.runs import first_blocker, gpu_counts, is_plan, peak_load, verdict_in_fleet
+from preflight.core.facts.fleet import Column, Fleet, GpuModel, Outcome, Outlier, Row
 from preflight.core.findings import worst
 from preflight.core.names import EngineName
 from preflight.core.runs import RunReport
@@ -15,12 +15,12 @@ from preflight.core.runs import RunReport
 _Key = tuple[str, EngineName, str, int]  # recipe, engine, version, and which of the recipe's entries for that engine
 
 
-def survey(runs: Sequence[RunReport]) -> Fleet:
+def fleet_table(runs: Sequence[RunReport]) -> Fleet:
     """A run's `machine` names its row."""
     positions = _positions(runs)
     columns = _columns(list(positions))
     outliers: list[Outlier] = []
-    kinds: list[GpuKind] = []
+    kinds: list[GpuModel] = []
     outcomes: list[dict[str, Outcome]] = []
     for column, by_host in zip(columns, positions.values(), strict=True):
         chosen = {host: runs[position] for host, position in by_host.items()}
@@ -67,7 +67,7 @@ def _columns(keys: Sequence[_Key]) -> list[Column]:
 
 
 def _outcome(position: int, run: RunReport, speed: Speed | None, outlier: bool) -> Outcome:
-    found, level = obstacle(run), top_level(run)
+    found, level = first_blocker(run), peak_load(run)
     return Outcome(
         run=position,
         verdict=verdict_in_fleet(run),
@@ -82,7 +82,7 @@ def _row(runs: Sequence[RunReport], outcomes: Sequence[Outcome | None]) -> Row:
     read = [run.facts.host for run in sorted(runs, key=lambda run: run.started) if run.facts.host]
     return Row(
         host=runs[0].machine,
-        gpus=described(read[-1].gpus) or "none" if read else None,
+        gpus=gpu_counts(read[-1].gpus) or "none" if read else None,
         driver=read[-1].driver if read else None,
         verdict=worst(outcome.verdict for outcome in outcomes if outcome),
         outcomes=tuple(outcomes),

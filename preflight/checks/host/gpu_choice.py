@@ -4,9 +4,9 @@ import re
 from collections.abc import Iterator, Sequence
 
 from preflight.checks.host.gpu_health import is_obsolete
-from preflight.checks.host.naming import kinds
+from preflight.checks.host.naming import gpu_summary
 from preflight.core.config.recipe import EngineEntry, Gpus
-from preflight.core.facts.host import Gpu, Host, HostFault, MissingCard
+from preflight.core.facts.host import Gpu, Host, HostFault, MissingGpu
 from preflight.core.facts.telemetry import RELEASED_WITHIN_BYTES
 from preflight.core.findings import Finding, Status
 from preflight.core.util.text import counted
@@ -29,13 +29,13 @@ def choose_gpus(host: Host, wanted: Gpus, visible: str | None) -> tuple[tuple[Gp
         named = [_named(host, device) for device in wanted.devices]
         if None in named:
             absent = wanted.devices[named.index(None)]
-            return (), _wrong(f"card {absent} is not among this machine's {kinds(host.gpus)}", wanted)
+            return (), _wrong(f"card {absent} is not among this machine's {gpu_summary(host.gpus)}", wanted)
         offered, source = list(dict.fromkeys(filter(None, named))), "the chosen cards are"
     elif visible is not None:
         offered, source = _visible(host, visible), "CUDA_VISIBLE_DEVICES leaves"
     chosen = tuple(gpu for gpu in offered if gpu.arch == wanted.arch)[: wanted.count]
     if len(chosen) < wanted.count:
-        return (), _wrong(f"{source} {kinds(offered)}", wanted)
+        return (), _wrong(f"{source} {gpu_summary(offered)}", wanted)
     return chosen, finding("gpus", Status.PASS, _testing(host, chosen), required=True)
 
 
@@ -58,7 +58,7 @@ def choose_every_gpu(host: Host, wanted: Gpus, visible: str | None) -> tuple[tup
         fix = "run on the machine itself, with every card bound to the NVIDIA driver"
         return chosen, finding("gpus", Status.UNKNOWN, message, required=True, fix=fix)
     if others := [gpu for gpu in host.gpus if gpu not in chosen]:
-        message = f"{_testing(host, chosen)}; this recipe cannot test {kinds(others)}"
+        message = f"{_testing(host, chosen)}; this recipe cannot test {gpu_summary(others)}"
         return chosen, finding("gpus", Status.WARN, message, required=True, fix="test those with a recipe of their own")
     return chosen, finding("gpus", Status.PASS, _testing(host, chosen), required=True)
 
@@ -76,10 +76,10 @@ def check_own_choice(entry: EngineEntry) -> Iterator[Finding]:
 def _testing(host: Host, chosen: Sequence[Gpu]) -> str:
     indices = ", ".join(str(gpu.index) for gpu in chosen)
     total = counted(len(host.gpus) + len(_unlisted(host)), "GPU")
-    return f"testing {len(chosen)} of this machine's {total}: {kinds(chosen)}, index {indices}"
+    return f"testing {len(chosen)} of this machine's {total}: {gpu_summary(chosen)}, index {indices}"
 
 
-def _unlisted(host: Host) -> list[MissingCard]:
+def _unlisted(host: Host) -> list[MissingGpu]:
     """Lost, or hidden from this container. A lost card may be known twice: by its index, and by its address."""
     cards = [card for card in host.missing or () if not is_obsolete(host, card)]
     return [card for card in cards if card.pci_bus_id] or cards

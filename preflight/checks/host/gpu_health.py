@@ -5,7 +5,7 @@ from collections.abc import Iterator
 
 from preflight.checks.host.mig import why_not_whole
 from preflight.checks.host.order import POWER_TOLERANCE_W
-from preflight.core.facts.host import Gpu, Host, MissingCard, Process
+from preflight.core.facts.host import Gpu, Host, MissingGpu, Process
 from preflight.core.findings import Finding, Status
 from preflight.core.util.text import byte_size, counted, excerpt, first_few, joined
 from preflight.knowledge.catalogue import finding
@@ -15,7 +15,7 @@ FORCED_SLOWDOWNS = {
     "hardware-thermal": "hardware thermal slowdown cut the clocks",
     "power-brake": "the power brake cut the clocks",
 }
-_MOST_PROCESSES = 5
+_MAX_PROCESSES = 5
 _FIRST_TURING_ID = 0x1E00  # older cards have lower PCI device ids, and the open kernel modules know none of them
 
 
@@ -29,7 +29,7 @@ def check_missing(host: Host) -> Iterator[Finding]:
         yield _missing(host, card)
 
 
-def _missing(host: Host, card: MissingCard) -> Finding:
+def _missing(host: Host, card: MissingGpu) -> Finding:
     if card.error:
         return finding("gpu-lost", Status.FAIL, f"{card.label()} cannot be read: {card.error}")
     message = f"{card.label()} is on the PCI bus, but the driver does not list it"
@@ -49,7 +49,7 @@ def _missing(host: Host, card: MissingCard) -> Finding:
     return finding("gpu-missing", Status.FAIL, message, cause=cause)
 
 
-def is_obsolete(host: Host, card: MissingCard) -> bool:
+def is_obsolete(host: Host, card: MissingGpu) -> bool:
     known = re.fullmatch(r"0x[0-9a-f]{4}", card.device_id or "")
     return bool(host.open_modules and known and int(known[0], 16) < _FIRST_TURING_ID and not card.error)
 
@@ -113,7 +113,7 @@ def check_power_limit(gpu: Gpu) -> Iterator[Finding]:
 def check_processes(gpu: Gpu, *, matters: bool) -> Iterator[Finding]:
     status = Status.WARN if matters else Status.INFO
     if gpu.processes:
-        names = first_few(list(map(_process, gpu.processes)), _MOST_PROCESSES)
+        names = first_few(list(map(_process, gpu.processes)), _MAX_PROCESSES)
         yield finding("gpu-processes", status, f"in use by {names}")
     elif (gpu.memory_used_bytes or 0) > IDLE_BYTES:
         used = byte_size(gpu.memory_used_bytes or 0)

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Sequence
 
 from preflight.checks.host import gpu_health as cards
 from preflight.checks.host import pcie as links
-from preflight.checks.host.naming import for_each
+from preflight.checks.host.naming import for_each_gpu
 from preflight.checks.host.order import assign, check_order
 from preflight.checks.host.p2p import check_peering
 from preflight.checks.host.system import check_made_up
@@ -33,7 +33,7 @@ def check_inventory(host: Host, order: Order | None, tested: Sequence[Gpu], *, o
         *check_made_up(host),
         *(check_order(host, order) if order else ()),
         *cards.check_missing(host),
-        *for_each(host.gpus, check),
+        *for_each_gpu(host.gpus, check),
         *check_past_xids(host),
         *check_peering(host),
     ]

@@ -7,11 +7,11 @@ from preflight.core.facts.host import Gpu
 from preflight.core.findings import Finding, Status
 from preflight.core.util.text import joined
 
-_MOST_LABELS = 2
+_MAX_LABELS = 2
 
 
 def named(gpus: Sequence[Gpu]) -> str:
-    if len(gpus) > _MOST_LABELS:
+    if len(gpus) > _MAX_LABELS:
         return numbered(gpus)
     return " and ".join(gpu.label() for gpu in gpus)
 
@@ -20,12 +20,12 @@ def numbered(gpus: Sequence[Gpu]) -> str:
     return f"GPU{'s' if len(gpus) > 1 else ''} {', '.join(str(gpu.index) for gpu in gpus)}"
 
 
-def kinds(gpus: Iterable[Gpu]) -> str:
+def gpu_summary(gpus: Iterable[Gpu]) -> str:
     counts = Counter(f"{gpu.name} ({gpu.arch})" for gpu in gpus)
     return " and ".join(f"{count} x {kind}" for kind, count in counts.items()) or "no GPU"
 
 
-def for_each(gpus: Iterable[Gpu], check: Callable[[Gpu], Iterable[Finding]]) -> list[Finding]:
+def for_each_gpu(gpus: Iterable[Gpu], check: Callable[[Gpu], Iterable[Finding]]) -> list[Finding]:
     """`check` words its findings without the card. Equal ones become one, which begins with the cards' names."""
     cards: dict[Finding, list[Gpu]] = {}
     for gpu in gpus:

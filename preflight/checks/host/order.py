@@ -3,7 +3,7 @@
 from collections.abc import Iterator
 
 from preflight.checks.host.edition import is_edition, memory_in
-from preflight.checks.host.naming import for_each
+from preflight.checks.host.naming import for_each_gpu
 from preflight.core.config.order import Order, OrderLine
 from preflight.core.facts.host import Gpu, Host, Link
 from preflight.core.findings import Finding, Status
@@ -17,7 +17,7 @@ POWER_TOLERANCE_W = 1
 
 def check_order(host: Host, order: Order) -> list[Finding]:
     lines = assign(host, order)
-    found = for_each(host.gpus, lambda gpu: _differences(host, gpu, lines[gpu.uuid]) if gpu.uuid in lines else ())
+    found = for_each_gpu(host.gpus, lambda gpu: _differences(host, gpu, lines[gpu.uuid]) if gpu.uuid in lines else ())
     ordered = sum(line.count for line in order.gpus)
     if len(host.gpus) != ordered:
         message = f"the order has {counted(ordered, 'GPU')}, but the driver lists {len(host.gpus)}"

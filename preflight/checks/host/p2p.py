@@ -2,20 +2,25 @@
 
 from collections.abc import Iterator, Sequence
 
-from preflight.checks.host.naming import for_each, numbered
+from preflight.checks.host.naming import for_each_gpu, numbered
 from preflight.core.facts.host import Gpu, Host, Pair
 from preflight.core.findings import Finding, Status
 from preflight.core.util.text import byte_size, counted, first_few, joined
 from preflight.knowledge.catalogue import finding
 
-_MOST_PORTS = 4
+_MAX_PORTS = 4
 
 
 def check_peering(host: Host) -> list[Finding]:
     gpus = [gpu for gpu in host.gpus if not gpu.integrated]
     if len(gpus) < 2:
         return []
-    return [*_check_acs(host, gpus), *_check_iommu(host, gpus), _check_claims(host, gpus), *for_each(gpus, _check_bar1)]
+    return [
+        *_check_acs(host, gpus),
+        *_check_iommu(host, gpus),
+        _check_claims(host, gpus),
+        *for_each_gpu(gpus, _check_bar1),
+    ]
 
 
 def explain(host: Host, gpus: Sequence[Gpu]) -> str:
@@ -85,7 +90,7 @@ def _acs(gpus: Sequence[Gpu]) -> str:
     if redirected := _redirected(gpus):
         ports = sorted({port.bus_id for gpu in redirected for port in gpu.ports or () if port.acs_redirect})
         who = redirected[0].label() if len(redirected) == 1 else numbered(redirected)
-        parts.append(f"is on above {who}, at {first_few(ports, _MOST_PORTS)}")
+        parts.append(f"is on above {who}, at {first_few(ports, _MAX_PORTS)}")
     if unread := [gpu for gpu in _acs_unread(gpus) if gpu not in redirected]:
         parts.append(f"could not be read above {numbered(unread)}")
     return f"ACS redirect {joined(parts) or f'is off on every port above {numbered(gpus)}'}"

@@ -4,7 +4,7 @@ from collections.abc import Iterator, Mapping
 
 from preflight.checks.host.order import differs, falls_short, is_known, unread
 from preflight.core.facts.host import Gpu, Link
-from preflight.core.facts.telemetry import CardTelemetry
+from preflight.core.facts.telemetry import GpuTelemetry
 from preflight.core.findings import Finding, Status
 from preflight.knowledge.catalogue import finding
 
@@ -46,7 +46,7 @@ def check_idle(gpu: Gpu, ordered: Link | None) -> Iterator[Finding]:
         yield finding("pcie-link", Status.INFO, "the link is judged only under load, and there was none")
 
 
-def check_loaded(gpu: Gpu, seen: CardTelemetry, ordered: Link | None, *, virtual: bool | None) -> Iterator[Finding]:
+def check_loaded(gpu: Gpu, seen: GpuTelemetry, ordered: Link | None, *, virtual: bool | None) -> Iterator[Finding]:
     if gpu.integrated:
         yield from check_idle(gpu, ordered)
         return
@@ -82,7 +82,7 @@ def _lost_lanes(gpu: Gpu, link: Link, wanted: Link) -> bool:
     return all(falls_short(link, Link(width=width)) for width in widths)
 
 
-def _not_judged(seen: CardTelemetry, ordered: Link | None, *, busy: bool) -> Finding:
+def _not_judged(seen: GpuTelemetry, ordered: Link | None, *, busy: bool) -> Finding:
     why = "the driver does not give the link's figures"
     fix = "read LnkSta with `lspci -vv` during a load"
     if not busy:

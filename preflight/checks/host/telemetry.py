@@ -4,12 +4,12 @@ from collections.abc import Iterator
 
 from preflight.checks.host import pcie as links
 from preflight.checks.host.gpu_health import FORCED_SLOWDOWNS, needs_recovery
-from preflight.checks.host.naming import for_each
+from preflight.checks.host.naming import for_each_gpu
 from preflight.checks.host.order import POWER_TOLERANCE_W, assign, differs
 from preflight.checks.host.xids import check_new_xids
 from preflight.core.config.order import Order, OrderLine
 from preflight.core.facts.host import Errors, Gpu, Host
-from preflight.core.facts.telemetry import CardTelemetry, Telemetry
+from preflight.core.facts.telemetry import GpuTelemetry, Telemetry
 from preflight.core.findings import Finding, Status
 from preflight.core.util.text import byte_size, counted, joined
 from preflight.knowledge.catalogue import finding
@@ -48,21 +48,21 @@ def check_telemetry(host: Host, telemetry: Telemetry, order: Order | None, *, ow
                 found += _unused(card) if shows_work else ()
         return (its for its in found if _worth_saying(its, card, whole=whole))
 
-    found = for_each([gpu for gpu in host.gpus if gpu.uuid in seen], check)
+    found = for_each_gpu([gpu for gpu in host.gpus if gpu.uuid in seen], check)
     if not whole:
         message = f"the cards were not watched for the whole run: {telemetry.fault}"
         found.append(finding("gpu-watch", Status.UNKNOWN, message, required=True))
     return [*found, *check_new_xids(host, telemetry.xids, whole=whole)]
 
 
-def _worth_saying(found: Finding, card: CardTelemetry, *, whole: bool) -> bool:
+def _worth_saying(found: Finding, card: GpuTelemetry, *, whole: bool) -> bool:
     """A pass speaks for the whole run. And a run that never came to its load says so itself."""
     if found.status is Status.PASS:
         return whole and card.lost_at_s is None
     return found.status is not Status.UNKNOWN or found.required or any(point.under_load for point in card.series)
 
 
-def _faults(gpu: Gpu, card: CardTelemetry) -> Iterator[Finding]:
+def _faults(gpu: Gpu, card: GpuTelemetry) -> Iterator[Finding]:
     if card.lost_at_s is not None:
         yield finding("gpu-lost", Status.FAIL, f"the driver lost the card {card.lost_at_s:.0f} s into the run")
     if needs_recovery(card.recovery_action) and card.recovery_action != gpu.recovery_action:
@@ -73,7 +73,7 @@ def _faults(gpu: Gpu, card: CardTelemetry) -> Iterator[Finding]:
             yield finding(rule, status, f"{counted(count, noun)} during the run")
 
 
-def _unused(card: CardTelemetry) -> Iterator[Finding]:
+def _unused(card: GpuTelemetry) -> Iterator[Finding]:
     """A tiny model keeps a card far from busy, but not at zero."""
     if card.peak_utilization == 0 and card.load_s >= _SURELY_SEEN_S:
         message = "the card did no work during the load, while others did, so it was not tested"
@@ -91,7 +91,7 @@ def _no_new_errors(errors: Errors) -> Iterator[Finding]:
             yield finding(rule, Status.UNKNOWN, f"{joined(unread)} are not counted here", fix="")
 
 
-def _power_limit(gpu: Gpu, card: CardTelemetry, ordered_w: float | None) -> Iterator[Finding]:
+def _power_limit(gpu: Gpu, card: GpuTelemetry, ordered_w: float | None) -> Iterator[Finding]:
     lowest, before = card.lowest_power_limit_w, gpu.power_limit_w
     if lowest and before and lowest < before - POWER_TOLERANCE_W:
         message = f"during the run the power limit fell from {before:g} W to {lowest:g} W"
@@ -101,7 +101,7 @@ def _power_limit(gpu: Gpu, card: CardTelemetry, ordered_w: float | None) -> Iter
             yield finding("power-limit", Status.WARN, message)
 
 
-def _slowdowns(card: CardTelemetry, *, tested: bool) -> Iterator[Finding]:
+def _slowdowns(card: GpuTelemetry, *, tested: bool) -> Iterator[Finding]:
     if not tested or not card.samples:
         return
     if card.slowdown_s is None:
@@ -134,7 +134,7 @@ def _lasting(seconds: float) -> str:
     return f"for {seconds:.0f} s" if seconds >= 1 else "for a moment"
 
 
-def _release(card: CardTelemetry) -> Finding:
+def _release(card: GpuTelemetry) -> Finding:
     if card.holds_memory is None:
         return finding("gpu-released", Status.UNKNOWN, "the driver gives neither the memory in use nor the processes")
     if not card.holds_memory:

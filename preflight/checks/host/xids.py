@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator, Sequence
 
-from preflight.core.facts.host import Host, Xid, card_label, short_bus_id
+from preflight.core.facts.host import Host, Xid, gpu_label, short_bus_id
 from preflight.core.findings import Evidence, Finding, Status
 from preflight.core.util.text import excerpt
 from preflight.knowledge import data
@@ -52,4 +52,4 @@ def _card(host: Host, xid: Xid) -> str:
     address = xid.pci_bus_id and short_bus_id(xid.pci_bus_id)
     labels = {card.pci_bus_id: card.label() for card in host.missing or () if card.pci_bus_id}
     labels |= {short_bus_id(gpu.pci_bus_id): gpu.label() for gpu in host.gpus if gpu.pci_bus_id}
-    return labels.get(address or "") or card_label(None, None, None, address)
+    return labels.get(address or "") or gpu_label(None, None, None, address)

@@ -7,7 +7,8 @@ from contextlib import suppress
 from pathlib import Path
 
 from preflight import __version__
-from preflight.checks.fleet import join, survey
+from preflight.checks.fleet.cross_host import check_across_hosts
+from preflight.checks.fleet.table import fleet_table
 from preflight.commands.fleet.spool import HOST_LOG, HostState
 from preflight.core.config.job import Job
 from preflight.core.errors import InputError
@@ -15,11 +16,10 @@ from preflight.core.facts.fleet import FleetReport
 from preflight.core.findings import Finding, Status
 from preflight.core.runs import RunReport
 from preflight.knowledge.catalogue import finding
-from preflight.report.handover.joined import write_joined
-from preflight.report.store.document import to_json, utc_text
-from preflight.report.store.folder import REPORT, write_whole
-from preflight.report.store.pack import PAGE
+from preflight.report.handover.multi_run import write_handover
+from preflight.report.store.folder import PAGE, REPORT, write_atomically
 from preflight.report.store.saved import read_runs
+from preflight.report.store.serialize import to_json, utc_text
 
 
 class Results:
@@ -44,7 +44,7 @@ class Results:
         """`unfinished` is the reason for a host whose visit was cut short."""
         report = self._joined(states, unfinished, interrupted=interrupted)
         try:
-            write_joined(self._folder / PAGE, report.runs)
+            write_handover(self._folder / PAGE, report.runs)
             self._write(report)  # last, so that after a failure the file still says that the run is unfinished
         except OSError as error:
             with suppress(OSError):
@@ -55,15 +55,15 @@ class Results:
         return report
 
     def _write(self, report: FleetReport) -> None:
-        write_whole(self._folder / REPORT, to_json(report.as_json()))
+        write_atomically(self._folder / REPORT, to_json(report.as_json()))
 
     def _joined(self, states: Mapping[str, HostState], unfinished: Finding, *, interrupted: bool) -> FleetReport:
         by_host = {
             host: list(self._runs(host, self._trouble(state, unfinished, interrupted)))
             for host, state in states.items()
         }
-        runs = join(by_host, strict=self._strict)
-        return FleetReport(runs=tuple(runs), interrupted=interrupted, fleet=survey(runs), folder=str(self._folder))
+        runs = check_across_hosts(by_host, strict=self._strict)
+        return FleetReport(runs=tuple(runs), interrupted=interrupted, fleet=fleet_table(runs), folder=str(self._folder))
 
     def _trouble(self, state: HostState, unfinished: Finding, interrupted: bool) -> Finding | None:
         if state.trouble:

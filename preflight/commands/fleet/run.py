@@ -26,7 +26,7 @@ from preflight.core.util.text import counted
 from preflight.knowledge.catalogue import finding
 from preflight.pipeline import interrupts
 from preflight.pipeline.secrets import redactor_for
-from preflight.report.store.folder import new_folder, time_stamp, write_whole
+from preflight.report.store.folder import new_folder, time_stamp, write_atomically
 from preflight.report.terminal.progress import Progress
 
 STOP_TIMEOUT_S = 300  # for the hosts to stop their engines and send their results, after Ctrl-C
@@ -71,7 +71,7 @@ def run_fleet(ansible: Ansible, jobs: Sequence[Job], options: FleetOptions, prog
         output = _play(ansible, spool, options.forks, _Board(spool, hosts, progress, redact))
         with interrupts.deferred():
             with suppress(OSError):  # a full disk is reported with the results
-                write_whole(folder / "ansible.log", redact(output))
+                write_atomically(folder / "ansible.log", redact(output))
             stopped = spool.stop.exists()
             states = {host: spool.state(number) for number, host in enumerate(hosts)}
             return results.save(states, _unfinished(redact(output), stopped), interrupted=stopped)

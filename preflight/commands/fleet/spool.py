@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import Literal
 
 from preflight.core.model import Fact
-from preflight.report.store.folder import write_whole
+from preflight.report.store.folder import write_atomically
 
 SPOOL_VARIABLE = "PREFLIGHT_FLEET_SPOOL"
 HOST_LOG = "host.log"
@@ -56,13 +56,13 @@ class SpoolDir:
         return self.path / "stop"
 
     def write_job(self, fleet_job: FleetJob) -> None:
-        write_whole(self.path / "mission.json", fleet_job.model_dump_json())
+        write_atomically(self.path / "mission.json", fleet_job.model_dump_json())
 
     def fleet_job(self) -> FleetJob:
         return FleetJob.model_validate_json((self.path / "mission.json").read_bytes())
 
     def write_state(self, number: int, state: HostState) -> None:
-        write_whole(self.path / f"{number}.json", state.model_dump_json())
+        write_atomically(self.path / f"{number}.json", state.model_dump_json())
 
     def state(self, number: int) -> HostState:
         path = self.path / f"{number}.json"

@@ -9,7 +9,7 @@ from preflight.core.util.credentials import credentials_in, is_secret_name
 from preflight.core.util.secrets import MASK
 from preflight.core.util.text import joined
 from preflight.knowledge.secrets.arguments import Secret, rewrite_secrets
-from preflight.knowledge.secrets.launch import hidden_values, is_common, redactor_of
+from preflight.knowledge.secrets.launch import build_redactor, hidden_values, is_common
 from preflight.recipe.references import References
 
 _WORD_KEYS = ("args", "runtime_args", "command")
@@ -18,7 +18,7 @@ _WORD_KEYS = ("args", "runtime_args", "command")
 def take_out_secrets(draft: Draft) -> None:
     named = hidden_values(draft.env, draft.args, draft.runtime_args, draft.command)
     secrets = {name: value for name, value in named if is_secret_name(name) and "\0" not in value}
-    redact = redactor_of(secrets.items())  # a script may have copied one elsewhere
+    redact = build_redactor(secrets.items())  # a script may have copied one elsewhere
     references = References()
     draft.env = {
         name: _variable(name, value, draft, references, secret=redact(value) != value)

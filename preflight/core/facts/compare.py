@@ -28,7 +28,7 @@ class Section(Fact):
     note: str | None = None  # such as why its figures cannot be compared
 
     @property
-    def telling_rows(self) -> list[Row]:
+    def shown_rows(self) -> list[Row]:
         """Figures are worth seeing even where they held; fifty equal flags are not."""
         return [row for row in self.rows if row.judgement != "same" or row.change_percent is not None]
 

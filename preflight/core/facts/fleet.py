@@ -9,7 +9,7 @@ from preflight.core.names import EngineName
 from preflight.core.runs import Runs
 
 # From best to worst. `failed`: tried and rejected, for a cause other than the software's support of that kind.
-Standing = Literal["verified", "planned", "failed", "excluded"]
+GpuModelStatus = Literal["verified", "planned", "failed", "excluded"]
 
 
 class Column(Fact):
@@ -52,13 +52,13 @@ class Outlier(Fact):
     message: str
 
 
-class GpuKind(Fact):
+class GpuModel(Fact):
     """What is known of one model of card in one column."""
 
     name: str | None  # None for an architecture that was asked for, but seen on no host
     arch: Arch
     column: str
-    standing: Standing
+    standing: GpuModelStatus
     hosts: tuple[str, ...]  # those that show this standing
     reason: str
 
@@ -67,7 +67,7 @@ class Fleet(Fact):
     columns: tuple[Column, ...]
     rows: tuple[Row, ...]
     outliers: tuple[Outlier, ...]
-    kinds: tuple[GpuKind, ...]
+    kinds: tuple[GpuModel, ...]
 
 
 class FleetReport(Runs):

@@ -93,10 +93,10 @@ class Gpu(Fact):
 
     def label(self) -> str:
         """How a message names the card, so that it can be found in the chassis."""
-        return card_label(self.index, self.serial, self.slot, self.pci_bus_id)
+        return gpu_label(self.index, self.serial, self.slot, self.pci_bus_id)
 
 
-class MissingCard(Fact):
+class MissingGpu(Fact):
     """A card that the PCI bus or the driver knows of, but that cannot be read."""
 
     index: int | None = None
@@ -107,7 +107,7 @@ class MissingCard(Fact):
     error: str | None = None  # the driver's, if it counts the card
 
     def label(self) -> str:
-        return card_label(self.index, None, self.slot, self.pci_bus_id)
+        return gpu_label(self.index, None, self.slot, self.pci_bus_id)
 
 
 class Pair(Fact):
@@ -146,7 +146,7 @@ class Host(Fact):
     driver: str
     open_modules: bool | None = None  # the kernel modules' flavour
     gpus: tuple[Gpu, ...]
-    missing: tuple[MissingCard, ...] | None = None
+    missing: tuple[MissingGpu, ...] | None = None
     pairs: tuple[Pair, ...] = ()
     xids: tuple[Xid, ...] | None = None  # as far back as the kernel log goes
     driver_options: dict[str, str] = {}  # those that bear on P2P
@@ -172,7 +172,7 @@ def short_bus_id(bus_id: str) -> str:
     return f"{domain.lstrip('0'):0>4}:{rest}"
 
 
-def card_label(index: int | None, serial: str | None, slot: str | None, bus_id: str | None) -> str:
+def gpu_label(index: int | None, serial: str | None, slot: str | None, bus_id: str | None) -> str:
     known = (serial and f"serial {serial}", slot and f"slot {slot}", bus_id and f"bus {short_bus_id(bus_id)}")
     name, details = "a GPU" if index is None else f"GPU {index}", ", ".join(filter(None, known))
     return f"{name} ({details})" if details else name

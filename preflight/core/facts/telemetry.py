@@ -13,7 +13,7 @@ class Point(Fact):
     temperature_c: float | None = None
 
 
-class CardTelemetry(Fact):
+class GpuTelemetry(Fact):
     uuid: str
     series: tuple[Point, ...] = ()  # thinned, so that a long soak keeps it short
     samples: int = 0
@@ -41,7 +41,7 @@ class CardTelemetry(Fact):
 
 
 class Telemetry(Fact):
-    cards: tuple[CardTelemetry, ...]
-    other_cards: tuple[CardTelemetry, ...] = ()  # not under test, so watched only for faults; they have no series
+    cards: tuple[GpuTelemetry, ...]
+    other_cards: tuple[GpuTelemetry, ...] = ()  # not under test, so watched only for faults; they have no series
     xids: tuple[Xid, ...] | None = None
     fault: str | None = None  # why the samples do not cover the whole run

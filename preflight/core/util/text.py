@@ -38,3 +38,8 @@ def joined(words: Sequence[str], last: str = "and") -> str:
 def first_few(words: Sequence[str], most: int) -> str:
     """Such as `a, b and 3 more`."""
     return joined([*words[:most], f"{len(words) - most} more"] if len(words) > most else words)
+
+
+def comma_list(words: Sequence[str], most: int = 6) -> str:
+    """Such as `a, b, c`. Of more than `most` words, the last ones are only counted."""
+    return ", ".join(words) if len(words) <= most else first_few(words, most - 1)

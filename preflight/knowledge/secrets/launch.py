@@ -13,7 +13,7 @@ from preflight.core.util.credentials import credentials_in, is_placeholder, is_s
 from preflight.core.util.secrets import MASK, SHORT_BELOW, Redactor, fingerprint
 from preflight.knowledge.secrets.arguments import find_secrets, rewrite_secrets, text_of
 from preflight.knowledge.secrets.variables import is_harmless
-from preflight.knowledge.secrets.vocabulary import is_kernel_name, is_vocabulary, stands_in
+from preflight.knowledge.secrets.vocabulary import contains_words, is_kernel_name, is_vocabulary
 
 # With these a variable's secret part comes from the environment: `Authorization=Bearer ${KEY}`, `redis://:${KEY}@host`.
 _AROUND_A_REFERENCE = re.compile(r"(?:[\w-]+[=:] ?)?(?P<header>[^=:]+)|\w+://(?P<user>[^@]+)@[\w.:-]+(?:/\d*)?")
@@ -63,7 +63,7 @@ def hidden_values(variables: Mapping[str, str], *command_lines: Sequence[str]) -
             yield secret.name, text
 
 
-def redactor_of(hidden: Iterable[tuple[str, str]], public: str = "") -> Redactor:
+def build_redactor(hidden: Iterable[tuple[str, str]], public: str = "") -> Redactor:
     """`hidden` has names with their values. `public` is text that the report shows anyway, such as the model's name.
 
     A value that an engine may also print for its own reasons is masked only beside its name, so no verdict changes.
@@ -75,7 +75,7 @@ def redactor_of(hidden: Iterable[tuple[str, str]], public: str = "") -> Redactor
         if not (is_vocabulary(name) and is_vocabulary(value)):  # as in the engine's own "quantization=fp8"
             beside.append((name, value))
         for part, is_credential in _parts(value, is_secret_name(name)):
-            if not is_common(part, is_credential=is_credential) and not stands_in(part.lower(), public.lower()):
+            if not is_common(part, is_credential=is_credential) and not contains_words(part.lower(), public.lower()):
                 anywhere.append(part)
     return Redactor(anywhere, beside)
 

@@ -14,7 +14,7 @@ _SHORTEST_PATTERN = 12  # a shorter one, such as *CPU*, could match a key
 
 def is_vocabulary(text: str) -> bool:
     """Such as `marlin`, `fp8_e4m3` or `out of memory`."""
-    return stands_in(text.lower(), _text())
+    return contains_words(text.lower(), _text())
 
 
 def is_kernel_name(text: str) -> bool:
@@ -25,7 +25,7 @@ def is_kernel_name(text: str) -> bool:
     return squash(text) in words or any(fnmatchcase(squash(text), pattern) for pattern in patterns)
 
 
-def stands_in(text: str, whole: str) -> bool:
+def contains_words(text: str, whole: str) -> bool:
     """Whether `text` is there as whole words."""
     return text in whole and bool(re.search(rf"(?<![a-z0-9]){re.escape(text)}(?![a-z0-9])", whole))
 

@@ -7,7 +7,7 @@ from contextlib import suppress
 from pathlib import Path
 
 from preflight.checks.compare import compare_runs
-from preflight.checks.compare.pairing import Slot, counterparts, latest, slot_of
+from preflight.checks.compare.pairing import RunKey, key_of, latest, match_baselines
 from preflight.checks.compare.speed import was_quick
 from preflight.core.config.job import Job
 from preflight.core.errors import InputError
@@ -33,7 +33,7 @@ def find_baselines(wanted: str, jobs: Sequence[Job], out: Path) -> tuple[RunRepo
 
 def compare_with(builder: ReportBuilder, baselines: Sequence[RunReport]) -> None:
     run = _as_finished(builder)
-    (baseline,) = counterparts(latest(baselines), [slot_of(run)])
+    (baseline,) = match_baselines(latest(baselines), [key_of(run)])
     assert baseline, "find_baselines found one for each job"
     comparison, found = compare_runs(baseline, run)
     builder.add(*found)
@@ -49,20 +49,20 @@ def _as_finished(builder: ReportBuilder) -> RunReport:
     return run.model_copy(update={"state": "finished", "findings": findings})
 
 
-def _slots(jobs: Sequence[Job]) -> Iterator[Slot]:
+def _slots(jobs: Sequence[Job]) -> Iterator[RunKey]:
     entries: Counter[tuple[Path, str]] = Counter()
     for job in jobs:
         entries[job.source, job.engine.name] += 1
-        yield Slot(job.name, job.engine.name, entries[job.source, job.engine.name], socket.gethostname())
+        yield RunKey(job.name, job.engine.name, entries[job.source, job.engine.name], socket.gethostname())
 
 
-def _named(path: Path, slots: Sequence[Slot]) -> tuple[RunReport, ...]:
+def _named(path: Path, slots: Sequence[RunKey]) -> tuple[RunReport, ...]:
     saved = SavedRuns(path)
     runs = latest(saved.runs)
     found = []
-    for slot, run in zip(slots, counterparts(runs, slots), strict=True):
+    for slot, run in zip(slots, match_baselines(runs, slots), strict=True):
         if run is None:
-            held = ", ".join(dict.fromkeys(str(slot_of(each)) for each in runs))
+            held = ", ".join(dict.fromkeys(str(key_of(each)) for each in runs))
             raise InputError(f"{path} has no one run for {slot}; it has {held}. Name a run's own folder")
         if why := _unfit(run):
             raise InputError(f"the run in {run.folder} {why}, so it is no baseline")
@@ -72,9 +72,9 @@ def _named(path: Path, slots: Sequence[Slot]) -> tuple[RunReport, ...]:
     return tuple(found)
 
 
-def _last_accepted(slot: Slot, out: Path) -> RunReport:
+def _last_accepted(slot: RunKey, out: Path) -> RunReport:
     for run in _newest_first(out / slot.recipe):
-        if slot_of(run) == slot and run.verdict is Verdict.ACCEPTED and not was_quick(run) and not _unfit(run):
+        if key_of(run) == slot and run.verdict is Verdict.ACCEPTED and not was_quick(run) and not _unfit(run):
             return run
     raise InputError(
         f"{out} has no accepted run of {slot} from this machine, with valid figures and without --quick; "

@@ -24,7 +24,7 @@ from preflight.pipeline.builder import Halt, ReportBuilder
 from preflight.pipeline.server import Server
 from preflight.probes.client import status
 from preflight.probes.client.endpoint import Endpoint
-from preflight.report.store.pack import warm_up
+from preflight.report.store.artifacts import warm_up
 from preflight.report.terminal.progress import Progress
 from preflight.runtimes.base import Command, Running, Runtime
 from preflight.runtimes.output import Output

@@ -16,7 +16,7 @@ from preflight.checks.host.gpu_choice import (
 )
 from preflight.checks.host.gpu_health import needs_recovery
 from preflight.checks.host.inventory import check_inventory
-from preflight.checks.host.naming import kinds
+from preflight.checks.host.naming import gpu_summary
 from preflight.checks.host.system import check_container_gpus, check_resources
 from preflight.checks.software.driver import check_driver, check_driver_for
 from preflight.core.config.order import Order
@@ -80,7 +80,7 @@ def inspect_gpus(builder: ReportBuilder, url: str, order: Order | None) -> None:
         chosen, found = choose_gpus(host, wanted, None) if isinstance(host, Host) else ((), check_fault(host, wanted))
         if isinstance(host, Host) and chosen:
             builder.note(host=host)
-            message = f"this machine has {kinds(host.gpus)}; which of them the server uses was not checked"
+            message = f"this machine has {gpu_summary(host.gpus)}; which of them the server uses was not checked"
             builder.add(found.model_copy(update={"message": message}), *_check_driver(builder, host, chosen))
             examine_host(builder, host, (), order, own_engine=False)
             return

@@ -8,9 +8,9 @@ from preflight.checks.host.order import order_not_checked
 from preflight.checks.host.telemetry import check_telemetry
 from preflight.core.config.order import Order
 from preflight.core.facts.host import Gpu
-from preflight.host.child import LOAD_BEGINS, LOAD_ENDS
-from preflight.host.sampling import Sampling
-from preflight.host.tally import Tally
+from preflight.host.aggregator import Aggregator
+from preflight.host.telemetry import GpuMonitor
+from preflight.host.worker import LOAD_BEGINS, LOAD_ENDS
 from preflight.pipeline import interrupts
 from preflight.pipeline.builder import Halt, ReportBuilder
 
@@ -20,7 +20,7 @@ _RELEASE_POLL_S = 0.25
 
 
 class Watch:
-    def __init__(self, sampling: Sampling | None = None) -> None:
+    def __init__(self, sampling: GpuMonitor | None = None) -> None:
         self._sampling = sampling
 
     def under_load(self, loaded: bool) -> None:
@@ -42,7 +42,9 @@ def watch_gpus(
         yield Watch()
         return
     others = [gpu for gpu in host.gpus if gpu.uuid not in {its.uuid for its in gpus}]
-    sampling = Sampling(Tally(gpus, others, host.xids, own_engine=own_engine), lambda its: builder.note(telemetry=its))
+    sampling = GpuMonitor(
+        Aggregator(gpus, others, host.xids, own_engine=own_engine), lambda its: builder.note(telemetry=its)
+    )
     hurried = False
     try:
         if not sampling.sample_now() and own_engine:
@@ -61,7 +63,7 @@ def watch_gpus(
                 builder.add(*check_telemetry(host, telemetry, order, own_engine=own_engine))
 
 
-def _await_release(sampling: Sampling, *, hurried: bool) -> None:
+def _await_release(sampling: GpuMonitor, *, hurried: bool) -> None:
     deadline = time.monotonic() + (HURRIED_S if hurried else RELEASE_S)
     while sampling.sample_now(HURRIED_S if hurried else None):
         if sampling.all_released() or time.monotonic() > deadline:

@@ -4,9 +4,8 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from preflight.checks.fleet.runs import listed
 from preflight.core.findings import Finding, Status
-from preflight.core.util.text import counted
+from preflight.core.util.text import comma_list, counted
 from preflight.report.handover.blocks import (
     Block,
     Cell,
@@ -20,8 +19,8 @@ from preflight.report.handover.blocks import (
     worst_first,
 )
 
-_MOST_WORDINGS = 4  # of one rule, where there are several hosts
-_MOST_HOSTS = 12
+_MAX_WORDINGS = 4  # of one rule, where there are several hosts
+_MAX_HOSTS = 12
 
 
 class Placed(NamedTuple):
@@ -69,7 +68,9 @@ def where(placed: Sequence[Placed]) -> str | None:
     columns: dict[tuple[str, ...], list[str]] = defaultdict(list)
     for column, some in hosts.items():
         columns[tuple(some)] += [column] if column else []
-    parts = [": ".join(filter(None, (listed(names), listed(some, _MOST_HOSTS)))) for some, names in columns.items()]
+    parts = [
+        ": ".join(filter(None, (comma_list(names), comma_list(some, _MAX_HOSTS)))) for some, names in columns.items()
+    ]
     return "; ".join(filter(None, parts)) or None
 
 
@@ -100,7 +101,7 @@ def _diagnoses(placed: Sequence[Placed]) -> Iterator[Block]:
             yield from (Diagnosis(each.finding, where([each])) for each in kind)
             continue
         wordings = _grouped(kind, lambda found: found.message)
-        shown = wordings[:_MOST_WORDINGS] if _many_hosts(kind) else wordings
+        shown = wordings[:_MAX_WORDINGS] if _many_hosts(kind) else wordings
         yield from (Diagnosis(alike[0].finding, where(alike)) for alike in shown)
         if rest := [each for alike in wordings[len(shown) :] for each in alike]:
             yield Prose(f"{counted(len(rest), 'more finding')} of {rule_of(rest[0].finding)}. {where(rest)}.")

@@ -3,11 +3,11 @@
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
-from preflight.checks.fleet.runs import described, listed, obstacle, top_level
-from preflight.core.facts.fleet import Fleet, Outcome, Row, Standing
+from preflight.checks.fleet.runs import first_blocker, gpu_counts, peak_load
+from preflight.core.facts.fleet import Fleet, Outcome, Row
 from preflight.core.findings import Verdict
 from preflight.core.runs import RunReport
-from preflight.core.util.text import counted, excerpt
+from preflight.core.util.text import comma_list, counted, excerpt
 from preflight.report.handover import software
 from preflight.report.handover.blocks import (
     Block,
@@ -23,12 +23,17 @@ from preflight.report.handover.blocks import (
     figure,
     moment,
 )
-from preflight.report.handover.machine import cards_of
-from preflight.report.handover.verdict import run_span
+from preflight.report.handover.machine import gpus_of
+from preflight.report.handover.verdict import run_verdict_span
 
-_MOST_COLUMNS = 4  # that fit across a sheet
-_MOST_LISTED = 25
-_STANDINGS: dict[Standing, Tone] = {"verified": "good", "planned": "doubt", "failed": "bad", "excluded": "quiet"}
+_MAX_COLUMNS = 4  # that fit across a sheet
+_MAX_LISTED = 25
+_STATUS_TONES: dict[GpuModelStatus, Tone] = {
+    "verified": "good",
+    "planned": "doubt",
+    "failed": "bad",
+    "excluded": "quiet",
+}
 
 
 def anchor(position: int) -> str:
@@ -39,7 +44,7 @@ def machines(runs: Sequence[RunReport]) -> list[list[RunReport]]:
     """The runs of each machine that showed its cards, the latest first. Cloned installations share a host name."""
     own = defaultdict(list)
     for run in runs:
-        if cards := cards_of(run.facts):
+        if cards := gpus_of(run.facts):
             own[run.machine, frozenset(gpu.uuid for gpu in cards)].append(run)
     return [sorted(some, key=lambda run: run.started, reverse=True) for some in own.values()]
 
@@ -51,8 +56,8 @@ def results(fleet: Fleet, runs: Sequence[RunReport], *, linked: bool) -> Iterato
         yield Table(("Recipe", "Engine", "Started", "Output tok/s", "Verdict"), rows, figures=(3,))
         return
     hosts = sorted(fleet.rows, key=lambda row: (-row.verdict.severity, not _has_outlier(row)))
-    for first in range(0, len(fleet.columns), _MOST_COLUMNS):
-        shown = slice(first, first + _MOST_COLUMNS)
+    for first in range(0, len(fleet.columns), _MAX_COLUMNS):
+        shown = slice(first, first + _MAX_COLUMNS)
         cells = [[row.host, *(_cell(each, runs, linked) for each in row.outcomes[shown])] for row in hosts]
         yield Table(["Host", *(column.label for column in fleet.columns[shown])], cells, even=True)
     if hosts:
@@ -66,13 +71,13 @@ def _has_outlier(row: Row) -> bool:
 
 
 def _run_row(run: RunReport, link: str | None) -> tuple[Cell, ...]:
-    level, found = top_level(run), obstacle(run)
+    level, found = peak_load(run), first_blocker(run)
     return (
         Span(run.recipe, link=link),
         f"{run.engine} {run.engine_version}",
         moment(run.started),
         figure(level.output_tokens_per_s) if level else None,
-        run_span(run)._replace(note=found.rule if found else None, link=link),
+        run_verdict_span(run)._replace(note=found.rule if found else None, link=link),
     )
 
 
@@ -80,13 +85,13 @@ def _cell(outcome: Outcome | None, runs: Sequence[RunReport], linked: bool) -> C
     if outcome is None:
         return None
     note = ", ".join(filter(None, (outcome.reason or figure(outcome.output_tokens_per_s), "outlier" * outcome.outlier)))
-    return run_span(runs[outcome.run])._replace(note=note or None, link=anchor(outcome.run) if linked else None)
+    return run_verdict_span(runs[outcome.run])._replace(note=note or None, link=anchor(outcome.run) if linked else None)
 
 
 def outliers(fleet: Fleet) -> Iterator[Block]:
     rows = [
         (
-            listed(each.hosts),
+            comma_list(each.hosts),
             each.column,
             each.aspect,
             excerpt(each.value, 40),
@@ -104,7 +109,7 @@ def kinds(fleet: Fleet) -> Iterator[Block]:
         (
             Span((each.name or "any card").removeprefix("NVIDIA "), note=each.arch),
             each.column,
-            Span(each.standing, _STANDINGS[each.standing]),
+            Span(each.standing, _STATUS_TONES[each.standing]),
             excerpt(each.reason, 160),
         )
         for each in fleet.kinds
@@ -124,14 +129,14 @@ def troubled(fleet: Fleet, runs: Sequence[RunReport]) -> Iterator[Block]:
 
 
 def _why(run: RunReport) -> Span:
-    found = obstacle(run)
-    return run_span(run)._replace(note=found.rule if found else "outlier")
+    found = first_blocker(run)
+    return run_verdict_span(run)._replace(note=found.rule if found else "outlier")
 
 
 def _shortened(table: Table, noun: str) -> Iterator[Block]:
-    yield table._replace(rows=table.rows[:_MOST_LISTED])
-    if len(table.rows) > _MOST_LISTED:
-        yield Prose(f"And {counted(len(table.rows) - _MOST_LISTED, f'more {noun}')}.")
+    yield table._replace(rows=table.rows[:_MAX_LISTED])
+    if len(table.rows) > _MAX_LISTED:
+        yield Prose(f"And {counted(len(table.rows) - _MAX_LISTED, f'more {noun}')}.")
 
 
 def shared_software(runs: Sequence[RunReport]) -> Iterator[Block]:
@@ -156,9 +161,9 @@ def serials(fleet: Fleet, runs: Sequence[RunReport]) -> Iterator[Block]:
     order = {row.host: place for place, row in enumerate(fleet.rows)}
     tables: dict[str, list[tuple[Cell, ...]]] = defaultdict(list)
     for run in sorted((own[0] for own in machines(runs)), key=lambda run: order[run.machine]):
-        host, cards = run.facts.host, cards_of(run.facts)
+        host, cards = run.facts.host, gpus_of(run.facts)
         numbers = Span(" ".join(gpu.serial or gpu.uuid for gpu in cards), small=True)
-        kind = described(cards) + (f", driver {host.driver}" if host else "")
+        kind = gpu_counts(cards) + (f", driver {host.driver}" if host else "")
         tables[kind].append((run.machine, code(host.system.serial) if host else None, numbers))
     for kind, rows in tables.items():
         yield Heading(kind, 3)

@@ -28,7 +28,7 @@ from preflight.report.handover.svg import draw
 
 GENERATOR = '<meta name="generator" content="Preflight">'
 _POLICY = "default-src 'none'; style-src 'unsafe-inline'"
-_MOST_ROWS_KEPT_TOGETHER = 12
+_MAX_ROWS_KEPT_TOGETHER = 12
 _LONGEST_UNBROKEN = 26  # characters of a cell
 
 
@@ -124,7 +124,7 @@ def _add_pairs(parent: Element, rows: Iterable[tuple[str, Cell]], kind: str) -> 
 
 
 def _add_table(body: Element, table: Table) -> None:
-    whole = "whole" if len(table.rows) <= _MOST_ROWS_KEPT_TOGETHER else ""
+    whole = "whole" if len(table.rows) <= _MAX_ROWS_KEPT_TOGETHER else ""
     element = add(add(body, "div", kind=f"table {whole}".strip()), "table", kind="even" * table.even)
     kinds = ["figure" if column in table.figures else None for column in range(len(table.headings))]
     head, rows = add(add(element, "thead"), "tr"), add(element, "tbody")

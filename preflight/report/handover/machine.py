@@ -4,8 +4,8 @@ from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 
 from preflight.core.facts.all_reduce import Attempt
-from preflight.core.facts.host import Errors, Gpu, Host, Link, MissingCard, short_bus_id
-from preflight.core.facts.telemetry import CardTelemetry
+from preflight.core.facts.host import Errors, Gpu, Host, Link, MissingGpu, short_bus_id
+from preflight.core.facts.telemetry import GpuTelemetry
 from preflight.core.report import Facts
 from preflight.core.util.text import byte_size, excerpt
 from preflight.report.handover.blocks import (
@@ -35,12 +35,12 @@ _ERRORS = {
 _OUTCOMES: dict[str, Tone] = {"right": "good", "unavailable": "doubt"}
 
 
-def cards_of(facts: Facts) -> tuple[Gpu, ...]:
+def gpus_of(facts: Facts) -> tuple[Gpu, ...]:
     return facts.host.gpus if facts.host else facts.gpus or ()
 
 
-def card_numbers(facts: Facts, uuids: Iterable[str]) -> str:
-    numbers = {gpu.uuid: str(gpu.index) for gpu in cards_of(facts)}
+def gpu_indices(facts: Facts, uuids: Iterable[str]) -> str:
+    numbers = {gpu.uuid: str(gpu.index) for gpu in gpus_of(facts)}
     return ", ".join(numbers.get(uuid, uuid) for uuid in uuids)
 
 
@@ -51,7 +51,7 @@ def inventory(facts: Facts, tested: Collection[str]) -> Iterator[Block]:
         rows.append(("Ordered", Span(str(order), note=order.description)))
     if rows:
         yield Pairs(rows)
-    cards = [_card_row(gpu, gpu.uuid in tested) for gpu in cards_of(facts)]
+    cards = [_card_row(gpu, gpu.uuid in tested) for gpu in gpus_of(facts)]
     cards += map(_missing_row, (facts.host and facts.host.missing) or ())
     if cards:
         yield Table(("GPU", "Card", "Serial", "Slot and bus", "Memory", "Power limit", "ECC", "Under test"), cards)
@@ -73,7 +73,7 @@ def _host_rows(host: Host) -> Iterator[tuple[str, Cell]]:
     yield "Part number", ", ".join(dict.fromkeys(gpu.part_number for gpu in host.gpus if gpu.part_number))
 
 
-def _place(card: Gpu | MissingCard) -> Span | None:
+def _place(card: Gpu | MissingGpu) -> Span | None:
     bus = card.pci_bus_id and short_bus_id(card.pci_bus_id).removeprefix("0000:")
     return Span(card.slot, note=bus) if card.slot else Span(bus) if bus else None
 
@@ -91,7 +91,7 @@ def _card_row(gpu: Gpu, tested: bool) -> tuple[Cell, ...]:
     )
 
 
-def _missing_row(card: MissingCard) -> tuple[Cell, ...]:
+def _missing_row(card: MissingGpu) -> tuple[Cell, ...]:
     name = Span("cannot be read", "bad", note=card.error)
     return card.index, name, None, _place(card), None, None, None, Span("no", "doubt")
 
@@ -99,7 +99,7 @@ def _missing_row(card: MissingCard) -> tuple[Cell, ...]:
 def under_load(facts: Facts) -> Iterator[Block]:
     if not (telemetry := facts.telemetry) or not (telemetry.cards or telemetry.fault):
         return
-    gpus = {gpu.uuid: gpu for gpu in cards_of(facts)}
+    gpus = {gpu.uuid: gpu for gpu in gpus_of(facts)}
     rows = [_load_row(card, gpus.get(card.uuid), telemetry.cards) for card in telemetry.cards]
     if rows:
         headings = ("GPU", "Link under load", "Card's link", "Peak power", "Peak temp.", "Slowed by", "New errors")
@@ -112,7 +112,7 @@ def under_load(facts: Facts) -> Iterator[Block]:
             yield Prose("The load test ran during the shaded time.", small=True)
 
 
-def _load_row(card: CardTelemetry, gpu: Gpu | None, peers: Iterable[CardTelemetry]) -> tuple[Cell, ...]:
+def _load_row(card: GpuTelemetry, gpu: Gpu | None, peers: Iterable[GpuTelemetry]) -> tuple[Cell, ...]:
     has_link = not (gpu and gpu.integrated)
     behind = card.busy_samples and any(_below(card.link, peer.link) for peer in peers)
     link = Span(str(card.link), "doubt" if behind else None, note=None if card.busy_samples else "not seen under load")
@@ -133,7 +133,7 @@ def _below(link: Link, other: Link) -> bool:
     return any(own and theirs and own < theirs for own, theirs in pairs)
 
 
-def _slowdowns(card: CardTelemetry) -> Cell:
+def _slowdowns(card: GpuTelemetry) -> Cell:
     """The power cap is normal at full load."""
     if card.slowdown_s is None:
         return "not read"
@@ -152,14 +152,14 @@ def _errors(errors: Errors) -> Cell:
     return Span(seen or "none", "doubt" if seen else None, note=f"{unread.pop()} not read" if unread else None)
 
 
-def _charts(facts: Facts, cards: tuple[CardTelemetry, ...]) -> Iterator[Chart]:
+def _charts(facts: Facts, cards: tuple[GpuTelemetry, ...]) -> Iterator[Chart]:
     longest = max((card.series for card in cards), key=len, default=())
     unit, size = ("minutes", 60) if longest and longest[-1].at_s >= _MINUTES_FROM_S else ("seconds", 1)
     stretches = [list(points) for loaded, points in groupby(longest, lambda point: point.under_load) if loaded]
     shaded = [(points[0].at_s / size, points[-1].at_s / size) for points in stretches]
     for title, key in (("Power, W", "power_w"), ("Temperature, \xb0C", "temperature_c")):
         series = [
-            Series(f"GPU {card_numbers(facts, [card.uuid])}", points)
+            Series(f"GPU {gpu_indices(facts, [card.uuid])}", points)
             for card in cards
             if (points := [(p.at_s / size, value) for p in card.series if (value := getattr(p, key)) is not None])
         ]
@@ -169,7 +169,7 @@ def _charts(facts: Facts, cards: tuple[CardTelemetry, ...]) -> Iterator[Chart]:
 
 def all_reduce(facts: Facts) -> Iterator[Block]:
     rows = [
-        (card_numbers(facts, test.gpus), settings, *_attempt_cells(attempt))
+        (gpu_indices(facts, test.gpus), settings, *_attempt_cells(attempt))
         for test in facts.all_reduce or ()
         for settings, attempt in (
             ("the recipe's", test.attempt),

@@ -25,7 +25,7 @@ from preflight.report.handover.blocks import (
     moment,
     verdict_span,
 )
-from preflight.report.handover.machine import card_numbers
+from preflight.report.handover.machine import gpu_indices
 
 _MOST_ANSWERS = 12
 _OUTCOMES: dict[Outcome, Tone] = {"right": "good", "undecided": "doubt"}
@@ -129,7 +129,7 @@ def replicas(facts: Facts) -> Iterator[Block]:
     rows = [
         (
             replica.number,
-            card_numbers(facts, replica.gpus),
+            gpu_indices(facts, replica.gpus),
             code(replica.folder),
             duration(replica.start_s) if replica.start_s else None,
             figure(_top_rate(replica.load)),
@@ -167,7 +167,7 @@ def _compared_row(row: Row) -> tuple[Cell, ...]:
 
 
 def _compared(part: Section) -> Iterator[Block]:
-    rows = [_compared_row(row) for row in part.telling_rows]
+    rows = [_compared_row(row) for row in part.shown_rows]
     if rows:
         yield Table((part.title, "Baseline", "This run", "Change", "Result"), rows, even=True)
     if part.note:

@@ -10,7 +10,7 @@ from preflight.report.handover.markup import add
 _WIDTH, _HEIGHT = 330, 158
 _LEFT, _RIGHT, _TOP, _BOTTOM = 42, 318, 8, 128
 _STYLES = 8  # in page.css
-_MOST_LABELS = 9
+_MAX_LABELS = 9
 
 Scale = Callable[[float], float]
 
@@ -53,7 +53,7 @@ def _add_legend(figure: Element, chart: Chart) -> None:
 
 def _levels(xs: Sequence[float]) -> tuple[Sequence[float], Scale]:
     step = (_RIGHT - _LEFT) / len(xs)
-    return xs[:: math.ceil(len(xs) / _MOST_LABELS)], lambda x: round(_LEFT + step * (xs.index(x) + 0.5), 1)
+    return xs[:: math.ceil(len(xs) / _MAX_LABELS)], lambda x: round(_LEFT + step * (xs.index(x) + 0.5), 1)
 
 
 def _linear(most: float, start: int, end: int) -> tuple[Sequence[float], Scale]:

@@ -10,7 +10,7 @@ from preflight.core.util.text import counted
 from preflight.report.handover.blocks import VERDICT_TONES, Banner, Block, Signatures, Span, rule_of, verdict_span
 
 
-def run_span(run: RunReport) -> Span:
+def run_verdict_span(run: RunReport) -> Span:
     return Span("not run", "doubt") if is_plan(run) else verdict_span(run.verdict)
 
 
@@ -18,7 +18,7 @@ def tally(findings: Iterable[Finding]) -> str:
     return status_counts(findings) or "nothing was checked"
 
 
-def tested_cards(run: RunReport) -> set[str]:
+def tested_uuids(run: RunReport) -> set[str]:
     """Their UUIDs."""
     replicas = run.facts.replicas or ()
     return {gpu.uuid for gpu in run.facts.gpus or ()} | {uuid for replica in replicas for uuid in replica.gpus}
@@ -48,7 +48,7 @@ def caveats(run: RunReport) -> Iterator[str]:
 
 
 def _coverage(run: RunReport) -> Iterator[str]:
-    facts, tested = run.facts, tested_cards(run)
+    facts, tested = run.facts, tested_uuids(run)
     if facts.gpus == () and not tested:
         yield "No GPU was tested: this run used the CPU only."
     elif not facts.engine:
@@ -98,7 +98,7 @@ def closing(report: Runs) -> Iterator[Block]:
     if not _only_plans(report):
         read = "The undersigned have read this report, with its waivers and what was not checked"
         refusal = "" if report.verdict is Verdict.ACCEPTED else ", so a signature confirms receipt, not acceptance"
-        cpu = " No GPU was tested." * (not any(map(tested_cards, report.runs)) and report.verdict is Verdict.ACCEPTED)
+        cpu = " No GPU was tested." * (not any(map(tested_uuids, report.runs)) and report.verdict is Verdict.ACCEPTED)
         yield Signatures(
             f"{read}. Its verdict is {report.verdict.value.upper()}{refusal}.{cpu}",
             ("For the supplier", "For the customer"),

@@ -15,12 +15,12 @@ from preflight.core.errors import InputError
 from preflight.core.findings import Finding, Status
 from preflight.core.runs import RunReport
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.secrets.launch import hidden_launch, hidden_values, redactor_of
+from preflight.knowledge.secrets.launch import build_redactor, hidden_launch, hidden_values
 from preflight.recipe.document import read_document
-from preflight.report.store.anonymous import Anonymizer
+from preflight.report.store.anonymizer import Anonymizer
+from preflight.report.store.artifacts import write_artifacts
 from preflight.report.store.checksums import files_in, read_list
 from preflight.report.store.folder import ENGINE_LOG, HARNESS_ERROR, RECIPE, REPORT
-from preflight.report.store.pack import write_pack
 from preflight.report.store.saved import read_runs
 
 ROOT = "preflight-bundle"
@@ -37,7 +37,7 @@ class Source(NamedTuple):
 
 def write_bundle(path: Path, sources: Sequence[Source], *, as_zip: bool) -> None:
     """Raises OSError."""
-    anonymizer = Anonymizer(redactor_of(pair for source in sources for pair in _spelled_out(source)))
+    anonymizer = Anonymizer(build_redactor(pair for source in sources for pair in _spelled_out(source)))
     with suppress(KeyError, OSError):  # a user without a name
         anonymizer.learn_user(getpass.getuser())
     for source in sources:
@@ -108,7 +108,7 @@ def _copy(anonymizer: Anonymizer, source: Source, target: Path, top: Path) -> No
         copy.parent.mkdir(parents=True, exist_ok=True)
         with copy.open("w", encoding="utf-8", newline="") as file:
             file.writelines(map(anonymizer.text, _chunks(path)))
-    write_pack(target, run)
+    write_artifacts(target, run)
 
 
 def _zip(root: Path, path: Path) -> None:

@@ -9,7 +9,7 @@ from preflight.core.util.digest import sha256_of
 from preflight.report.store.folder import REPORT
 
 SUMS = "SHA256SUMS"
-_MOST_BYTES = 16 * 2**20
+_MAX_BYTES = 16 * 2**20
 _LINE = re.compile(r"(\\?)([0-9a-fA-F]{64}) [ *](.+)", re.DOTALL)
 _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
 
@@ -31,7 +31,7 @@ def as_list(digests: Mapping[str, str]) -> bytes:
 
 def read_list(folder: Path) -> dict[str, str]:
     """Digests by name. Raises OSError, and ValueError for what is no such list."""
-    if not (folder / SUMS).is_file() or (folder / SUMS).stat().st_size > _MOST_BYTES:
+    if not (folder / SUMS).is_file() or (folder / SUMS).stat().st_size > _MAX_BYTES:
         raise ValueError("it is not a list of checksums")
     digests = {}
     for number, line in enumerate((folder / SUMS).read_text("utf-8-sig", "surrogateescape").split("\n"), 1):

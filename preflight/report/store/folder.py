@@ -8,6 +8,8 @@ from preflight.core.errors import InputError
 
 ENGINE_LOG = "engine.log"
 HARNESS_ERROR = "harness-error.txt"
+JUNIT = "junit.xml"
+PAGE = "report.html"
 RECIPE = "recipe.yaml"
 REPORT = "report.json"
 
@@ -32,7 +34,7 @@ def time_stamp() -> str:
     return datetime.now(timezone.utc).strftime("%Y%m%dT%H%M%SZ")
 
 
-def write_whole(path: Path, text: str) -> None:
+def write_atomically(path: Path, text: str) -> None:
     """A reader, or a crash, finds the old content or the new, never a part."""
     draft = path.with_name(f".{path.name}.tmp")
     try:

@@ -4,10 +4,10 @@ from collections.abc import Collection
 from contextlib import suppress
 from pathlib import Path
 
-from preflight.checks.fleet.runs import listed
 from preflight.core.errors import InputError
 from preflight.core.findings import Finding, Status
 from preflight.core.runs import RunReport
+from preflight.core.util.text import comma_list
 from preflight.knowledge.catalogue import finding
 from preflight.report.store.checksums import SUMS, mismatches
 from preflight.report.store.folder import REPORT
@@ -33,7 +33,7 @@ def verify(saved: Saved, run: RunReport, *, only: Collection[str] | None = None)
         faults += mismatches(folder, only)
     if not faults:
         return folder, []
-    message = f"{folder} does not match its {SUMS}: {listed(faults)}"
+    message = f"{folder} does not match its {SUMS}: {comma_list(faults)}"
     return folder, [finding(RULE, Status.UNKNOWN, message, required=True)]
 
 

@@ -66,7 +66,7 @@ _BARE = re.compile(
 )
 # Not a rank, the key of `pod=NAME`, or a word such as RuntimeError.
 _LABEL = re.compile(r"(?<![\w.-])(?!rank\d+\b|std(?:out|err)\b)(?:\d*[a-z]|[A-Z]+[\d-])[\w.-]*(?![\w.=-])")
-_MOST_LABELS = 4  # more are a sentence
+_MAX_LABELS = 4  # more are a sentence
 # A Deployment's pod, by the letters that Kubernetes makes its suffixes of.
 _POD = re.compile(r"-[bcdfghjklmnpqrstvwxz2456789]{8,10}-[bcdfghjklmnpqrstvwxz2456789]{5}\b")
 _POD_STEM = re.compile(r"[a-z0-9][a-z0-9.-]*$")
@@ -85,7 +85,7 @@ def _names_in(text: str) -> Iterator[Span]:
             yield from _groups(match)
     for match in _BARE.finditer(text):  # these may also be the words of a message that the next line ran into
         labels = list(_LABEL.finditer(text, *match.span(1)))
-        if len(labels) <= _MOST_LABELS:
+        if len(labels) <= _MAX_LABELS:
             yield from (label.span() for label in labels if not is_vocabulary(label[0]))
     for suffix in _POD.finditer(text):
         if stem := _POD_STEM.search(text, max(0, suffix.start() - 63), suffix.start()):

@@ -1,8 +1,8 @@
 """Hides the secrets that a report of an earlier release spells out."""
 
 from preflight.core.runs import RunReport
-from preflight.knowledge.secrets.launch import hidden_launch, hidden_values, redactor_of
-from preflight.report.store.texts import change_texts
+from preflight.knowledge.secrets.launch import build_redactor, hidden_launch, hidden_values
+from preflight.report.store.text_fields import map_text_fields
 
 
 def without_old_secrets(run: RunReport) -> RunReport:
@@ -11,7 +11,7 @@ def without_old_secrets(run: RunReport) -> RunReport:
     if launch is None or launch.fingerprints is not None:
         return run
     model = run.facts.model.id if run.facts.model else ""
-    redact = redactor_of(hidden_values(launch.inherited | launch.env, launch.command), public=model)
-    findings, log = change_texts((run.findings, run.facts.log), lambda _, text: redact(text))
+    redact = build_redactor(hidden_values(launch.inherited | launch.env, launch.command), public=model)
+    findings, log = map_text_fields((run.findings, run.facts.log), lambda _, text: redact(text))
     facts = run.facts.model_copy(update={"launch": hidden_launch(launch), "log": log})
     return run.model_copy(update={"findings": findings, "facts": facts})

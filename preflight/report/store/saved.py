@@ -15,10 +15,9 @@ from preflight.core.report import SCHEMA, Report
 from preflight.core.runs import RunReport, Runs
 from preflight.core.util.paths import expanded
 from preflight.core.util.text import byte_size, excerpt
-from preflight.report.store.folder import ENGINE_LOG, RECIPE, REPORT
-from preflight.report.store.pack import JUNIT
+from preflight.report.store.folder import ENGINE_LOG, JUNIT, RECIPE, REPORT
 
-MOST_BYTES = 256 * 2**20
+MAX_BYTES = 256 * 2**20
 _PART_OF_A_REPORT = re.compile(r"replica-[\d-]+|hosts")  # the folders of a run's replicas, and of a fleet's hosts
 R = TypeVar("R", bound=Report)
 
@@ -80,9 +79,9 @@ def _read_file(path: Path) -> Saved:
 def _read_json(path: Path) -> Any:
     try:
         with path.open("rb") as file:  # it may be a pipe, which has no size
-            content = b"".join(islice(iter(lambda: file.read(2**20), b""), MOST_BYTES // 2**20 + 1))
-        if len(content) > MOST_BYTES:
-            raise InputError(f"{path}: this is larger than {byte_size(MOST_BYTES)}, so it is not a report")
+            content = b"".join(islice(iter(lambda: file.read(2**20), b""), MAX_BYTES // 2**20 + 1))
+        if len(content) > MAX_BYTES:
+            raise InputError(f"{path}: this is larger than {byte_size(MAX_BYTES)}, so it is not a report")
         return json.loads(content)
     except OSError as error:
         raise InputError(f"{path}: {error.strerror}") from None

@@ -14,7 +14,7 @@ from preflight.report.terminal.console import VERDICT_STYLES, plain, print_findi
 
 _STYLES = {"worse": "bold red", "better": "green", "changed": "cyan", "incomparable": "yellow"}
 _VERDICTS = {Verdict.ACCEPTED: "NO REGRESSION", Verdict.INCOMPLETE: "INCOMPARABLE", Verdict.REJECTED: "REGRESSION"}
-_MOST_ROWS = 40
+_MAX_ROWS = 40
 _CELL_LENGTH = 100
 
 
@@ -52,7 +52,7 @@ def _print_sections(console: Console, comparison: Comparison) -> None:
     console.print()
     unchanged = []
     for section in comparison.sections:
-        rows = section.telling_rows
+        rows = section.shown_rows
         if rows or section.note:
             _print_section(console, section, rows)
         else:
@@ -70,12 +70,12 @@ def _print_section(console: Console, section: Section, rows: Sequence[Row]) -> N
     table = Table(box=None, pad_edge=False, header_style="bold")
     for heading in (section.title, "old", "new", "", ""):
         table.add_column(plain(heading), overflow="fold")
-    for row in rows[:_MOST_ROWS]:
+    for row in rows[:_MAX_ROWS]:
         name, old, new = (plain(excerpt(cell or "-", _CELL_LENGTH)) for cell in (row.name, row.old, row.new))
         table.add_row(name, old, new, plain(row.judgement, _STYLES.get(row.judgement, "dim")), plain(row.change))
     console.print(table if rows else plain(section.title, "bold"), soft_wrap=False)
-    if len(rows) > _MOST_ROWS:
-        console.print(plain(f"and {len(rows) - _MOST_ROWS} more; --json lists them all", "dim"))
+    if len(rows) > _MAX_ROWS:
+        console.print(plain(f"and {len(rows) - _MAX_ROWS} more; --json lists them all", "dim"))
     if section.note:
         console.print(plain(section.note, "yellow"))
     console.print()

@@ -8,16 +8,16 @@ from rich.cells import cell_len
 from rich.console import Console
 from rich.text import Text
 
-from preflight.checks.fleet.runs import listed, obstacle
+from preflight.checks.fleet.runs import first_blocker
 from preflight.core.facts.fleet import Fleet, FleetReport, Outcome, Row
 from preflight.core.findings import Finding, Status, verdict_counts
 from preflight.core.runs import RunReport
-from preflight.core.util.text import counted
-from preflight.report.store.pack import PAGE
+from preflight.core.util.text import comma_list, counted
+from preflight.report.store.folder import PAGE
 from preflight.report.terminal.console import VERDICT_STYLES, plain, print_findings, print_table
 
 _GAP = 2
-_MOST_OUTLIERS = 20
+_MAX_OUTLIERS = 20
 _OWN_RULES = ("fleet-outlier", "fleet-same-host")
 
 
@@ -113,7 +113,7 @@ def _print_reservations(console: Console, runs: Sequence[RunReport]) -> None:
     if hosts:
         console.print()
     for what, names in hosts.items():
-        console.print(plain(f"{what}: {listed(list(dict.fromkeys(names)))}"))
+        console.print(plain(f"{what}: {comma_list(list(dict.fromkeys(names)))}"))
 
 
 def _partly_tested(runs: Sequence[RunReport]) -> list[str]:
@@ -131,10 +131,10 @@ def _shared_findings(report: FleetReport) -> list[Finding]:
     shared: dict[tuple[str, Status], list[tuple[str, int, Finding]]] = defaultdict(list)
     for row in fleet.rows:
         for number, outcome in enumerate(row.outcomes, 1):
-            if outcome and (found := obstacle(report.runs[outcome.run])):
+            if outcome and (found := first_blocker(report.runs[outcome.run])):
                 shared[found.rule, found.status].append((row.host, number, found))
     own = dict.fromkeys(found for run in report.runs for found in run.findings if found.rule in _OWN_RULES)
-    told = list(own)[:_MOST_OUTLIERS]
+    told = list(own)[:_MAX_OUTLIERS]
     if len(own) > len(told):
         message = f"{len(own) - len(told)} more findings about the fleet are in the report"
         told.append(told[-1].model_copy(update={"message": message}))
@@ -149,4 +149,6 @@ def _together(cases: Sequence[tuple[str, int, Finding]]) -> Finding:
     hosts = list(dict.fromkeys(host for host, _, _ in cases))
     columns = "".join(f"[{number}]" for number in sorted({number for _, number, _ in cases}))
     example = "" if all(found.message == first.message for _, _, found in cases) else f"for example on {host}, "
-    return first.model_copy(update={"message": f"{listed(hosts)} {columns}: {example}{first.message}", "evidence": ()})
+    return first.model_copy(
+        update={"message": f"{comma_list(hosts)} {columns}: {example}{first.message}", "evidence": ()}
+    )

@@ -18,14 +18,14 @@ _MARKS: dict[Support, str] = {
     "undocumented": "u",
     "unknown": "?",
 }
-_MOST_IN_FULL = 16  # cells of one engine
+_MAX_IN_FULL = 16  # cells of one engine
 
 
 def print_matrix(console: Console, report: Report) -> None:
     """A narrow selection shows each cell in full; one GPU, a list; anything wider, a grid."""
     cells = report.facts.matrix or ()
     engines = [list(its) for _, its in groupby(cells, key=lambda cell: cell.engine)]
-    in_full = all(len(its) <= _MOST_IN_FULL for its in engines) and len({cell.arch for cell in cells}) == 1
+    in_full = all(len(its) <= _MAX_IN_FULL for its in engines) and len({cell.arch for cell in cells}) == 1
     as_grid = len({cell.arch for cell in cells}) > 1
     for its in engines:
         where = "" if as_grid else f" on {its[0].arch}"

@@ -12,8 +12,7 @@ from preflight.core.findings import Finding, Verdict
 from preflight.core.report import Facts
 from preflight.core.runs import RunReport, Runs
 from preflight.recipe.variables import REFERENCE
-from preflight.report.store.folder import ENGINE_LOG, REPORT
-from preflight.report.store.pack import PAGE
+from preflight.report.store.folder import ENGINE_LOG, PAGE, REPORT
 from preflight.report.terminal.binaries import print_stack
 from preflight.report.terminal.console import VERDICT_STYLES, plain, print_findings, print_table, print_verdict
 from preflight.report.terminal.kernels import print_selections

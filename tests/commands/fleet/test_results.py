@@ -6,15 +6,16 @@ from pathlib import Path
 import pytest
 from rich.console import Console
 
-from preflight.checks.fleet import join, survey
+from preflight.checks.fleet.cross_host import check_across_hosts
+from preflight.checks.fleet.table import fleet_table
 from preflight.commands.fleet.results import Results
 from preflight.commands.fleet.spool import HostError, HostState
 from preflight.core.config.job import Job
 from preflight.core.facts.fleet import FleetReport
 from preflight.core.findings import Status
 from preflight.knowledge.catalogue import finding
-from preflight.report.store.document import to_json
 from preflight.report.store.saved import read_runs
+from preflight.report.store.serialize import to_json
 from preflight.report.terminal.fleet import print_fleet
 from tests.support.fleet import host_run
 
@@ -90,9 +91,9 @@ def test_a_page_that_cannot_be_saved_rules_out_acceptance(tmp_path):
 
 
 def shown(by_host):
-    runs = join(by_host, strict=False)
+    runs = check_across_hosts(by_host, strict=False)
     console = Console(file=io.StringIO(), width=80, force_terminal=True, color_system=None, soft_wrap=True)
-    print_fleet(console, FleetReport(runs=runs, fleet=survey(runs), folder="logs/fleet/now"))
+    print_fleet(console, FleetReport(runs=runs, fleet=fleet_table(runs), folder="logs/fleet/now"))
     return console.file.getvalue()
 
 
@@ -120,8 +121,8 @@ def test_an_accepted_host_does_not_hide_its_warnings_waivers_and_idle_cards():
     run = run.model_copy(update={"findings": notes, "facts": run.facts.model_copy(update={"gpus": run.facts.gpus[:1]})})
     text = " ".join(shown({"a": [run]}).split())
     assert "warn[kernel-gap]: a waived[kernel-gap]: a some cards were in no run (--all-gpus tests all): a" in text
-    assert survey([run]).kinds[0].reason == "accepted on 1 of 1 host, only with a waiver for kernel-gap"
-    assert survey([run, host_run("b")]).kinds[0].reason == "accepted on 2 of 2 hosts"
+    assert fleet_table([run]).kinds[0].reason == "accepted on 1 of 1 host, only with a waiver for kernel-gap"
+    assert fleet_table([run, host_run("b")]).kinds[0].reason == "accepted on 2 of 2 hosts"
     assert "some cards" not in shown({"b": [host_run("b")]})
 
 

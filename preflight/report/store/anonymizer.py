@@ -14,7 +14,7 @@ from preflight.core.util.secrets import Redactor
 from preflight.core.util.text import printable
 from preflight.knowledge.secrets.vocabulary import is_vocabulary
 from preflight.report.store.log_names import names_in
-from preflight.report.store.texts import change_texts
+from preflight.report.store.text_fields import map_text_fields
 
 M = TypeVar("M", bound=BaseModel)
 
@@ -84,7 +84,7 @@ class Anonymizer:
 
     def learn_run(self, run: RunReport) -> None:
         facts = run.facts
-        change_texts(run, self._learn_field)
+        map_text_fields(run, self._learn_field)
         for settings in (each.settings for each in (facts.log, facts.engine) if each):
             self._know("host", settings.get("host", ""))
         if facts.stack:
@@ -132,7 +132,7 @@ class Anonymizer:
         return self._without_prefix_names("\n".join(lines))
 
     def model(self, model: M) -> M:
-        rebuilt: M = change_texts(model, self._field)
+        rebuilt: M = map_text_fields(model, self._field)
         return rebuilt
 
     def _without_prefix_names(self, text: str) -> str:

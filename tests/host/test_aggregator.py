@@ -1,12 +1,12 @@
 from preflight.core.facts.host import Errors, Gpu, Xid
-from preflight.host.tally import MOST_POINTS, Reading, Sample, Tally
+from preflight.host.aggregator import MAX_POINTS, Aggregator, Reading, Sample
 
 GPU = Gpu(index=0, uuid="GPU-a", name="Made-up GPU", arch="sm_120", errors=Errors(pcie_replays=10))
 BUS = "0000:01:00.0"
 
 
 def tally_of(*readings, known=(), under_load=True, **sample):
-    tally = Tally([GPU], [], known, own_engine=True)
+    tally = Aggregator([GPU], [], known, own_engine=True)
     for second, reading in enumerate(readings):
         cards = {GPU.uuid: Reading(**reading)}
         tally.add(Sample(clock_s=500 + second, under_load=under_load, cards=cards, **({} if second else sample)))
@@ -15,7 +15,7 @@ def tally_of(*readings, known=(), under_load=True, **sample):
 
 def test_a_long_soak_stays_short_and_keeps_its_peaks():
     (card,) = tally_of(*({"temperature_c": 93 if second == 1234 else 60} for second in range(3000))).cards
-    assert MOST_POINTS / 3 < len(card.series) <= MOST_POINTS
+    assert MAX_POINTS / 3 < len(card.series) <= MAX_POINTS
     assert (card.samples, card.load_s, card.peak_temperature_c, card.series[-1].at_s > 2900) == (3000, 2999, 93, True)
 
 

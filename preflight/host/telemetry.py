@@ -8,15 +8,15 @@ from contextlib import suppress
 
 from preflight.core.facts.telemetry import Telemetry
 from preflight.core.util.text import excerpt
-from preflight.host.child import SAMPLE_NOW, Child
-from preflight.host.tally import Sample, Tally
+from preflight.host.aggregator import Aggregator, Sample
+from preflight.host.worker import SAMPLE_NOW, Worker
 
 SILENCE_S = 60  # without a sample for this long, the driver hangs; at first it may have to wake every card
 SAVE_EVERY_S = 15  # seldom, since saving shares the interpreter with the load test's client
 
 
-class Sampling:
-    def __init__(self, tally: Tally, save: Callable[[Telemetry], None]) -> None:
+class GpuMonitor:
+    def __init__(self, tally: Aggregator, save: Callable[[Telemetry], None]) -> None:
         """`save` is called from another thread, and never after `stop` has returned."""
         self._tally, self._save = tally, save
         self._changed = threading.Condition()
@@ -25,7 +25,7 @@ class Sampling:
         self._asked = 0
         self._asking = threading.Lock()
         self._heard = self._saved = time.monotonic()
-        self._child = Child("sampler")
+        self._child = Worker("telemetry_worker")
         threading.Thread(target=self._listen, daemon=True).start()
 
     def ask(self, request: bytes) -> int:
@@ -36,10 +36,10 @@ class Sampling:
             os.write(self._child.stdin.fileno(), request)
         return self._asked
 
-    def sample_now(self, patience_s: float | None = None) -> bool:
-        """Waits for a sample that is newer than this call. Silence past the limit, or past `patience_s`, is a fault."""
+    def sample_now(self, timeout_s: float | None = None) -> bool:
+        """Waits for a sample that is newer than this call. Silence past the limit, or past `timeout_s`, is a fault."""
         number = self.ask(SAMPLE_NOW)
-        deadline = time.monotonic() + (SILENCE_S if patience_s is None else patience_s)
+        deadline = time.monotonic() + (SILENCE_S if timeout_s is None else timeout_s)
         with self._changed:
             while not (self._tally.last and self._tally.last.answered >= number):
                 left = min(deadline, self._heard + SILENCE_S) - time.monotonic()
@@ -63,11 +63,11 @@ class Sampling:
 
     def _listen(self) -> None:
         assert self._child.stdout
-        with self._child.complaints, self._child.stdout as lines:
+        with self._child.stderr_file, self._child.stdout as lines:
             try:
                 for line in lines:
                     self._take(Sample.model_validate_json(line))
-                why = self._child.why_it_ended()
+                why = self._child.exit_reason()
             except Exception as error:
                 why = f"{type(error).__name__}: {error}"
         with self._changed:

@@ -4,11 +4,11 @@ from collections import Counter
 from collections.abc import Iterable, Sequence
 
 from preflight.core.facts.host import Errors, Gpu, Link, Process, Slowdown, Xid, short_bus_id
-from preflight.core.facts.telemetry import CardTelemetry, Point, Telemetry
+from preflight.core.facts.telemetry import GpuTelemetry, Point, Telemetry
 from preflight.core.model import Fact
 
 BUSY_PERCENT = 25
-MOST_POINTS = 120
+MAX_POINTS = 120
 _NORMAL_AT_IDLE = ("power-cap", "thermal")  # the software reasons, which an idle card may show too
 XidKey = tuple[str | None, int]
 
@@ -38,7 +38,7 @@ class Sample(Fact):
     sees_xids: bool = False
 
 
-class Tally:
+class Aggregator:
     """Errors and Xids count from the inventory, so that what came between it and the first sample is not lost."""
 
     def __init__(
@@ -160,12 +160,12 @@ class _CardTally:
 
     def _add_point(self, point: Point) -> None:
         self._series.append(point)
-        while len(self._series) > MOST_POINTS:
+        while len(self._series) > MAX_POINTS:
             self._series = _thinned(self._series, self._step_s)
-            if len(self._series) > MOST_POINTS * 3 // 4:
+            if len(self._series) > MAX_POINTS * 3 // 4:
                 self._step_s *= 2
 
-    def result(self) -> CardTelemetry:
+    def result(self) -> GpuTelemetry:
         first, last = self._first or self._last, self._last
         unreleased = None
         if self._ours and first.memory_used_bytes is not None and last.memory_used_bytes is not None:
@@ -173,7 +173,7 @@ class _CardTally:
         new_processes = None
         if self._ours and first.processes is not None and last.processes is not None:
             new_processes = tuple(sorted({its.pid for its in last.processes} - {its.pid for its in first.processes}))
-        return CardTelemetry(
+        return GpuTelemetry(
             uuid=self._uuid,
             series=tuple(self._series),
             samples=self._samples,

@@ -16,10 +16,10 @@ from preflight.core.report import Facts
 from preflight.knowledge.catalogue import finding
 from preflight.report.handover.blocks import Diagnosis, Prose, Span, Table, inert
 from preflight.report.handover.html import to_html
-from preflight.report.handover.joined import handover, join
 from preflight.report.handover.junit import to_junit
 from preflight.report.handover.markdown import to_markdown
-from preflight.report.store import pack
+from preflight.report.handover.multi_run import handover, join
+from preflight.report.store import artifacts
 from preflight.report.store.checksums import mismatches
 from preflight.report.store.saved import read_runs
 from tests.support.handover import (
@@ -213,7 +213,7 @@ def test_a_full_disk_leaves_no_page_that_says_accepted(tmp_path, monkeypatch):
             raise OSError(errno.ENOSPC, "No space left on device")
         path.write_text(text)
 
-    monkeypatch.setattr(pack, "write_whole", write_until_full)
+    monkeypatch.setattr(artifacts, "write_atomically", write_until_full)
     with pytest.raises(OSError, match="No space"):
         save(tmp_path, server_run())
     assert sorted(path.name for path in tmp_path.iterdir()) == ["engine.log", "recipe.yaml", "report.json"]

@@ -8,8 +8,7 @@ from pathlib import Path
 
 from preflight.core.errors import InputError
 from preflight.report.handover.html import GENERATOR
-from preflight.report.store.folder import REPORT
-from preflight.report.store.pack import PAGE
+from preflight.report.store.folder import PAGE, REPORT
 
 
 def free_name(stem: str, suffix: str) -> Path:
@@ -17,7 +16,7 @@ def free_name(stem: str, suffix: str) -> Path:
     return next(path for path in paths if not os.path.lexists(path))
 
 
-def deliver(path: Path, write: Callable[[Path], object]) -> None:
+def write_out_file(path: Path, write: Callable[[Path], object]) -> None:
     """`write` fills a draft, so that a failure leaves nothing half-written."""
     draft = path.with_name(f".preflight-{os.getpid()}.tmp")
     try:

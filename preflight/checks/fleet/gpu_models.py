@@ -4,9 +4,9 @@ import re
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from preflight.checks.fleet.runs import is_plan, obstacle
+from preflight.checks.fleet.runs import first_blocker, is_plan
 from preflight.core.arch import Arch
-from preflight.core.facts.fleet import GpuKind, Standing
+from preflight.core.facts.fleet import GpuModel, GpuModelStatus
 from preflight.core.findings import Status, Verdict
 from preflight.core.runs import RunReport
 from preflight.core.util.text import counted
@@ -16,13 +16,13 @@ _EXCLUDING = (
     *("matrix-unsupported", "unsupported-on-arch", "torch-arch-unsupported"),
     *("no-kernel-image", "kernel-gap", "cuda-toolkit-too-old"),
 )
-_PRECEDENCE: tuple[Standing, ...] = ("verified", "excluded", "failed", "planned")
+_PRECEDENCE: tuple[GpuModelStatus, ...] = ("verified", "excluded", "failed", "planned")
 _WANTED = re.compile(r"\d+ x (sm_[1-9]\d{1,2})")  # the `expected` of a finding about the cards
 
 
-def kinds_in(column: str, runs: Mapping[str, RunReport]) -> Iterator[GpuKind]:
+def kinds_in(column: str, runs: Mapping[str, RunReport]) -> Iterator[GpuModel]:
     """A card's name is its kind: neither its architecture nor its memory lets one model stand for another."""
-    seen: dict[tuple[Arch, str | None], list[tuple[Standing, str, str]]] = defaultdict(list)
+    seen: dict[tuple[Arch, str | None], list[tuple[GpuModelStatus, str, str]]] = defaultdict(list)
     for host, run in runs.items():
         for kind, standing, reason in _standings(run):
             seen[kind].append((standing, reason, host))
@@ -35,7 +35,7 @@ def kinds_in(column: str, runs: Mapping[str, RunReport]) -> Iterator[GpuKind]:
             if standing == "verified":
                 reason = f"accepted on {len(hosts)} of {counted(len(shown), 'host')}"
                 reason += _waivers([runs[host] for host in hosts])
-            yield GpuKind(name=name, arch=arch, column=column, standing=standing, hosts=hosts, reason=reason)
+            yield GpuModel(name=name, arch=arch, column=column, standing=standing, hosts=hosts, reason=reason)
 
 
 def _waivers(accepted: Sequence[RunReport]) -> str:
@@ -44,7 +44,7 @@ def _waivers(accepted: Sequence[RunReport]) -> str:
     return f", only with a waiver for {', '.join(sorted(set().union(*waived)))}" if all(waived) else ""
 
 
-def _standings(run: RunReport) -> Iterator[tuple[tuple[Arch, str | None], Standing, str]]:
+def _standings(run: RunReport) -> Iterator[tuple[tuple[Arch, str | None], GpuModelStatus, str]]:
     if run.facts.gpus == ():
         return
     wanted = _wanted(run)
@@ -63,7 +63,7 @@ def _standings(run: RunReport) -> Iterator[tuple[tuple[Arch, str | None], Standi
         yield (wanted, None), standing, reason if is_plan(run) else "no host showed such a card"
 
 
-def _standing(run: RunReport, *, on_these_cards: bool) -> tuple[Standing, str]:
+def _standing(run: RunReport, *, on_these_cards: bool) -> tuple[GpuModelStatus, str]:
     for found in run.findings:
         if found.status is Status.FAIL and found.rule in _EXCLUDING:
             return "excluded", f"{found.rule}: {found.message}"
@@ -71,7 +71,7 @@ def _standing(run: RunReport, *, on_these_cards: bool) -> tuple[Standing, str]:
         return "planned", "no engine was started"
     if on_these_cards and run.verdict is Verdict.ACCEPTED:
         return "verified", ""
-    first = obstacle(run)
+    first = first_blocker(run)
     reason = f"{first.rule}: {first.message}" if first else "which cards the server used was not checked"
     tried = on_these_cards and run.facts.launch and run.verdict is Verdict.REJECTED
     return "failed" if tried else "planned", reason

@@ -2,16 +2,16 @@
 
 from collections.abc import Iterator, Mapping
 
-from preflight.checks.fleet.runs import described, is_plan, top_level
+from preflight.checks.fleet.runs import gpu_counts, is_plan, peak_load
 from preflight.core.runs import RunReport, Runs
 from preflight.engines import ENGINES
 from preflight.report.handover import findings as judged
 from preflight.report.handover import machine, measurements, software
 from preflight.report.handover.blocks import Block, Cell, Pairs, Prose, Title, code, duration, figure, moment, section
-from preflight.report.handover.verdict import banner, caveats, closing, left_out, tally, tested_cards, title_of
+from preflight.report.handover.verdict import banner, caveats, closing, left_out, tally, tested_uuids, title_of
 
 
-def single_handover(report: Runs, digests: Mapping[str, str]) -> Iterator[Block]:
+def single_run_handover(report: Runs, digests: Mapping[str, str]) -> Iterator[Block]:
     """`digests` are those of the run's files, by name. They tie a signed sheet to its data."""
     (run,) = report.runs
     findings = (*report.findings, *run.findings)
@@ -20,7 +20,7 @@ def single_handover(report: Runs, digests: Mapping[str, str]) -> Iterator[Block]
     yield banner(report, tally(findings), list(caveats(run)))
     yield from section("Reasons", judged.reasons(placed))
     yield from section("Summary", [Pairs(summary(run))])
-    yield from section("Machine", machine.inventory(run.facts, tested_cards(run)))
+    yield from section("Machine", machine.inventory(run.facts, tested_uuids(run)))
     yield from details(run, level=2)
     yield from section("Warnings", judged.warnings(placed))
     yield from section("Waivers", list(judged.waivers(placed)) or [Prose("Nothing was waived.")])
@@ -32,14 +32,14 @@ def single_handover(report: Runs, digests: Mapping[str, str]) -> Iterator[Block]
 
 
 def summary(run: RunReport) -> list[tuple[str, Cell]]:
-    cards = [gpu for gpu in machine.cards_of(run.facts) if gpu.uuid in tested_cards(run)]
-    level = top_level(run)
+    cards = [gpu for gpu in machine.gpus_of(run.facts) if gpu.uuid in tested_uuids(run)]
+    level = peak_load(run)
     speed = f"{figure(level.output_tokens_per_s)} output tokens/s at concurrency {level.concurrency}" if level else None
     speed = speed and speed + ", the mean of the replicas" * bool(run.facts.replicas)
     took = "" if is_plan(run) else f", for {duration(run.duration_s)}"
     return [
         ("Host", run.machine),
-        ("Cards under test", described(cards) or ("none" if run.facts.gpus == () else None)),
+        ("Cards under test", gpu_counts(cards) or ("none" if run.facts.gpus == () else None)),
         ("Model", software.model_name(run)),
         ("Engine", f"{ENGINES[run.engine].title} {run.engine_version}"),
         ("Throughput", speed),

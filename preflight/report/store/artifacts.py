@@ -6,26 +6,23 @@ from importlib import import_module
 from pathlib import Path
 
 from preflight.core.runs import RunReport, Runs
-from preflight.report.store.document import to_json
-from preflight.report.store.folder import ENGINE_LOG, RECIPE, REPORT, write_whole
-
-PAGE = "report.html"
-JUNIT = "junit.xml"
+from preflight.report.store.folder import ENGINE_LOG, JUNIT, PAGE, RECIPE, REPORT, write_atomically
+from preflight.report.store.serialize import to_json
 
 
 def warm_up() -> None:
-    """Loads what `write_pack` needs. Call it while there is time to spare."""
-    for name in ("store.checksums", "handover.junit", "handover.single"):
+    """Loads what `write_artifacts` needs. Call it while there is time to spare."""
+    for name in ("store.checksums", "handover.junit", "handover.single_run"):
         import_module(f"preflight.report.{name}")
     import_module("preflight.report.handover.html").stylesheet()
 
 
-def write_pack(folder: Path, run: RunReport) -> None:
+def write_artifacts(folder: Path, run: RunReport) -> None:
     """All of the files or none, and report.json last: no file may say `accepted` of a run that could not be saved."""
     from preflight.core.util.digest import sha256_of
     from preflight.report.handover.html import to_html
     from preflight.report.handover.junit import to_junit
-    from preflight.report.handover.single import single_handover
+    from preflight.report.handover.single_run import single_run_handover
     from preflight.report.store.checksums import SUMS, as_list, files_in
 
     own, document = (PAGE, JUNIT, SUMS), to_json(run.as_json())
@@ -35,10 +32,10 @@ def write_pack(folder: Path, run: RunReport) -> None:
         signed = {
             name: value for name, value in sorted(digests.items()) if Path(name).name in (REPORT, RECIPE, ENGINE_LOG)
         }
-        write_whole(folder / PAGE, to_html(single_handover(Runs.model_construct(runs=(run,)), signed)))
-        write_whole(folder / JUNIT, to_junit(run))
+        write_atomically(folder / PAGE, to_html(single_run_handover(Runs.model_construct(runs=(run,)), signed)))
+        write_atomically(folder / JUNIT, to_junit(run))
         (folder / SUMS).write_bytes(as_list(digests | {name: sha256_of(folder / name) for name in (PAGE, JUNIT)}))
-        write_whole(folder / REPORT, document)
+        write_atomically(folder / REPORT, document)
     except BaseException:
         for name in own:
             with suppress(OSError):

@@ -4,27 +4,35 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 from pathlib import Path
 
-from preflight.checks.fleet import survey
-from preflight.checks.fleet.runs import is_plan, listed, verdict_in_fleet
+from preflight.checks.fleet.runs import is_plan, verdict_in_fleet
+from preflight.checks.fleet.table import fleet_table
 from preflight.core.facts.fleet import Fleet
 from preflight.core.findings import Finding, Status, verdict_counts
 from preflight.core.runs import RunReport, Runs
-from preflight.core.util.text import counted
+from preflight.core.util.text import comma_list, counted
 from preflight.knowledge.catalogue import finding
 from preflight.report.handover import findings as judged
 from preflight.report.handover import hosts, machine
 from preflight.report.handover.blocks import Banner, Block, Heading, Pairs, Prose, Title, code, moment, rule_of, section
 from preflight.report.handover.html import to_html
-from preflight.report.handover.single import details, single_handover, summary
-from preflight.report.handover.verdict import banner, caveats, closing, left_out, run_span, tested_cards, title_of
-from preflight.report.store.folder import write_whole
+from preflight.report.handover.single_run import details, single_run_handover, summary
+from preflight.report.handover.verdict import (
+    banner,
+    caveats,
+    closing,
+    left_out,
+    run_verdict_span,
+    tested_uuids,
+    title_of,
+)
+from preflight.report.store.folder import write_atomically
 
-MOST_IN_FULL = 8  # runs
+MAX_IN_FULL = 8  # runs
 
 
-def write_joined(path: Path, runs: Sequence[RunReport], findings: Sequence[Finding] = ()) -> None:
+def write_handover(path: Path, runs: Sequence[RunReport], findings: Sequence[Finding] = ()) -> None:
     """Writes the page of `runs`. `findings` are about them all, and count toward the verdict. Raises OSError."""
-    write_whole(path, to_html(handover(join(runs, findings))))
+    write_atomically(path, to_html(handover(join(runs, findings))))
 
 
 def join(runs: Sequence[RunReport], findings: Sequence[Finding] = ()) -> Runs:
@@ -39,19 +47,19 @@ def join(runs: Sequence[RunReport], findings: Sequence[Finding] = ()) -> Runs:
 
 
 def handover(report: Runs) -> Iterator[Block]:
-    return single_handover(report, {}) if len(report.runs) == 1 else _several(report)
+    return single_run_handover(report, {}) if len(report.runs) == 1 else _several(report)
 
 
-def opening(report: Runs) -> Banner:
+def banner_of(report: Runs) -> Banner:
     return next(block for block in handover(report) if isinstance(block, Banner))
 
 
 def _several(report: Runs) -> Iterator[Block]:
-    runs, fleet = report.runs, survey(report.runs)
+    runs, fleet = report.runs, fleet_table(report.runs)
     places = _places(runs, fleet)
     placed = [judged.Placed(found) for found in report.findings]
     placed += [judged.Placed(found, *place) for run, place in zip(runs, places, strict=True) for found in run.findings]
-    in_full = len(runs) <= MOST_IN_FULL
+    in_full = len(runs) <= MAX_IN_FULL
     subject = fleet.rows[0].host if len(fleet.rows) == 1 else counted(len(fleet.rows), "host")
     yield Title(title_of(report), ", ".join([subject, counted(len(runs), "run"), *_period(runs)]))
     yield banner(report, _verdicts(runs), [*_obstacles(placed), *_caveats(runs)])
@@ -98,7 +106,7 @@ def _obstacles(placed: Sequence[judged.Placed]) -> Iterator[str]:
     for status, words in ((Status.FAIL, "Failed"), (Status.UNKNOWN, "Could not be checked")):
         blocking = (each.finding for each in placed if each.finding.blocks and each.finding.status is status)
         if rules := [rule for rule, _ in Counter(map(rule_of, blocking)).most_common()]:
-            yield f"{words}: {listed(rules, 10)}."
+            yield f"{words}: {comma_list(rules, 10)}."
 
 
 def _caveats(runs: Sequence[RunReport]) -> Iterator[str]:
@@ -108,19 +116,19 @@ def _caveats(runs: Sequence[RunReport]) -> Iterator[str]:
             holders[caveat].append(run)
     one_host = len({run.machine for run in runs}) == 1
     for caveat, some in holders.items():
-        names = listed(list(dict.fromkeys(run.label if one_host else run.machine for run in some)), 3)
+        names = comma_list(list(dict.fromkeys(run.label if one_host else run.machine for run in some)), 3)
         yield f"Every run: {caveat}" if len(some) == len(runs) else f"{counted(len(some), 'run')} ({names}): {caveat}"
 
 
 def _machines(runs: Sequence[RunReport]) -> Iterator[Block]:
     for own in hosts.machines(runs):
-        tested = {uuid for run in own for uuid in tested_cards(run)}
+        tested = {uuid for run in own for uuid in tested_uuids(run)}
         yield from section(f"Machine {own[0].machine}", machine.inventory(own[0].facts, tested))
 
 
 def _in_full(runs: Sequence[RunReport]) -> Iterator[Block]:
     for position, run in enumerate(runs):
         yield Heading(f"Run {position + 1}: {run.label}, {run.machine}", anchor=hosts.anchor(position))
-        yield Pairs([("Verdict", run_span(run)), *summary(run), ("Folder", code(run.folder))])
+        yield Pairs([("Verdict", run_verdict_span(run)), *summary(run), ("Folder", code(run.folder))])
         yield from details(run, level=3)
         yield from section("Other checks", judged.others(run.findings), level=3)

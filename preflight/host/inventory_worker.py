@@ -10,7 +10,7 @@ import pynvml
 from preflight.host import pci, system
 from preflight.host.files import made_up_root
 from preflight.host.kernel_log import open_kernel_log
-from preflight.host.nvml import Card, Json
+from preflight.host.nvml import Json, NvmlGpu
 
 _FAULTS = {
     pynvml.NVML_ERROR_LIBRARY_NOT_FOUND: ("no-gpu", "no NVIDIA driver is installed: libnvidia-ml.so.1 is missing"),
@@ -53,7 +53,7 @@ def _host() -> Json:
     cards, gpus, unreadable = {}, [], []
     for index in range(pynvml.nvmlDeviceGetCount()):
         try:
-            card = Card(pynvml.nvmlDeviceGetHandleByIndex(index))
+            card = NvmlGpu(pynvml.nvmlDeviceGetHandleByIndex(index))
             gpus.append({"index": index, **_gpu(card, around)})
             cards[index] = card
         except pynvml.NVMLError as error:
@@ -76,7 +76,7 @@ def _host() -> Json:
     }
 
 
-def _gpu(card: Card, around: Json) -> Json:
+def _gpu(card: NvmlGpu, around: Json) -> Json:
     gpu = card.state() | card.identity() | card.settings()
     if gpu["processes"] is not None:
         gpu["process_ids"] = [process["pid"] for process in gpu["processes"]]
@@ -99,7 +99,7 @@ def _slot_width(gpu: Json) -> Any:
     return ports if ports and drivers and (gpu["link"]["width"] or 0) <= ports < drivers else drivers
 
 
-def _pair(cards: dict[int, Card], first: int, second: int) -> Json:
+def _pair(cards: dict[int, NvmlGpu], first: int, second: int) -> Json:
     pair: Json = {"gpus": (first, second)}
     with suppress(pynvml.NVMLError):  # NVML fails for a sound pair too, when a third card is lost
         pair |= cards[first].towards(cards[second])

@@ -13,23 +13,23 @@ from typing import Any
 import pynvml
 
 from preflight.host import pci
-from preflight.host.child import LOAD_BEGINS, LOAD_ENDS
 from preflight.host.kernel_log import open_kernel_log
-from preflight.host.nvml import Card, Json
+from preflight.host.nvml import Json, NvmlGpu
+from preflight.host.worker import LOAD_BEGINS, LOAD_ENDS
 
 INTERVAL_S = 1.0
-_MOST_EVENTS = 1000  # in one sample, so that a storm of them cannot stop the sampling
+_MAX_EVENTS = 1000  # in one sample, so that a storm of them cannot stop the sampling
 
 
 class _Watched:
     def __init__(self, handle: Any) -> None:
         self.handle = handle
-        self.identity = Card(handle).identity()
+        self.identity = NvmlGpu(handle).identity()
         self._device = None if self.identity["integrated"] else pci.find(self.identity["pci_bus_id"])
 
     def read(self, driver: str) -> Json | None:
         """None if the card is lost."""
-        card = Card(self.handle)
+        card = NvmlGpu(self.handle)
         try:
             reading = card.activity(driver) | card.state()
         except pynvml.NVMLError:
@@ -52,7 +52,7 @@ class _Events:
     def new_xids(self) -> list[Json]:
         xids: list[Json] = []
         with suppress(pynvml.NVMLError):  # a time-out, once there are no more
-            while self._set and len(xids) < _MOST_EVENTS:
+            while self._set and len(xids) < _MAX_EVENTS:
                 event = pynvml.nvmlEventSetWait(self._set, 0)
                 xids.append({"code": event.eventData})
                 xids[-1]["pci_bus_id"] = pynvml.nvmlDeviceGetPciInfo(event.device).busId

@@ -3,14 +3,14 @@
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
 
-from preflight.checks.fleet.runs import listed
-from preflight.checks.fleet.table import survey
+from preflight.checks.fleet.table import fleet_table
 from preflight.core.findings import Finding, Status, strictly
 from preflight.core.runs import RunReport
+from preflight.core.util.text import comma_list
 from preflight.knowledge.catalogue import finding
 
 
-def join(by_host: Mapping[str, Sequence[RunReport]], *, strict: bool) -> list[RunReport]:
+def check_across_hosts(by_host: Mapping[str, Sequence[RunReport]], *, strict: bool) -> list[RunReport]:
     """The runs under their inventory names, each with what the others show about it."""
     doubles = dict(_doubles(by_host))
     runs = [run.model_copy(update={"machine": host}) for host, own in by_host.items() for run in own]
@@ -35,7 +35,7 @@ def _doubles(by_host: Mapping[str, Sequence[RunReport]]) -> Iterator[tuple[str, 
             bearers[hostname].append(host)
     for hostname, hosts in bearers.items():
         if len(hosts) > 1:
-            message = f"{listed(hosts)} have the same hostname, {hostname}, and may be one machine"
+            message = f"{comma_list(hosts)} have the same hostname, {hostname}, and may be one machine"
             yield from ((host, finding("fleet-same-host", Status.WARN, message)) for host in hosts)
     for host, runs in by_host.items():
         for uuid in sorted({gpu.uuid for run in runs for gpu in run.facts.gpus or ()}):
@@ -45,7 +45,7 @@ def _doubles(by_host: Mapping[str, Sequence[RunReport]]) -> Iterator[tuple[str, 
 
 
 def _outliers(runs: Sequence[RunReport]) -> Iterator[tuple[int, Finding]]:
-    fleet = survey(runs)
+    fleet = fleet_table(runs)
     rows = {row.host: row for row in fleet.rows}
     for outlier in fleet.outliers:
         found = finding("fleet-outlier", Status.WARN, outlier.message)
