@@ -4,7 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from preflight.checks.fleet.runs import first_blocker, gpu_counts, peak_load
-from preflight.core.facts.fleet import Fleet, Outcome, Row
+from preflight.core.facts.fleet import Fleet, GpuModelStatus, Outcome, Row
 from preflight.core.findings import Verdict
 from preflight.core.runs import RunReport
 from preflight.core.util.text import comma_list, counted, excerpt
