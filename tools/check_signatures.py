@@ -22,7 +22,7 @@ from packaging.utils import InvalidWheelFilename, parse_wheel_filename
 
 from preflight.core.config.signatures import Signature
 from preflight.core.names import EngineName
-from preflight.knowledge.kernels import Catalogue
+from preflight.knowledge.kernels import KernelCatalogue
 from preflight.knowledge.signatures import shipped
 
 with warnings.catch_warnings():
@@ -112,7 +112,7 @@ def check_kernels(code: str, version: str) -> bool:
     """The log names a kernel by its class, so a renamed class changes no message. `code` is that of VLLM_KERNELS."""
     listed = " ".join(_CUDA_LIST.findall(re.sub(r"#.*", "", code)))
     names = sorted(set(re.findall(r"\w+Kernel\b", listed)))
-    catalogue = Catalogue(EngineName.VLLM, version)
+    catalogue = KernelCatalogue(EngineName.VLLM, version)
     unknown = [name for name in names if not catalogue.knows("linear", name)]
     for name in unknown:
         print(f"vllm {version}: the catalogue lacks {name}; add it to preflight/engines/vllm/kernels.yaml")

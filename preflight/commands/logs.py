@@ -4,8 +4,8 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from preflight.checks.kernels import check_kernels
+from preflight.checks.kernels.layer_groups import layer_groups
 from preflight.checks.kernels.logged import check_logged
-from preflight.checks.kernels.requirements import requirements_of
 from preflight.checks.log.starts import Judged, check_starts
 from preflight.core.arch import Arch
 from preflight.core.facts.checkpoint import Checkpoint
@@ -84,7 +84,7 @@ def _cells(log: LogFacts, checkpoint: Checkpoint | None, arch: Arch | None, know
     table = matrix.SupportMatrix(log.engine, log.version or versions.newest(log.engine), knowledge.matrix)
     return [
         table.cell(arch, demand.format, layer, matrix.traits_of(checkpoint, demand.activations))
-        for demand in requirements_of(checkpoint)
+        for demand in layer_groups(checkpoint)
         if demand.role == "main"
         for layer in ([demand.layer] if demand.layer else WEIGHT_LAYERS)
     ]

@@ -3,15 +3,14 @@
 import json
 from collections.abc import Iterator, Sequence
 from contextlib import suppress
-from functools import cache
 
 from preflight.core.arch import Arch
 from preflight.core.config.recipe import EngineEntry
 from preflight.core.facts.matrix import Several, Version
 from preflight.core.model import Document
-from preflight.core.names import EngineName, Format
+from preflight.core.names import Format
 from preflight.core.util.args import canonical, flags, is_on
-from preflight.knowledge import data
+from preflight.knowledge.data import EngineFile
 
 _SHORTEST_ABBREVIATION = len("--ab")
 
@@ -62,9 +61,10 @@ class Memory(Document):
     cache_size: tuple[str, ...] = ()  # a flag that replaces the share
 
 
-class FlagBook(Document):
+class EngineFlags(EngineFile):
     """Each setting lists the spellings of its flag."""
 
+    file = "flags.yaml"
     source: str
     abbreviations: bool = False
     config: tuple[str, ...] = ()
@@ -91,11 +91,6 @@ class FlagBook(Document):
     retired: tuple[Retired, ...] = ()
 
 
-@cache
-def flag_book(engine: EngineName) -> FlagBook:
-    return FlagBook.model_validate(data.load(f"engines/{engine}/flags.yaml"))
-
-
 def _json_keys(flag: str, values: list[str]) -> Iterator[tuple[str, list[str]]]:
     """`--flag '{"key": "text"}'` in its dotted form, `--flag.key text`."""
     with suppress(ValueError, RecursionError):
@@ -107,8 +102,8 @@ class Arguments:
     """A recipe's flags, found under any spelling that the engine takes."""
 
     def __init__(self, entry: EngineEntry) -> None:
-        self.book = flag_book(entry.name)
-        preset = [(flag, [entry.env[name]]) for name, flag in self.book.variables.items() if name in entry.env]
+        self.flags = EngineFlags.of(entry.name)
+        preset = [(flag, [entry.env[name]]) for name, flag in self.flags.variables.items() if name in entry.env]
         self.given = [*preset, *flags(entry.command or []), *flags(entry.args)]
         self._dotted = [each for given in self.given for each in (given, *_json_keys(*given))]
 
@@ -138,8 +133,8 @@ class Arguments:
     @property
     def complete(self) -> bool:
         """Whether a flag that is absent here is unset. A config file may hold any of them."""
-        return not self.has(self.book.config)
+        return not self.has(self.flags.config)
 
     def _spells(self, flag: str, name: str) -> bool:
         abbreviates = name.startswith(flag) and len(flag) >= _SHORTEST_ABBREVIATION and "." not in name
-        return flag == name or (self.book.abbreviations and abbreviates)
+        return flag == name or (self.flags.abbreviations and abbreviates)

@@ -39,7 +39,8 @@ class OnlyPath(Document):
     source: str
 
 
-class EngineKernels(Document):
+class EngineKernels(data.EngineFile):
+    file = "kernels.yaml"
     silent: bool = False  # its automatic choices are not logged, so the matrix stands in for them
     whole_start: bool = False  # nothing is inferred from less than a whole start log
     settings: tuple[Setting, ...] = ()
@@ -63,12 +64,7 @@ def shared() -> Shared:
     return Shared.model_validate(data.load("knowledge/kernels.yaml"))
 
 
-@cache
-def of_engine(engine: EngineName | None) -> EngineKernels:
-    return EngineKernels.model_validate(data.load(f"engines/{engine}/kernels.yaml")) if engine else EngineKernels()
-
-
-def squash(name: str) -> str:
+def normalize(name: str) -> str:
     """Without case, punctuation, or a qualifier such as `torch.` or `AttentionBackendEnum.`."""
     return re.sub(r"[^a-z0-9*]", "", re.sub(r"^[A-Za-z]\w*\.(?=[A-Za-z])", "", name).lower())
 
@@ -85,7 +81,7 @@ def has_cores(arch: Arch, format: Format, activations: Activations) -> bool:
     return all(arch.capability >= floors[key].capability for key in (format, activations) if key in floors)
 
 
-class Catalogue:
+class KernelCatalogue:
     """The entries that hold for one engine, version and configuration. A user's own come first."""
 
     def __init__(
@@ -99,11 +95,11 @@ class Catalogue:
         engines = [engine] if engine else list(EngineName)
         entries = [
             *(entry for entry in extra if entry.engine in (None, *engines)),
-            *(entry for each in engines for entry in of_engine(each).kernels),
+            *(entry for each in engines for entry in EngineKernels.of(each).kernels),
             *shared().kernels,
         ]
         self._spellings = [
-            (squash(spelling), kernel, entry)
+            (normalize(spelling), kernel, entry)
             for entry in entries
             if _covers(entry, version) and _is_configured(entry, config or {})
             if not (model_type and entry.model_types) or model_type in entry.model_types
@@ -121,7 +117,7 @@ class Catalogue:
 
     def knows(self, component: str, name: str) -> bool:
         """Whether this is an engine's spelling of a kernel of this component, or our own."""
-        return any(self._matches(component, name)) or squash(name) in map(squash, self.kernels(component))
+        return any(self._matches(component, name)) or normalize(name) in map(normalize, self.kernels(component))
 
     def kernels(self, component: str) -> list[str]:
         return sorted({kernel for _, kernel, entry in self._spellings if _is_for(entry, component)})
@@ -132,7 +128,7 @@ class Catalogue:
         return next((entry.computes for entry in entries if format in entry.formats or not entry.formats), None)
 
     def _matches(self, component: str, name: str, modules: Sequence[str] = ()) -> Iterator[tuple[str, KernelEntry]]:
-        wanted = squash(name)
+        wanted = normalize(name)
         for spelling, kernel, entry in self._spellings:
             spelled = fnmatchcase(wanted, spelling) if "*" in spelling else wanted == spelling
             if spelled and _is_for(entry, component) and _has_modules(entry, modules):
@@ -155,6 +151,6 @@ def _covers(entry: KernelEntry, version: str | None) -> bool:
 
 def _is_configured(entry: KernelEntry, config: Mapping[str, str]) -> bool:
     return all(
-        is_on(config.get(key)) if is_on(value) else squash(config.get(key, "")) == squash(value)
+        is_on(config.get(key)) if is_on(value) else normalize(config.get(key, "")) == normalize(value)
         for key, value in entry.when.items()
     )

@@ -28,7 +28,7 @@ def shipped_rows(engine: EngineName) -> tuple[MatrixRow, ...]:
 def rows(engine: EngineName, version: str, extra: Sequence[MatrixRow] = ()) -> list[MatrixRow]:
     """The rows that hold for this version, in the order in which they are tried."""
     own = [row for row in extra if row.engine == engine]
-    shipped = shipped_rows(engine) if versions.standing(engine, version) in ("covered", "newer") else ()
+    shipped = shipped_rows(engine) if versions.classify(engine, version) in ("covered", "newer") else ()
     release = release_of(version)
     return [row for tier in (own, shipped) for row in sorted(tier, key=lambda row: -row.rank) if row.covers(release)]
 

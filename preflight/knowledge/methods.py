@@ -2,13 +2,11 @@
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
-from functools import cache
 
 from preflight.core.facts.matrix import MatrixName, Several, Version, matrix_name
 from preflight.core.model import Document
-from preflight.core.names import EngineName
 from preflight.core.util.release import is_within, release_of
-from preflight.knowledge import data
+from preflight.knowledge.data import EngineFile
 
 
 class Loaded(Document):
@@ -27,7 +25,8 @@ class Pairing(Document):
     except_models: Several[MatrixName] = ()  # model types for which the engine overrules the flag
 
 
-class Methods(Document):
+class EngineMethods(EngineFile):
+    file = "methods.yaml"
     source: str
     loads: tuple[Loaded, ...]
     gguf_only: bool = False  # it loads no other file, not even unquantized weights
@@ -58,8 +57,3 @@ class Methods(Document):
 
 def _is_among(name: str, patterns: Sequence[str]) -> bool:
     return any(fnmatchcase(matrix_name(name), pattern) for pattern in patterns)
-
-
-@cache
-def methods_of(engine: EngineName) -> Methods:
-    return Methods.model_validate(data.load(f"engines/{engine}/methods.yaml"))

@@ -1,13 +1,11 @@
 """Where each engine shows the settings that it ended up with."""
 
 from collections.abc import Mapping
-from functools import cache
 from typing import Any
 
 from preflight.core.facts.matrix import Several
 from preflight.core.model import Document
-from preflight.core.names import EngineName
-from preflight.knowledge import data
+from preflight.knowledge.data import EngineFile
 
 
 class Option(Document):
@@ -19,16 +17,17 @@ class Option(Document):
     aliases: dict[str, str] = {}  # values that the engine renames
 
 
-class SettingsBook(Document):
+class EngineSettings(EngineFile):
     """A key is one of `LogFacts.settings`."""
 
+    file = "settings.yaml"
     source: str
     stated: dict[str, str] = {}  # keys that the server states, each as `PATH dotted.place`
     states_all: str | None = None  # a path whose document has every key by its own name
     parallel: dict[str, Several[str]] = {}  # by the kinds of `Engine.parallel_flags`; the first key present counts
     one_for_dense: tuple[str, ...] = ()  # keys that read 1 for a dense model, whatever was asked
     context: Several[str]
-    kv_cache: Several[str]  # one for each flag of `FlagBook.kv_cache`
+    kv_cache: Several[str]  # one for each flag of `EngineFlags.kv_cache`
     quantizes_cache_of: tuple[str, ...] = ()  # how the model types begin whose cache is quantized unasked, beside MLA
     options: tuple[Option, ...] = ()
 
@@ -39,11 +38,6 @@ class SettingsBook(Document):
         places = {key: f"{self.states_all} {key}" for key in keys if self.states_all} | self.stated
         values = {key: _look_up(documents, place) for key, place in places.items()}
         return {key: str(value) for key, value in values.items() if isinstance(value, str | int | float)}
-
-
-@cache
-def settings_book(engine: EngineName) -> SettingsBook:
-    return SettingsBook.model_validate(data.load(f"engines/{engine}/settings.yaml"))
 
 
 def _look_up(documents: Mapping[str, Any], place: str) -> object:

@@ -7,7 +7,7 @@ from preflight.core.names import EngineName
 from preflight.core.util.release import release_of
 from preflight.knowledge import data
 
-Standing = Literal["covered", "newer", "older", "unreadable"]
+Coverage = Literal["covered", "newer", "older", "unreadable"]
 ANY_VERSION = "any"
 
 
@@ -18,7 +18,7 @@ class Span(Document):
     def __str__(self) -> str:
         return f"{self.oldest} to {self.newest}"
 
-    def standing(self, version: str) -> Standing:
+    def classify(self, version: str) -> Coverage:
         if (release := release_of(version)) is None:
             return "unreadable"
         if release < (release_of(self.oldest) or ()):
@@ -38,6 +38,6 @@ def newest(engine: EngineName) -> str:
     return known.newest if known else ANY_VERSION
 
 
-def standing(engine: EngineName, version: str) -> Standing:
+def classify(engine: EngineName, version: str) -> Coverage:
     known = span(engine)
-    return known.standing(version) if known else "covered"
+    return known.classify(version) if known else "covered"

@@ -9,8 +9,8 @@ import pytest
 
 from preflight.core.facts.matrix import matrix_name
 from preflight.core.names import EngineName, Format
-from preflight.knowledge.kernels import UNKNOWN, Catalogue, of_engine
-from preflight.knowledge.methods import methods_of
+from preflight.knowledge.kernels import UNKNOWN, EngineKernels, KernelCatalogue
+from preflight.knowledge.methods import EngineMethods
 from tests.support.program import ROOT, findings, preflight
 
 pytestmark = pytest.mark.heavy
@@ -51,7 +51,7 @@ def vllm(version):
 
 @pytest.fixture
 def catalogue(version):
-    return Catalogue(EngineName.VLLM, version)
+    return KernelCatalogue(EngineName.VLLM, version)
 
 
 @pytest.mark.parametrize("component", ["linear", "moe"])
@@ -63,11 +63,11 @@ def test_every_class_of_vllm_is_catalogued(vllm, catalogue, component):
 def test_every_method_that_the_table_can_name_is_catalogued(vllm, catalogue):
     assert {"DequantLinearMethod", "INCLinearMethod"} <= vllm["methods"].keys()
     unknown = {name for name, component in vllm["methods"].items() if catalogue.kernel(component, name) == UNKNOWN}
-    assert unknown - set(of_engine(EngineName.VLLM).wrappers) - NEVER_IN_THE_TABLE == set()
+    assert unknown - set(EngineKernels.of(EngineName.VLLM).wrappers) - NEVER_IN_THE_TABLE == set()
 
 
 def test_the_methods_that_vllm_loads_are_those_listed(vllm, version):
-    methods = methods_of(EngineName.VLLM)
+    methods = EngineMethods.of(EngineName.VLLM)
     listed = {name for entry in methods.loads for name in entry.names if methods.entry(name, version)}
     # The flag takes the first for no value, and the second is renamed to `inc`.
     assert listed - {"none", "auto-round"} == set(map(matrix_name, vllm["loads"]))
@@ -102,11 +102,11 @@ def test_a_table_from_vllms_formatter_is_judged(vllm, tmp_path):
 def test_no_method_that_sglang_loads_is_refused():
     loaded = ask("sglang-1.0.1", "-c", SGLANG_METHODS)
     assert "bitsandbytes" in loaded and "fbgemm_fp8" not in loaded
-    assert [name for name in loaded if not methods_of(EngineName.SGLANG).entry(name, "1.0.1")] == []
+    assert [name for name in loaded if not EngineMethods.of(EngineName.SGLANG).entry(name, "1.0.1")] == []
 
 
 def test_every_backend_of_sglang_is_catalogued():
-    catalogue = Catalogue(EngineName.SGLANG)
+    catalogue = KernelCatalogue(EngineName.SGLANG)
     for component, names in ask("sglang-1.0.1", "-c", SGLANG_CHOICES).items():
         assert [name for name in names if catalogue.kernel(component, name) == UNKNOWN] == ["auto"] * names.count(
             "auto"

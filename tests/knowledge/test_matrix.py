@@ -76,7 +76,7 @@ def test_cells(line):
     ],
 )
 def test_standing(engine, version, standing):
-    assert versions.standing(EngineName(engine), version) == standing
+    assert versions.classify(EngineName(engine), version) == standing
 
 
 def can_both_hold(one, other):
@@ -116,7 +116,7 @@ def test_rows_of_equal_rank_never_contradict_each_other(engine):
 def test_rows_stay_within_the_known_architectures_and_versions(engine):
     for row in shipped_rows(engine):
         assert set(row.arch) <= set(ARCHES)
-        assert all(versions.standing(engine, end) == "covered" for end in (row.since, row.before) if end)
+        assert all(versions.classify(engine, end) == "covered" for end in (row.since, row.before) if end)
 
 
 @pytest.mark.parametrize("engine", EngineName)

@@ -12,7 +12,7 @@ import pytest
 
 from preflight.core.names import EngineName
 from preflight.core.util.release import release_of
-from preflight.knowledge.flags import flag_book
+from preflight.knowledge.flags import EngineFlags
 from preflight.knowledge.matrix import SupportMatrix, rows
 
 pytestmark = pytest.mark.heavy
@@ -63,7 +63,7 @@ def test_a_flag_is_refused_exactly_where_the_parser_lacks_it(release):
     declared, refused_by_name = set(declared_flags(engine, package)), ""
     if engine == "sglang":
         refused_by_name = (package / "srt/server_args.py").read_text()
-    for entry in flag_book(engine).retired:
+    for entry in EngineFlags.of(engine).retired:
         removed = entry.removed and release_of(entry.removed) <= release_of(version)
         for flag in entry.flags if entry.value is None else ():
             longer = [name for name in declared if name.startswith(flag)]
@@ -75,7 +75,7 @@ def test_a_flag_is_refused_exactly_where_the_parser_lacks_it(release):
 
 def test_the_flags_that_are_read_exist_and_no_other_flag_passes_for_their_abbreviation(release):
     engine, version, package = release
-    declared, book = set(declared_flags(engine, package)), flag_book(engine)
+    declared, book = set(declared_flags(engine, package)), EngineFlags.of(engine)
     read = {*book.config, *sum(book.kv_cache, ()), *book.attention[:1], *book.dtype, *book.context, *book.eager}
     read |= {*book.tools.needs, *SupportMatrix(engine, version).option_flags()}
     assert read <= declared

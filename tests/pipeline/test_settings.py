@@ -9,7 +9,7 @@ from preflight.core.config.job import Job
 from preflight.core.facts.checkpoint import Checkpoint
 from preflight.core.facts.log import LogFacts
 from preflight.core.facts.serving import EngineFacts
-from preflight.knowledge.settings import settings_book
+from preflight.knowledge.settings import EngineSettings
 from tests.support.engine_logs import VERSIONS, vllm
 from tests.support.program import findings
 from tests.support.recipes import SERVES, llama_engine, llama_recipe, made_up_checkpoint, run, script, write_recipe
@@ -136,4 +136,4 @@ def test_only_listed_keys_are_taken_from_a_servers_documents():
         "/server_info": {"tp_size": 2, "api_key": "made-up", "context_length": None},
         "/v1/models": {"data": 7},
     }
-    assert settings_book("sglang").stated_in(documents) == {"tp_size": "2"}
+    assert EngineSettings.of("sglang").stated_in(documents) == {"tp_size": "2"}

@@ -11,7 +11,7 @@ from preflight.core.facts.checkpoint import Checkpoint
 from preflight.core.names import EngineName
 from preflight.core.util.args import has_flag, value_of
 from preflight.engines import ENGINES
-from preflight.knowledge.flags import flag_book
+from preflight.knowledge.flags import EngineFlags
 from preflight.recipe.overrides import version_in_tag
 from preflight.recipe.shipped import shipped_files
 from tests.support.inprocess import preflight_here
@@ -56,7 +56,7 @@ COVERAGE = {
     "NVFP4 KV cache": lambda job: value_of(job.engine.args, "--kv-cache-dtype") == "nvfp4",
     "MTP on vLLM": lambda job: '"mtp"' in (value_of(job.engine.args, "--speculative-config") or ""),
     "MTP on SGLang": lambda job: has_flag(job.engine.args, "--speculative-algorithm"),
-    "PCIe IPC": lambda job: job.engine.env.get(flag_book(job.engine.name).pcie_ipc) == "1" and job.gpus.count > 1,
+    "PCIe IPC": lambda job: job.engine.env.get(EngineFlags.of(job.engine.name).pcie_ipc) == "1" and job.gpus.count > 1,
     **{f"TP {size}": lambda job, size=size: tensor_parallel(job) == size for size in (1, 2, 4, 8)},
     **{str(name): lambda job, name=name: job.engine.name is name for name in EngineName},
 }

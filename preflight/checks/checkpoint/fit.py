@@ -7,7 +7,7 @@ from preflight.core.config.job import Job
 from preflight.core.facts.checkpoint import Checkpoint
 from preflight.core.findings import Evidence, Finding, Status
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.fit import Quirk, quirk
+from preflight.knowledge.gpus import Quirk, quirk
 
 
 def check_fit(

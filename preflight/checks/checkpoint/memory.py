@@ -12,8 +12,8 @@ from preflight.core.util.args import amount, canonical, value_of
 from preflight.core.util.release import is_within, release_of
 from preflight.core.util.text import byte_size, counted
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.fit import largest_card
-from preflight.knowledge.flags import Arguments, flag_book
+from preflight.knowledge.flags import Arguments, EngineFlags
+from preflight.knowledge.gpus import largest_gpu
 
 RULE = "memory-fit"
 _GIB = 2**30
@@ -42,7 +42,7 @@ def check_memory(
     if not each:
         message = f"the memory of an {job.gpus.arch} card is not known"
         return [finding(RULE, Status.UNKNOWN, message, fix="set gpus.memory_gib in the recipe")]
-    args, card = job.engine.args, largest_card(job.gpus.arch)
+    args, card = job.engine.args, largest_gpu(job.gpus.arch)
     shared = bool(card and card.shared)
     cards = _cards_per_copy(job, job.gpus, checkpoint, tensor_parallel, replicas)
     offloaded = 0 if shared else amount(args, "--cpu-offload-gb") * _GIB
@@ -65,7 +65,7 @@ def check_memory(
         status = Status.FAIL if sure else predicted_failure(planning)
         return [finding(RULE, status, f"{weights} do not fit {room}{assumption}", cause=need)]
     if not relief and allowed and least > cards * (each * allowed + offloaded):
-        flag = flag_book(job.engine.name).memory.share[0]
+        flag = EngineFlags.of(job.engine.name).memory.share[0]
         message = f"{weights} do not fit the {allowed:.0%} that {flag} allows of {room}{assumption}"
         return [finding(RULE, predicted_failure(planning), message, fix=f"raise {flag}, or use more GPUs")]
     if shrunk < 1:
@@ -77,7 +77,7 @@ def check_memory(
 def _shares(job: Job) -> tuple[float, float]:
     """Of a GPU, for the weights and the KV cache: what a flag allows, or 0, and the engine's default."""
     arguments, release = Arguments(job.engine), release_of(job.engine.version)
-    memory = arguments.book.memory
+    memory = arguments.flags.memory
     allowed = 0 if arguments.has(memory.cache_size) else amount(job.engine.args, *memory.share)
     takes_all = memory.all_since and release and is_within(release, memory.all_since, None)
     return allowed, 1 if takes_all else memory.default_share
@@ -87,7 +87,7 @@ def _card_memory(gpus: Gpus, measured: int | None) -> tuple[float, str]:
     """One card's bytes, and what had to be assumed."""
     if known := measured or (gpus.memory_gib or 0) * _GIB:
         return known, ""
-    if not (card := largest_card(gpus.arch)):
+    if not (card := largest_gpu(gpus.arch)):
         return 0, ""
     assumption = f"; this assumes the largest {gpus.arch} card, the {card.name} ({card.source})"
     return card.memory_gib * _GIB, f"{assumption}: set gpus.memory_gib for another"
@@ -125,7 +125,7 @@ def _relief(job: Job) -> str | None:
         return f"{moving} changes what the cards hold, by an amount that is not known here"
     if any(
         _RESHAPES.search(" ".join([*path, text]))
-        for path, text in arguments.nested(arguments.book.model_context.overrides)
+        for path, text in arguments.nested(arguments.flags.model_context.overrides)
     ):
         return "the recipe overrides the model's shape or format, so its size is not known here"
     if not arguments.complete:

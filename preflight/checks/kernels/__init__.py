@@ -4,13 +4,13 @@ from collections.abc import Sequence
 
 from preflight.checks.kernels.all_reduce import check_all_reduce
 from preflight.checks.kernels.assignment import assign
-from preflight.checks.kernels.case import LoggedStart
 from preflight.checks.kernels.device import check_device, on_the_cpu
 from preflight.checks.kernels.fallback import check_fallbacks
 from preflight.checks.kernels.inference import inferred_uses
 from preflight.checks.kernels.native import check_native
 from preflight.checks.kernels.pins import check_pins
 from preflight.checks.kernels.selections import selections_of, unknown_selections
+from preflight.checks.kernels.start import EngineStart
 from preflight.checks.kernels.uses import observed_uses
 from preflight.core.arch import Arch
 from preflight.core.config.job import Job
@@ -32,20 +32,20 @@ def check_kernels(
     extra: Sequence[KernelEntry] = (),
 ) -> tuple[list[Selection], list[Finding]]:
     """`job` is given in a run. A checkpoint without parts stands for formats that were only named."""
-    case = LoggedStart(log, checkpoint, arch, job, cells, extra)
+    start = EngineStart(log, checkpoint, arch, job, cells, extra)
     if job.gpus is None if job else on_the_cpu(log):
-        selections = selections_of(case, {})
+        selections = selections_of(start, {})
         skipped = finding("native-kernels", Status.SKIPPED, "native kernels are about GPUs, and this is a CPU run")
-        return selections, [skipped, *check_pins(case, selections)]
-    uses = assign(observed_uses(case), case)
-    uses |= inferred_uses(case, uses)
-    selections = [*selections_of(case, uses), *unknown_selections(case, uses)]
-    fallbacks = check_fallbacks(case, uses)
-    device = check_device(case)
+        return selections, [skipped, *check_pins(start, selections)]
+    uses = assign(observed_uses(start), start)
+    uses |= inferred_uses(start, uses)
+    selections = [*selections_of(start, uses), *unknown_selections(start, uses)]
+    fallbacks = check_fallbacks(start, uses)
+    device = check_device(start)
     return selections, [
         *device,
         *fallbacks,
-        *check_native(case, uses, [*device, *fallbacks]),
-        *check_all_reduce(case, selections),
-        *check_pins(case, selections),
+        *check_native(start, uses, [*device, *fallbacks]),
+        *check_all_reduce(start, selections),
+        *check_pins(start, selections),
     ]

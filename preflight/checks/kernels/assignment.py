@@ -3,31 +3,29 @@
 import re
 from dataclasses import replace
 
-from preflight.checks.kernels.case import LoggedStart
-from preflight.checks.kernels.requirements import Requirement, family
+from preflight.checks.kernels.layer_groups import LayerGroup, family
+from preflight.checks.kernels.start import EngineStart
 from preflight.checks.kernels.uses import WIDENING, KernelUse
 
-Assigned = dict[KernelUse, list[Requirement]]
+Assigned = dict[KernelUse, list[LayerGroup]]
 
 _PLACES = {"attention": re.compile(r"attn|attention"), "dense": re.compile(r"mlp|ffn|feed_forward|expert|lm_head")}
 _NOT_MAIN = re.compile(r"vis(?:ion|ual)|audio|\bvit\b|projector|\bmtp")
 
 
-def assign(uses: list[KernelUse], case: LoggedStart) -> Assigned:
-    possible = {use: _candidates(use, case.requirements) for use in uses}
-    return dict(_settle(use, possible, case) for use in uses)
+def assign(uses: list[KernelUse], start: EngineStart) -> Assigned:
+    possible = {use: _candidates(use, start.groups) for use in uses}
+    return dict(_settle(use, possible, start) for use in uses)
 
 
-def _candidates(use: KernelUse, requirements: list[Requirement]) -> list[Requirement]:
+def _candidates(use: KernelUse, groups: list[LayerGroup]) -> list[LayerGroup]:
     """A draft model or an encoder for which the checkpoint has no parts is taken to share the main model's formats."""
-    return _fitting(use, requirements, use.role) or _fitting(use, requirements, "main")
+    return _fitting(use, groups, use.role) or _fitting(use, groups, "main")
 
 
-def _fitting(use: KernelUse, requirements: list[Requirement], role: str) -> list[Requirement]:
+def _fitting(use: KernelUse, groups: list[LayerGroup], role: str) -> list[LayerGroup]:
     alike = [
-        each
-        for each in requirements
-        if each.role == role and (None in (use.layer, each.layer) or use.layer == each.layer)
+        each for each in groups if each.role == role and (None in (use.layer, each.layer) or use.layer == each.layer)
     ]
     exact = [each for each in alike if each.format in use.computes]
     found = exact or [each for each in alike if family(each.format) & use.computes.keys()]
@@ -41,32 +39,30 @@ def _places(use: KernelUse) -> set[str | None]:
     return {next((place for place, shape in _PLACES.items() if shape.search(module)), None) for module in modules}
 
 
-def _settle(use: KernelUse, possible: Assigned, case: LoggedStart) -> tuple[KernelUse, list[Requirement]]:
+def _settle(use: KernelUse, possible: Assigned, start: EngineStart) -> tuple[KernelUse, list[LayerGroup]]:
     """A weight-only kernel is not held against a part if another part accounts for the line."""
     found = possible[use]
     widened = [each for each in found if not each.weight_only and use.on(each.format) in WIDENING]
     excused = [each for each in widened if _has_native(each, use, possible)]
     by_design = [each for each in found if each.weight_only]
     if by_design and not use.explicit:
-        if (
-            use.layer is None or case.engine_traits.silent
-        ):  # the others' kernels are for other lines or for inference to show
+        if use.layer is None or start.traits.silent:  # the others' kernels are for other lines or for inference to show
             excused += [each for each in widened if each.layer]
         unexplained = _places(use).difference(*(each.places for each in by_design))
         return use, [each for each in found if each not in excused or each.places & unexplained]
     if not widened or excused != widened:
         return use, [each for each in found if each not in excused]
     # A vision encoder is built with the main model, and its lines look the same.
-    if use.role == "main" and not use.modules and (encoder := _fitting(use, case.requirements, "vision")):
+    if use.role == "main" and not use.modules and (encoder := _fitting(use, start.groups, "vision")):
         return replace(use, role="vision"), encoder
     return use, found
 
 
-def _has_native(requirement: Requirement, beside: KernelUse, possible: Assigned) -> bool:
+def _has_native(group: LayerGroup, beside: KernelUse, possible: Assigned) -> bool:
     return any(
         other.role == beside.role
-        and requirement in found
-        and other.on(requirement.format) == "quantized"
-        and (requirement.layer is not None or other.layer == beside.layer)
+        and group in found
+        and other.on(group.format) == "quantized"
+        and (group.layer is not None or other.layer == beside.layer)
         for other, found in possible.items()
     )

@@ -2,7 +2,7 @@
 
 import re
 
-from preflight.checks.kernels.case import LoggedStart
+from preflight.checks.kernels.start import EngineStart
 from preflight.core.config.job import Job
 from preflight.core.facts.log import LogFacts
 from preflight.core.findings import Evidence, Finding, Status
@@ -42,21 +42,21 @@ def on_the_gpu(log: LogFacts) -> Evidence | None:
     return Evidence(source=_SETTINGS, text=f"model buffers: {', '.join(gpus)}") if gpus else None
 
 
-def check_device(case: LoggedStart) -> list[Finding]:
-    if not case.job:
+def check_device(start: EngineStart) -> list[Finding]:
+    if not start.job:
         return []
-    if evidence := on_the_cpu(case.log):
-        message = f"{case.title} runs the model on the CPU, but the recipe asks for {case.arch}"
+    if evidence := on_the_cpu(start.log):
+        message = f"{start.title} runs the model on the CPU, but the recipe asks for {start.arch}"
         return [finding(RULE, Status.FAIL, message, expected="the model on the GPU", evidence=[evidence])]
-    if case.engine is not EngineName.LLAMACPP:
+    if start.engine is not EngineName.LLAMACPP:
         return []
-    if not (evidence := on_the_gpu(case.log)):
+    if not (evidence := on_the_gpu(start.log)):
         message = "nothing in the log shows that llama.cpp put the model on the GPU"
         fix = "give its whole start log, written with --log-verbosity 4"
         return [finding(RULE, Status.UNKNOWN, message, required=True, fix=fix)]
-    if not (offload := _offload(case.log)):
+    if not (offload := _offload(start.log)):
         return [finding(RULE, Status.PASS, "the model has buffers on the GPU", required=True, evidence=[evidence])]
-    return [_judge_share(case.job, *offload)]
+    return [_judge_share(start.job, *offload)]
 
 
 def _judge_share(job: Job, layers: int, total: int, evidence: Evidence) -> Finding:

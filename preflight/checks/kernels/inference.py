@@ -3,120 +3,109 @@
 from collections.abc import Iterator
 
 from preflight.checks.kernels.assignment import Assigned
-from preflight.checks.kernels.case import LoggedStart
 from preflight.checks.kernels.device import on_the_gpu
-from preflight.checks.kernels.requirements import Requirement, family
+from preflight.checks.kernels.layer_groups import LayerGroup, family
+from preflight.checks.kernels.start import EngineStart
 from preflight.checks.kernels.uses import KernelUse
 from preflight.core.facts.kernels import Computes
 from preflight.core.facts.matrix import WEIGHT_LAYERS
 from preflight.core.findings import Evidence
 from preflight.core.names import EngineName, Format
-from preflight.knowledge.kernels import squash
+from preflight.knowledge.kernels import normalize
 
 _FROM_MATRIX: dict[str, Computes] = {"native": "quantized", "weight-only": "weight-only"}
 
 
-def can_infer(case: LoggedStart) -> bool:
+def can_infer(start: EngineStart) -> bool:
     """A configuration tells what ran only if the engine came up with it, and only its log shows that it had it."""
-    log = case.log
-    if case.engine is EngineName.LLAMACPP:
+    log = start.log
+    if start.engine is EngineName.LLAMACPP:
         return on_the_gpu(log) is not None
-    if case.job:
-        return log.ready and (has_echo(case) or not case.engine_traits.whole_start)
-    return has_echo(case) and (log.ready or not case.engine_traits.whole_start) and not other_weights(case)
+    if start.job:
+        return log.ready and (has_echo(start) or not start.traits.whole_start)
+    return has_echo(start) and (log.ready or not start.traits.whole_start) and not other_weights(start)
 
 
-def has_echo(case: LoggedStart) -> bool:
+def has_echo(start: EngineStart) -> bool:
     """Whether the log has the engine's echo of its configuration. Later lines add settings too."""
-    keys = (
-        {key for setting in case.engine_traits.settings for key in setting.keys}
-        if case.engine_traits.silent
-        else {"model"}
-    )
-    return bool(keys & case.log.settings.keys())
+    keys = {key for setting in start.traits.settings for key in setting.keys} if start.traits.silent else {"model"}
+    return bool(keys & start.log.settings.keys())
 
 
-def other_weights(case: LoggedStart) -> str | None:
+def other_weights(start: EngineStart) -> str | None:
     """What shows that the log is not about the given checkpoint. A run knows which one it started."""
-    if case.job or not case.checkpoint:
+    if start.job or not start.checkpoint:
         return None
-    given = {kin for format in case.checkpoint.formats for kin in family(format)}
-    if case.hinted_formats and given.isdisjoint(case.hinted_formats):
-        return f"the log shows a model that is quantized with {case.method}"
-    if "model_class" in case.log.settings and not case.method:  # SGLang names the method beside the class
+    given = {kin for format in start.checkpoint.formats for kin in family(format)}
+    if start.hinted_formats and given.isdisjoint(start.hinted_formats):
+        return f"the log shows a model that is quantized with {start.method}"
+    if "model_class" in start.log.settings and not start.method:  # SGLang names the method beside the class
         return "the log shows a model that is not quantized"
     return None
 
 
-def inferred_uses(case: LoggedStart, observed: Assigned) -> Assigned:
-    if not can_infer(case):
+def inferred_uses(start: EngineStart, observed: Assigned) -> Assigned:
+    if not can_infer(start):
         return {}
-    if not case.checkpoint:
+    if not start.checkpoint:
         unseen = [layer for layer in WEIGHT_LAYERS if not any(use.layer in (None, layer) for use in observed)]
-        hints = case.hinted_formats[:1]
-        return {use: [] for layer in unseen for format in hints for use in _configured(case, layer, format)}
-    seen = {
-        (requirement, use.layer)
-        for use, requirements in observed.items()
-        if use.role == "main"
-        for requirement in requirements
-    }
+        hints = start.hinted_formats[:1]
+        return {use: [] for layer in unseen for format in hints for use in _configured(start, layer, format)}
+    seen = {(group, use.layer) for use, groups in observed.items() if use.role == "main" for group in groups}
     return {
-        use: [requirement]
-        for requirement in case.requirements
-        if requirement.role == "main" and (requirement, None) not in seen
-        for layer in ([requirement.layer] if requirement.layer else WEIGHT_LAYERS)
-        if (requirement, layer) not in seen
-        for use in list(_configured(case, layer, requirement.format))
-        or _automatic(case, layer, requirement)
-        or _only_path(case, layer, requirement)
+        use: [group]
+        for group in start.groups
+        if group.role == "main" and (group, None) not in seen
+        for layer in ([group.layer] if group.layer else WEIGHT_LAYERS)
+        if (group, layer) not in seen
+        for use in list(_configured(start, layer, group.format))
+        or _automatic(start, layer, group)
+        or _only_path(start, layer, group)
     }
 
 
-def _configured(case: LoggedStart, layer: str, format: Format) -> Iterator[KernelUse]:
+def _configured(start: EngineStart, layer: str, format: Format) -> Iterator[KernelUse]:
     """A backend that was asked for. One that has no path for this format leaves the choice to the engine."""
-    for setting in case.engine_traits.settings:
-        key = next((key for key in setting.keys if key in case.config), None)
+    for setting in start.traits.settings:
+        key = next((key for key in setting.keys if key in start.config), None)
         if key is None or setting.component != layer or (setting.formats and format not in setting.formats):
             continue
-        source = "the engine's configuration" if key in case.log.settings else "the recipe's args"
-        evidence = Evidence(source=source, text=f"{key}={case.config[key]}")
-        for name in filter(None, case.config[key].split(",")):
-            how = case.catalogue.computes(layer, name, format)
-            if squash(name) != "auto" and (how or not case.catalogue.knows(layer, name)):
+        source = "the engine's configuration" if key in start.log.settings else "the recipe's args"
+        evidence = Evidence(source=source, text=f"{key}={start.config[key]}")
+        for name in filter(None, start.config[key].split(",")):
+            how = start.catalogue.computes(layer, name, format)
+            if normalize(name) != "auto" and (how or not start.catalogue.knows(layer, name)):
                 yield KernelUse("main", layer, name, {format: how}, (evidence,), "inferred")
 
 
-def _automatic(case: LoggedStart, layer: str, requirement: Requirement) -> list[KernelUse]:
+def _automatic(start: EngineStart, layer: str, group: LayerGroup) -> list[KernelUse]:
     # Of a format alone, nothing says that the model has experts.
-    if not case.hides_choice(layer) or (layer, requirement.layer) == ("moe", None):
+    if not start.hides_choice(layer) or (layer, group.layer) == ("moe", None):
         return []
-    if case.engine is EngineName.LLAMACPP:
-        placed = on_the_gpu(case.log)
-        return [_inferred(layer, requirement, "ggml", "quantized", placed)] if placed else []
-    cell = case.cell(requirement, layer)
+    if start.engine is EngineName.LLAMACPP:
+        placed = on_the_gpu(start.log)
+        return [_inferred(layer, group, "ggml", "quantized", placed)] if placed else []
+    cell = start.cell(group, layer)
     if cell and cell.support in _FROM_MATRIX:
-        text = f"{case.title} on {cell.arch}, {cell.format} {layer}: {cell.support} ({cell.source})"
+        text = f"{start.title} on {cell.arch}, {cell.format} {layer}: {cell.support} ({cell.source})"
         evidence = Evidence(source="the support matrix", text=text)
-        return [_inferred(layer, requirement, cell.kernel or "auto", _FROM_MATRIX[cell.support], evidence)]
-    if requirement.weight_only and case.log.ready:  # there is nothing to fall back from
+        return [_inferred(layer, group, cell.kernel or "auto", _FROM_MATRIX[cell.support], evidence)]
+    if group.weight_only and start.log.ready:  # there is nothing to fall back from
         evidence = Evidence(source="the engine's log", text="the engine loaded these weights and started")
-        return [_inferred(layer, requirement, "auto", "weight-only", evidence)]
+        return [_inferred(layer, group, "auto", "weight-only", evidence)]
     return []
 
 
-def _only_path(case: LoggedStart, layer: str, requirement: Requirement) -> list[KernelUse]:
+def _only_path(start: EngineStart, layer: str, group: LayerGroup) -> list[KernelUse]:
     """An engine that came up has run the one kernel that it has for these layers."""
-    if not case.log.ready or (layer, requirement.layer) == ("moe", None):
+    if not start.log.ready or (layer, group.layer) == ("moe", None):
         return []
     return [
-        _inferred(
-            layer, requirement, path.kernel, path.computes, Evidence(source="the kernel catalogue", text=path.source)
-        )
-        for path in case.engine_traits.only_paths
-        if (path.component, path.format) == (layer, requirement.format)
+        _inferred(layer, group, path.kernel, path.computes, Evidence(source="the kernel catalogue", text=path.source))
+        for path in start.traits.only_paths
+        if (path.component, path.format) == (layer, group.format)
     ]
 
 
-def _inferred(layer: str, requirement: Requirement, kernel: str, how: Computes, evidence: Evidence) -> KernelUse:
-    return KernelUse("main", layer, kernel, {requirement.format: how}, (evidence,), "inferred", kernel=kernel)
+def _inferred(layer: str, group: LayerGroup, kernel: str, how: Computes, evidence: Evidence) -> KernelUse:
+    return KernelUse("main", layer, kernel, {group.format: how}, (evidence,), "inferred", kernel=kernel)

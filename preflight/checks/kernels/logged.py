@@ -1,7 +1,7 @@
 """The rule `kernels-logged`: a log by itself is worth a verdict only if it shows a whole start or a crash."""
 
-from preflight.checks.kernels.case import LoggedStart
 from preflight.checks.kernels.device import on_the_cpu
+from preflight.checks.kernels.start import EngineStart
 from preflight.core.facts.log import LogFacts
 from preflight.core.facts.matrix import WEIGHT_LAYERS
 from preflight.core.findings import Finding, Status
@@ -19,7 +19,7 @@ _UNFINISHED_FIX = (
 def check_logged(log: LogFacts) -> list[Finding]:
     if log.crashed:
         return []
-    if lack := _lack(LoggedStart(log, None, None, None, (), ())):
+    if lack := _lack(EngineStart(log, None, None, None, (), ())):
         return [finding(RULE, Status.UNKNOWN, lack, required=True)]
     if not log.ready:
         ending = "was stopped before it finished its start" if log.stopped else "may never have finished its start"
@@ -28,12 +28,12 @@ def check_logged(log: LogFacts) -> list[Finding]:
     return [finding(RULE, Status.PASS, "the log shows a whole start", required=True)]
 
 
-def _lack(case: LoggedStart) -> str | None:
-    log = case.log
+def _lack(start: EngineStart) -> str | None:
+    log = start.log
     if not log.lines:
         return "the log is empty"
     named = {choice.component for choice in log.choices}
-    observed = {choice.component for choice in log.choices if not case.is_echo(choice)}
+    observed = {choice.component for choice in log.choices if not start.is_echo(choice)}
     # vLLM names the dense kernel as it builds the first layer, and that of the experts may be many lines away.
     built = log.ready or log.kv_cache_tokens is not None or "kv_cache_gib" in log.settings or "moe" in observed
     if "linear" in observed and "max_seq_len" in log.settings and not (built or log.downgrades):
@@ -45,8 +45,8 @@ def _lack(case: LoggedStart) -> str | None:
     if log.engine is None:
         return "the log names no kernel, and no engine that Preflight knows"
     # The attention backend is settled before the weights are loaded, in some engines before the model is built.
-    loaded = log.ready or (log.kv_cache_tokens is not None and not case.engine_traits.whole_start)
-    if "attention" in named and (loaded or not (case.engine_traits.silent or case.method)):
+    loaded = log.ready or (log.kv_cache_tokens is not None and not start.traits.whole_start)
+    if "attention" in named and (loaded or not (start.traits.silent or start.method)):
         return None
     if log.ready:
         return "the log reaches the end of the start but names no kernel"

@@ -1,10 +1,10 @@
 """The rule `native-kernels`: every quantized part needs evidence of its kernel."""
 
 from preflight.checks.kernels.assignment import Assigned
-from preflight.checks.kernels.case import LoggedStart
 from preflight.checks.kernels.fallback import lacks_cores, prefers_quantized
 from preflight.checks.kernels.inference import can_infer, has_echo, other_weights
-from preflight.checks.kernels.requirements import FP8, Requirement, noun
+from preflight.checks.kernels.layer_groups import FP8, LayerGroup, noun
+from preflight.checks.kernels.start import EngineStart
 from preflight.checks.kernels.uses import WIDENING, KernelUse
 from preflight.core.findings import Finding, Status
 from preflight.core.names import EngineName, Format
@@ -15,37 +15,37 @@ RULE = "native-kernels"
 _ADD_ENTRY = "look up how it computes in the engine's source, and add it under `kernels` in a --knowledge file"
 
 
-def check_native(case: LoggedStart, assigned: Assigned, others: list[Finding]) -> list[Finding]:
+def check_native(start: EngineStart, assigned: Assigned, others: list[Finding]) -> list[Finding]:
     """It passes only if the `others` hold nothing against the main model."""
-    main = {use: requirements for use, requirements in assigned.items() if use.role == "main"}
-    if case.checkpoint is None:
-        return _without_checkpoint(case, list(main))
+    main = {use: groups for use, groups in assigned.items() if use.role == "main"}
+    if start.checkpoint is None:
+        return _without_checkpoint(start, list(main))
     parts = {
-        requirement: [use for use, requirements in main.items() if requirement in requirements]
-        for requirement in case.requirements
-        if requirement.role == "main"
+        group: [use for use, groups in main.items() if group in groups]
+        for group in start.groups
+        if group.role == "main"
     }
     if not parts:
         return [finding(RULE, Status.SKIPPED, "the model's weights are not quantized")]
-    if gaps := [gap for requirement, uses in parts.items() if (gap := _gap(case, requirement, uses))]:
+    if gaps := [gap for group, uses in parts.items() if (gap := _gap(start, group, uses))]:
         return gaps
     against = [found for found in others if found.status not in (Status.INFO, Status.PASS)]
     if any(found.component in (None, "linear", "moe") for found in against):
         return []
-    lines = dict.fromkeys(_describe(case, requirement, use) for requirement, uses in parts.items() for use in uses)
+    lines = dict.fromkeys(_describe(start, group, use) for group, uses in parts.items() for use in uses)
     evidence = dict.fromkeys(use.evidence[0] for uses in parts.values() for use in uses)
     return [finding(RULE, Status.PASS, "; ".join(lines), required=True, evidence=evidence)]
 
 
-def _without_checkpoint(case: LoggedStart, uses: list[KernelUse]) -> list[Finding]:
-    if case.job:
+def _without_checkpoint(start: EngineStart, uses: list[KernelUse]) -> list[Finding]:
+    if start.job:
         message = "the checkpoint could not be read, so nothing says which kernels it needs"
         return [finding(RULE, Status.UNKNOWN, message, required=True, fix="make the checkpoint's config readable")]
-    if case.method and not uses and not case.log.crashed:
-        message = f"the model is quantized ({case.method}), and no line names the kernels of those layers"
+    if start.method and not uses and not start.log.crashed:
+        message = f"the model is quantized ({start.method}), and no line names the kernels of those layers"
         return [finding(RULE, Status.UNKNOWN, message, fix="pass --checkpoint PATH or --format, and --arch")]
     unlisted = [_unlisted(use, required=False) for use in uses if not any(use.computes.values())]
-    return [*unlisted, *(_either(use) for use in uses if prefers_quantized(case, use))]
+    return [*unlisted, *(_either(use) for use in uses if prefers_quantized(start, use))]
 
 
 def _either(use: KernelUse) -> Finding:
@@ -54,16 +54,16 @@ def _either(use: KernelUse) -> Finding:
     return finding(RULE, Status.UNKNOWN, message, component=use.layer, fix=fix, evidence=use.evidence)
 
 
-def _gap(case: LoggedStart, requirement: Requirement, uses: list[KernelUse]) -> Finding | None:
+def _gap(start: EngineStart, group: LayerGroup, uses: list[KernelUse]) -> Finding | None:
     if not uses:
-        return _silence(case, requirement)
-    if lacks_cores(case, requirement) or (requirement.weight_only and any(use.on(requirement.format) for use in uses)):
+        return _silence(start, group)
+    if lacks_cores(start, group) or (group.weight_only and any(use.on(group.format) for use in uses)):
         return None
-    if use := next((use for use in uses if use.on(requirement.format) is None), None):
-        return _unlisted(use, required=True, format=requirement.format)
-    if requirement.activations and (use := next((use for use in uses if use.on(requirement.format) == "varies"), None)):
+    if use := next((use for use in uses if use.on(group.format) is None), None):
+        return _unlisted(use, required=True, format=group.format)
+    if group.activations and (use := next((use for use in uses if use.on(group.format) == "varies"), None)):
         message = (
-            f"{noun('main', use.layer)} are {requirement.scheme} and run on {use.name}, "
+            f"{noun('main', use.layer)} are {group.scheme} and run on {use.name}, "
             "which takes 16-bit activations too; the log does not show which it got"
         )
         fix = "choose a backend that always quantizes activations, or confirm this one and waive the rule"
@@ -73,43 +73,43 @@ def _gap(case: LoggedStart, requirement: Requirement, uses: list[KernelUse]) -> 
     return None
 
 
-def _silence(case: LoggedStart, requirement: Requirement) -> Finding:
-    message = f"nothing shows which kernel runs {noun('main', requirement.layer)} in {requirement.format}"
+def _silence(start: EngineStart, group: LayerGroup) -> Finding:
+    message = f"nothing shows which kernel runs {noun('main', group.layer)} in {group.format}"
     status, fix = Status.UNKNOWN, None
-    if not case.log.lines:
+    if not start.log.lines:
         cause = "there is no log of the engine, or it is empty"
-    elif case.engine is EngineName.LLAMACPP:
+    elif start.engine is EngineName.LLAMACPP:
         cause = "the log does not show the model on a GPU"
         fix = "give the whole start log of a CUDA build, written with --log-verbosity 4"
-    elif other := other_weights(case):
+    elif other := other_weights(start):
         cause, fix = other, "give the log and the checkpoint of the same server"
-    elif not can_infer(case):
+    elif not can_infer(start):
         cause = "the log is not a whole start, from the engine's configuration to the line that says it is ready"
-    elif _too_old_to_log(case):
-        kind = "FP8" if requirement.format in FP8 else requirement.format
-        subject = f"{kind} MoE" if requirement.layer == "moe" else f"dense {kind}"
+    elif _too_old_to_log(start):
+        kind = "FP8" if group.format in FP8 else group.format
+        subject = f"{kind} MoE" if group.layer == "moe" else f"dense {kind}"
         cause = (
-            f"this release ({case.title} {case.version}) logs no {subject} kernel: its start ends without naming one"
+            f"this release ({start.title} {start.version}) logs no {subject} kernel: its start ends without naming one"
         )
-        fix = f"use a newer release of {case.title}, which logs its kernels"
-    elif case.log.crashed and not case.log.ready:
+        fix = f"use a newer release of {start.title}, which logs its kernels"
+    elif start.log.crashed and not start.log.ready:
         cause, fix = "the engine crashed before it logged that choice", "mend the crash first"
-    elif not case.hides_choice(requirement.layer):
-        cause = f"{case.title} logs this choice at the level INFO, and the log has no such line"
-    elif case.arch is None:
-        cause = f"{case.title} does not log it, and its choice depends on the GPU"
+    elif not start.hides_choice(group.layer):
+        cause = f"{start.title} logs this choice at the level INFO, and the log has no such line"
+    elif start.arch is None:
+        cause = f"{start.title} does not log it, and its choice depends on the GPU"
         status, fix = Status.WARN, "pass --arch, such as --arch sm_120"
     else:
-        cause = f"{case.title} does not log it, and the support matrix does not say what it picks on {case.arch}"
+        cause = f"{start.title} does not log it, and the support matrix does not say what it picks on {start.arch}"
         fix = "name the backend in the engine's arguments, or add a matrix row with --knowledge"
-    required = status is Status.UNKNOWN and (case.job is not None or not case.log.crashed)
-    return finding(RULE, status, message, required=required, component=requirement.layer, cause=cause, fix=fix)
+    required = status is Status.UNKNOWN and (start.job is not None or not start.log.crashed)
+    return finding(RULE, status, message, required=required, component=group.layer, cause=cause, fix=fix)
 
 
-def _too_old_to_log(case: LoggedStart) -> bool:
+def _too_old_to_log(start: EngineStart) -> bool:
     """The log has a start from end to end at the level INFO, of a release from before the data."""
-    older = case.engine is not None and versions.standing(case.engine, case.version or "") == "older"
-    return older and case.log.ready and has_echo(case) and not case.engine_traits.silent
+    older = start.engine is not None and versions.classify(start.engine, start.version or "") == "older"
+    return older and start.log.ready and has_echo(start) and not start.traits.silent
 
 
 def _unlisted(use: KernelUse, *, required: bool, format: Format | None = None) -> Finding:
@@ -125,11 +125,11 @@ def _unlisted(use: KernelUse, *, required: bool, format: Format | None = None) -
     )
 
 
-def _describe(case: LoggedStart, requirement: Requirement, use: KernelUse) -> str:
+def _describe(start: EngineStart, group: LayerGroup, use: KernelUse) -> str:
     notes: list[str] = [use.basis]
-    if lacks_cores(case, requirement) and not requirement.weight_only:
-        notes.append(f"{case.arch} has no cores for this format")
-    elif use.on(requirement.format) in WIDENING:
+    if lacks_cores(start, group) and not group.weight_only:
+        notes.append(f"{start.arch} has no cores for this format")
+    elif use.on(group.format) in WIDENING:
         notes.append("weight-only, as the checkpoint is")
     kernel = {None: "a weight-only kernel", "auto": "the engine's own choice"}.get(use.name, use.name)
-    return f"{use.layer or requirement.layer or 'layers'} in {requirement.format} on {kernel} ({'; '.join(notes)})"
+    return f"{use.layer or group.layer or 'layers'} in {group.format} on {kernel} ({'; '.join(notes)})"

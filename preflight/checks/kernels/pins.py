@@ -2,19 +2,19 @@
 
 from collections.abc import Iterator, Sequence
 
-from preflight.checks.kernels.case import LoggedStart
+from preflight.checks.kernels.start import EngineStart
 from preflight.core.errors import suggest
 from preflight.core.facts.kernels import Selection
 from preflight.core.findings import Finding, Status
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.kernels import UNKNOWN, split_component, squash
+from preflight.knowledge.kernels import UNKNOWN, normalize, split_component
 
 RULE = "expected-kernel"
 _COMPONENTS = ("attention", "linear_attention", "mla_prefill", "linear", "moe", "kv_cache", "all_reduce")
 
 
-def check_pins(case: LoggedStart, selections: Sequence[Selection]) -> Iterator[Finding]:
-    for typed, allowed in case.job.expect.kernels.items() if case.job else ():
+def check_pins(start: EngineStart, selections: Sequence[Selection]) -> Iterator[Finding]:
+    for typed, allowed in start.job.expect.kernels.items() if start.job else ():
         component = typed.lower().replace("-", "_").replace(" ", "_")
         chosen = [each for each in selections if each.component == component and each.basis != "unknown"]
         if not chosen and split_component(component)[1] not in _COMPONENTS:
@@ -22,11 +22,11 @@ def check_pins(case: LoggedStart, selections: Sequence[Selection]) -> Iterator[F
             message = f"expect.kernels names '{typed}', which is no component; {suggest(component, valid)}"
             yield finding(RULE, Status.UNKNOWN, message, required=True, fix="correct the name in the recipe")
             continue
-        yield _judge(case, component, allowed, _counting(component, chosen))
+        yield _judge(start, component, allowed, _counting(component, chosen))
         for name in allowed:
-            if not case.catalogue.knows(component, name) and not any(_fits(case, name, each) for each in chosen):
+            if not start.catalogue.knows(component, name) and not any(_fits(start, name, each) for each in chosen):
                 message = f"expect.kernels has '{name}' for {component}, which the kernel catalogue does not know"
-                fix = suggest(name, case.catalogue.kernels(component))
+                fix = suggest(name, start.catalogue.kernels(component))
                 yield finding(RULE, Status.WARN, message, component=component, fix=fix)
 
 
@@ -40,12 +40,12 @@ def _counting(component: str, chosen: list[Selection]) -> list[Selection]:
     return [each for each in chosen if each.kernel in kernels - {"unquantized", "nccl"}] or chosen
 
 
-def _judge(case: LoggedStart, component: str, allowed: list[str], chosen: list[Selection]) -> Finding:
+def _judge(start: EngineStart, component: str, allowed: list[str], chosen: list[Selection]) -> Finding:
     expected = " or ".join(allowed)
-    others = [each for each in chosen if not any(_fits(case, name, each) for name in allowed)]
+    others = [each for each in chosen if not any(_fits(start, name, each) for name in allowed)]
     wrong = [each for each in others if each.name != "auto"]
     names = {each.name for each in wrong or chosen}
-    evidence = dict.fromkeys(c.evidence for c in case.log.choices if c.component == component and c.name in names)
+    evidence = dict.fromkeys(c.evidence for c in start.log.choices if c.component == component and c.name in names)
     if wrong:
         status, message = Status.FAIL, f"{component} is {_listed(wrong)}, but the recipe expects {expected}"
     elif others or not chosen:
@@ -55,9 +55,9 @@ def _judge(case: LoggedStart, component: str, allowed: list[str], chosen: list[S
     return finding(RULE, status, message, required=True, component=component, expected=expected, evidence=evidence)
 
 
-def _fits(case: LoggedStart, name: str, selection: Selection) -> bool:
-    ours = {squash(name), squash(case.catalogue.kernel(selection.component, name))} - {UNKNOWN}
-    return squash(name) == squash(selection.name) or squash(selection.kernel) in ours
+def _fits(start: EngineStart, name: str, selection: Selection) -> bool:
+    ours = {normalize(name), normalize(start.catalogue.kernel(selection.component, name))} - {UNKNOWN}
+    return normalize(name) == normalize(selection.name) or normalize(selection.kernel) in ours
 
 
 def _listed(selections: list[Selection]) -> str:

@@ -3,8 +3,8 @@
 import re
 from dataclasses import dataclass, replace
 
-from preflight.checks.kernels.case import LoggedStart
-from preflight.checks.kernels.requirements import family
+from preflight.checks.kernels.layer_groups import family
+from preflight.checks.kernels.start import EngineStart
 from preflight.core.facts.kernels import Basis, Computes, module_names
 from preflight.core.facts.log import Choice, Downgrade
 from preflight.core.facts.matrix import WEIGHT_LAYERS
@@ -38,39 +38,39 @@ class KernelUse:
         return next((how for kin, how in self.computes.items() if kin in family(format)), None)
 
 
-def observed_uses(case: LoggedStart) -> list[KernelUse]:
+def observed_uses(start: EngineStart) -> list[KernelUse]:
     choices = [
         choice
-        for choice in case.log.choices
+        for choice in start.log.choices
         if split_component(choice.component)[1] in WEIGHT_LAYERS
-        and not (case.is_echo(choice) or case.is_wrapper(choice))
+        and not (start.is_echo(choice) or start.is_wrapper(choice))
     ]
-    uses = [use for choice in choices if not _repeats(choice, choices, case) and (use := _chosen(choice, case))]
-    for downgrade in case.log.downgrades:
-        uses = _with_downgrade(uses, downgrade, case)
+    uses = [use for choice in choices if not _repeats(choice, choices, start) and (use := _chosen(choice, start))]
+    for downgrade in start.log.downgrades:
+        uses = _with_downgrade(uses, downgrade, start)
     return uses
 
 
-def _repeats(choice: Choice, choices: list[Choice], case: LoggedStart) -> bool:
+def _repeats(choice: Choice, choices: list[Choice], start: EngineStart) -> bool:
     """vLLM names the experts' backend with its format, and later their class without one."""
-    kernel = case.catalogue.kernel(choice.component, choice.name)
+    kernel = start.catalogue.kernel(choice.component, choice.name)
     return (
         choice.component.endswith("moe")
         and not (choice.format or choice.modules)
         and any(
             other.component == choice.component
             and other.format
-            and case.catalogue.kernel(other.component, other.name) == kernel
+            and start.catalogue.kernel(other.component, other.name) == kernel
             for other in choices
         )
     )
 
 
-def _chosen(choice: Choice, case: LoggedStart) -> KernelUse | None:
+def _chosen(choice: Choice, start: EngineStart) -> KernelUse | None:
     """None for layers that are not quantized."""
     possible = [each for each in _QUANTIZED if not choice.format or each in family(choice.format)]
     modules = module_names(choice.modules)
-    computes = {each: case.catalogue.computes(choice.component, choice.name, each, modules) for each in possible}
+    computes = {each: start.catalogue.computes(choice.component, choice.name, each, modules) for each in possible}
     if not computes or "unquantized" in computes.values():
         return None
     known: dict[Format, Computes | None] = {each: how for each, how in computes.items() if how} or computes
@@ -80,7 +80,7 @@ def _chosen(choice: Choice, case: LoggedStart) -> KernelUse | None:
         role=role,
         layer=layer,
         name=choice.name,
-        computes={each: _as_shown(how, activations) for each, how in _narrowed(known, case).items()},
+        computes={each: _as_shown(how, activations) for each, how in _narrowed(known, start).items()},
         evidence=(choice.evidence,),
         modules=modules,
         eight_bit=bool(re.search("fp8|float8|int8", activations)),
@@ -94,16 +94,16 @@ def _as_shown(how: Computes | None, activations: str) -> Computes | None:
     return "quantized" if activations and how == "varies" else how
 
 
-def _narrowed(computes: dict[Format, Computes | None], case: LoggedStart) -> dict[Format, Computes | None]:
+def _narrowed(computes: dict[Format, Computes | None], start: EngineStart) -> dict[Format, Computes | None]:
     """Without a checkpoint, the engine's quantization method tells what a kernel of many formats has to do."""
-    hinted = {each: how for each, how in computes.items() if each in case.hinted_formats}
-    return hinted if hinted and not case.checkpoint else computes
+    hinted = {each: how for each, how in computes.items() if each in start.hinted_formats}
+    return hinted if hinted and not start.checkpoint else computes
 
 
-def _with_downgrade(uses: list[KernelUse], downgrade: Downgrade, case: LoggedStart) -> list[KernelUse]:
+def _with_downgrade(uses: list[KernelUse], downgrade: Downgrade, start: EngineStart) -> list[KernelUse]:
     """A warning about a kernel that another line names is more evidence of the same use."""
     role, layer = ("draft", "") if downgrade.component == "draft" else split_component(downgrade.component or "")
-    layer = layer or _layer_named(downgrade, uses, case)
+    layer = layer or _layer_named(downgrade, uses, start)
     how: Computes = "emulated" if downgrade.emulated else "weight-only"
     formats = [each for each in _QUANTIZED if not downgrade.format or each in family(downgrade.format)]
     formats += [downgrade.or_format] if downgrade.or_format else []
@@ -116,7 +116,7 @@ def _with_downgrade(uses: list[KernelUse], downgrade: Downgrade, case: LoggedSta
         fitting = [use for use in fitting if how in map(use.computes.get, formats)] or fitting
     # A table comes after the warnings of all its layers, and only the table tells whose they are.
     if not (same := [use for use in fitting if use.role == role] or [use for use in fitting if use.modules]):
-        computes = _narrowed(dict.fromkeys(formats, how), case)
+        computes = _narrowed(dict.fromkeys(formats, how), start)
         return [
             *uses,
             KernelUse(role, layer or None, None, computes, (downgrade.evidence,), explicit=downgrade.explicit),
@@ -124,11 +124,11 @@ def _with_downgrade(uses: list[KernelUse], downgrade: Downgrade, case: LoggedSta
     return [_confirmed(use, downgrade, how, formats) if use in same else use for use in uses]
 
 
-def _layer_named(downgrade: Downgrade, uses: list[KernelUse], case: LoggedStart) -> str:
+def _layer_named(downgrade: Downgrade, uses: list[KernelUse], start: EngineStart) -> str:
     """`moe` for "MarlinExperts runs ... as unquantized": vLLM starts its warning with the kernel's class."""
     name = downgrade.evidence.text.partition(" ")[0]
     logged = {use.layer for use in uses if use.name == name and use.layer}
-    layers = logged or {layer for layer in WEIGHT_LAYERS if case.catalogue.knows(layer, name)}
+    layers = logged or {layer for layer in WEIGHT_LAYERS if start.catalogue.knows(layer, name)}
     return layers.pop() if len(layers) == 1 else ""
 
 

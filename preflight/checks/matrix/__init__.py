@@ -2,10 +2,10 @@
 
 from collections.abc import Sequence
 
-from preflight.checks.matrix.case import MatrixQuery
 from preflight.checks.matrix.method import check_method
-from preflight.checks.matrix.settings import judge_settings
-from preflight.checks.matrix.weights import judge_weights
+from preflight.checks.matrix.query import MatrixQuery
+from preflight.checks.matrix.settings import check_settings
+from preflight.checks.matrix.weights import check_weights
 from preflight.core.config.job import Job
 from preflight.core.facts.checkpoint import Checkpoint
 from preflight.core.facts.matrix import Cell, MatrixRow
@@ -24,8 +24,8 @@ def check_matrix(
     if job.gpus is None:
         skipped = finding("matrix-support", Status.SKIPPED, "the support matrix is about GPUs, and this is a CPU run")
         return [], [*refusals, skipped]
-    case = MatrixQuery(job.engine, job.gpus.arch, checkpoint, extra)
-    judged = [*judge_weights(case, planning=planning), *judge_settings(case, tensor_parallel)]
+    query = MatrixQuery(job.engine, job.gpus.arch, checkpoint, extra)
+    judged = [*check_weights(query, planning=planning), *check_settings(query, tensor_parallel)]
     cells = dict.fromkeys(cell for cell, _ in judged)
     findings = dict.fromkeys(found for _, found in judged if found)
     if any(found.status is Status.FAIL for found in refusals):  # weights that are not loaded run on no kernel
@@ -36,7 +36,7 @@ def check_matrix(
 def check_version(engine: EngineName, version: str) -> list[Finding]:
     """Nothing for a version that the data covers."""
     title, span = ENGINES[engine].title, versions.span(engine)
-    match versions.standing(engine, version):
+    match versions.classify(engine, version):
         case "covered":
             return []
         case "newer":

@@ -13,7 +13,7 @@ from preflight.engines import ENGINES
 from preflight.knowledge import versions
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.flags import Arguments
-from preflight.knowledge.methods import methods_of
+from preflight.knowledge.methods import EngineMethods
 
 
 class Refusal(NamedTuple):
@@ -26,10 +26,10 @@ def check_method(
     entry: EngineEntry, checkpoint: Checkpoint, *, planning: bool, extra: Sequence[MatrixRow]
 ) -> list[Finding]:
     """The method is the checkpoint's, or for unquantized weights the flag's. The two must not conflict."""
-    known = versions.standing(entry.name, entry.version) in ("covered", "newer")
+    known = versions.classify(entry.name, entry.version) in ("covered", "newer")
     if not known or _has_own_row(entry, checkpoint, extra):
         return []
-    methods, arguments = methods_of(entry.name), Arguments(entry)
+    methods, arguments = EngineMethods.of(entry.name), Arguments(entry)
     declared = "gguf" if Format.GGUF in checkpoint.formats else checkpoint.quant_method
     asked = arguments.value(methods.flags)
     method = declared or asked or ("unquantized" if methods.gguf_only else None)
@@ -50,7 +50,7 @@ def check_method(
 
 
 def _refusal(entry: EngineEntry, arguments: Arguments, method: str) -> Refusal | None:
-    methods = methods_of(entry.name)
+    methods = EngineMethods.of(entry.name)
     if loaded := methods.entry(method, entry.version):
         if not loaded.needs or arguments.has([loaded.needs]):
             return None
@@ -58,14 +58,14 @@ def _refusal(entry: EngineEntry, arguments: Arguments, method: str) -> Refusal |
         return Refusal(f"refuses the deprecated quantization method {method}", fix, certain=True)
     if methods.gguf_only:
         return Refusal("loads only GGUF files", "use a GGUF conversion of the model", methods.certain)
-    others = [ENGINES[name].title for name in EngineName if methods_of(name).entry(method, versions.newest(name))]
+    others = [ENGINES[name].title for name in EngineName if EngineMethods.of(name).entry(method, versions.newest(name))]
     engines = f", or {' or '.join(others)}" if others else ""
     fix = f"use another quantization method{engines}; if a plugin or a patch adds this one, waive the rule"
     return Refusal(f"does not load the quantization method {method}", fix, methods.certain)
 
 
 def _conflict(entry: EngineEntry, checkpoint: Checkpoint, asked: str | None) -> Refusal | None:
-    methods = methods_of(entry.name)
+    methods = EngineMethods.of(entry.name)
     method = checkpoint.quant_method or ("unknown" if checkpoint.unknown else "unquantized")
     if not asked or not methods.conflict(asked, method, checkpoint.model_type, entry.version):
         return None

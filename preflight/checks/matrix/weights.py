@@ -2,7 +2,7 @@
 
 from collections.abc import Iterator
 
-from preflight.checks.matrix.case import STATUSES, Judged, MatrixQuery
+from preflight.checks.matrix.query import STATUSES, CheckedCell, MatrixQuery
 from preflight.core.facts.checkpoint import Checkpoint, Part
 from preflight.core.facts.matrix import Support
 from preflight.core.findings import Status
@@ -12,10 +12,10 @@ _QUANTIZED_ACTIVATIONS_BY_DEFINITION = (Format.NVFP4, Format.W4A8)
 _OWNERS = {"main": "", "draft": "the draft model's ", "vision": "the vision encoder's "}
 
 
-def judge_weights(case: MatrixQuery, *, planning: bool) -> Iterator[Judged]:
-    for part in sorted(_parts(case.checkpoint), key=lambda part: part.role != "main"):
+def check_weights(query: MatrixQuery, *, planning: bool) -> Iterator[CheckedCell]:
+    for part in sorted(_parts(query.checkpoint), key=lambda part: part.role != "main"):
         if part.role == "main" or part.format.quantized:
-            yield _judge(case, part, planning)
+            yield _judge(query, part, planning)
 
 
 def _parts(checkpoint: Checkpoint) -> tuple[Part, ...]:
@@ -34,10 +34,10 @@ def _asks_for_quantized_activations(part: Part) -> bool:
     return part.activations != "16bit"
 
 
-def _judge(case: MatrixQuery, part: Part, planning: bool) -> Judged:
+def _judge(query: MatrixQuery, part: Part, planning: bool) -> CheckedCell:
     layer, noun = ("moe", "experts") if part.component == "experts" else ("linear", "linear layers")
-    traits = case.traits.model_copy(update={"activations": (part.activations,) if part.activations else ()})
-    cell = case.table.cell(case.arch, part.format, layer, traits)
+    traits = query.traits.model_copy(update={"activations": (part.activations,) if part.activations else ()})
+    cell = query.table.cell(query.arch, part.format, layer, traits)
     good: list[Support] = ["native"] if _asks_for_quantized_activations(part) else ["native", "weight-only"]
     main = part.role == "main"
     status = STATUSES[cell.support]
@@ -45,12 +45,12 @@ def _judge(case: MatrixQuery, part: Part, planning: bool) -> Judged:
     if (status is Status.PASS and cell.support not in good) or (status is Status.FAIL and not main):
         status = Status.WARN
     # The 16-bit layers of a quantized checkpoint are not its format.
-    decides = main and (part.format.quantized or part.format in case.checkpoint.formats)
-    return cell, case.report(
+    decides = main and (part.format.quantized or part.format in query.checkpoint.formats)
+    return cell, query.report(
         cell,
         f"{_OWNERS[part.role]}{part.format} {noun}",
         status,
         component=layer if main else f"{part.role}_{layer}",
-        fix=case.engines_with(cell, traits, good) if status in (Status.WARN, Status.FAIL) else None,
+        fix=query.engines_with(cell, traits, good) if status in (Status.WARN, Status.FAIL) else None,
         required=planning and decides,
     )

@@ -47,7 +47,7 @@ def check_context(job: Job, checkpoint: Checkpoint | None, *, planning: bool) ->
 
     if model and (refusal := _refusal(job, model, status)):
         yield weighed(refusal, _asked(arguments) or 0)
-    output = 0 if arguments.has(arguments.book.context_shift) else load.output_tokens
+    output = 0 if arguments.has(arguments.flags.context_shift) else load.output_tokens
     needs = {
         "the long-context test": job.tests.long_context or 0,
         "a request of the load test": load.input_tokens + output,
@@ -71,12 +71,12 @@ def request_context(job: Job, checkpoint: Checkpoint | None) -> int | None:
     arguments, model = Arguments(job.engine), _model_limit(job, checkpoint)
     if not (tokens := _per_slot(arguments, _slots(arguments))):
         return None
-    return min(tokens, model.derived) if model and arguments.book.model_context.caps else tokens
+    return min(tokens, model.derived) if model and arguments.flags.model_context.caps else tokens
 
 
 def _asked(arguments: Arguments) -> int | None:
     """0, -1 and auto leave the context to the engine."""
-    return parse_tokens(arguments.value(arguments.book.context) or "")
+    return parse_tokens(arguments.value(arguments.flags.context) or "")
 
 
 def parse_tokens(text: str) -> int | None:
@@ -86,13 +86,13 @@ def parse_tokens(text: str) -> int | None:
 
 def _slots(arguments: Arguments) -> int:
     """Among how many requests the context is divided."""
-    book = arguments.book
+    book = arguments.flags
     shared = arguments.is_on(book.shared_context) and not arguments.has(book.divided_context)
     return 1 if shared else parse_tokens(arguments.value(book.slots) or "") or 1
 
 
 def _per_slot(arguments: Arguments, slots: int) -> int:
-    step = arguments.book.context_step
+    step = arguments.flags.context_step
     whole = math.ceil((_asked(arguments) or 0) / step) * step
     return math.ceil(whole // slots / step) * step
 
@@ -100,7 +100,7 @@ def _per_slot(arguments: Arguments, slots: int) -> int:
 def _flag_limits(arguments: Arguments, needed: int, planning: bool) -> Iterator[Limit]:
     if not _asked(arguments):
         return
-    book, slots = arguments.book, _slots(arguments)
+    book, slots = arguments.flags, _slots(arguments)
     typed, fix = f"{book.context[0]} {arguments.value(book.context)}", f"raise {book.context[0]} to {needed * slots}"
     yield Limit(_per_slot(arguments, 1), Status.FAIL, f"{typed} allows", fix)
     if slots > 1:
@@ -115,7 +115,7 @@ def _model_limits(job: Job, model: ModelLimit, status: Status) -> Iterator[Limit
     extend = f"extend the context as the model's card says; {_how_to_raise(job)}"
     yield Limit(model.own, Status.WARN if forced else status, "the model's context is", extend)
     if not _asked(arguments) and (slots := _slots(arguments)) > 1:
-        book = arguments.book
+        book = arguments.flags
         seen = f"the model's context is divided by {book.slots[0]} {slots}, which leaves a request"
         yield Limit(model.derived // slots, status, seen, f"set {book.context[0]}, or add {book.shared_context[0]}")
     if not _asked(arguments):
@@ -125,7 +125,7 @@ def _model_limits(job: Job, model: ModelLimit, status: Status) -> Iterator[Limit
 
 def _refusal(job: Job, model: ModelLimit, status: Status) -> Finding | None:
     arguments = Arguments(job.engine)
-    book = arguments.book
+    book = arguments.flags
     least = parse_tokens((arguments.value(book.context) or "").replace("M", "m")) or 0
     if not book.model_context.exceed_variable or _may_exceed(job) or least <= model.derived:
         return None
@@ -140,11 +140,11 @@ def _refusal(job: Job, model: ModelLimit, status: Status) -> Finding | None:
 
 
 def _may_exceed(job: Job) -> bool:
-    return is_on(job.engine.env.get(Arguments(job.engine).book.model_context.exceed_variable or ""))
+    return is_on(job.engine.env.get(Arguments(job.engine).flags.model_context.exceed_variable or ""))
 
 
 def _how_to_raise(job: Job) -> str:
-    return Arguments(job.engine).book.model_context.fix
+    return Arguments(job.engine).flags.model_context.fix
 
 
 def _model_limit(job: Job, checkpoint: Checkpoint | None) -> ModelLimit | None:
@@ -160,14 +160,14 @@ def _model_limit(job: Job, checkpoint: Checkpoint | None) -> ModelLimit | None:
     if scaling.type in ("linear", "dynamic") or not scaling.original_tokens:
         return ModelLimit(int(tokens * scaling.factor), int(tokens * scaling.factor))
     own = max(tokens, int(scaling.original_tokens * scaling.factor))
-    since, release = arguments.book.model_context.ignores_yarn_since, release_of(job.engine.version)
+    since, release = arguments.flags.model_context.ignores_yarn_since, release_of(job.engine.version)
     return ModelLimit(own, tokens if since and release and is_within(release, since, None) else own)
 
 
 def _override(arguments: Arguments) -> Context:
     """From `--hf-overrides JSON`, its dotted form `--hf-overrides.KEY VALUE`, or llama.cpp's `--override-kv`."""
     keys: dict[str, Any] = {}
-    book = arguments.book.model_context
+    book = arguments.flags.model_context
     scalings = [(["rope_scaling", *path], text) for path, text in arguments.nested(book.scaling)]
     for path, text in [*scalings, *arguments.nested(book.overrides)]:
         if match := _GGUF_OVERRIDE.search(text):

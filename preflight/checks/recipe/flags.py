@@ -42,7 +42,7 @@ def check_p2p_workaround(job: Job, inherited: Mapping[str, str]) -> Iterator[Fin
 
 def _retired_flags(job: Job, arguments: Arguments) -> Iterator[Finding]:
     given = dict(arguments.given)  # whole names only: the start of a retired flag may abbreviate a living one
-    for entry in arguments.book.retired:
+    for entry in arguments.flags.retired:
         for flag in entry.flags:
             values = given.get(canonical(flag))
             if values is not None and (entry.value is None or entry.value in values[:1]):
@@ -72,7 +72,7 @@ def _needed_flags(job: Job, arguments: Arguments, checkpoint: Checkpoint | None,
     release = release_of(job.engine.version)
     if not (checkpoint and job.gpus and release):
         return
-    for entry in arguments.book.needed:
+    for entry in arguments.flags.needed:
         applies = is_within(release, None, entry.before) and job.gpus.arch in entry.arch and _affects(entry, checkpoint)
         avoided = arguments.has([entry.flag]) or any(
             arguments.has([flag]) and re.fullmatch(pattern, arguments.value([flag]) or "")
@@ -100,7 +100,7 @@ def _affects(entry: Needed, checkpoint: Checkpoint) -> bool:
 
 
 def _tool_flags(job: Job, arguments: Arguments, checkpoint: Checkpoint | None, planning: bool) -> Iterator[Finding]:
-    tools, title = arguments.book.tools, ENGINES[job.engine.name].title
+    tools, title = arguments.flags.tools, ENGINES[job.engine.name].title
     for flag, partner in tools.requires.items():
         if arguments.complete and arguments.has([flag]) and not arguments.has([partner]):
             message = f"{title} does not start with {flag} and without {partner}"

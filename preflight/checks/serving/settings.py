@@ -15,8 +15,8 @@ from preflight.core.util.text import joined
 from preflight.engines import ENGINES
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.flags import Arguments
-from preflight.knowledge.kernels import Catalogue, squash
-from preflight.knowledge.settings import settings_book
+from preflight.knowledge.kernels import KernelCatalogue, normalize
+from preflight.knowledge.settings import EngineSettings
 
 RULE = "effective-settings"
 _CONTEXT_ROUNDING = 0.01  # engines pad a context, or keep a few tokens of it for themselves
@@ -74,7 +74,7 @@ class _Reader:
 
     def __init__(self, job: Job, shown: Mapping[str, str], engine: EngineFacts, checkpoint: Checkpoint | None) -> None:
         self._job, self._shown, self._checkpoint = job, shown, checkpoint
-        self._book, self._arguments = settings_book(job.engine.name), Arguments(job.engine)
+        self._book, self._arguments = EngineSettings.of(job.engine.name), Arguments(job.engine)
         executable = ENGINES[job.engine.name].executable
         program = PurePath((job.engine.command or [executable])[-1]).name
         # Started by Preflight with no wrapper between, so whatever the recipe leaves open is the engine's own choice.
@@ -108,7 +108,7 @@ class _Reader:
                 yield setting._replace(status=Status.PASS if fits else Status.FAIL, key=key, found=found)
 
     def _context(self) -> Iterator[_Setting]:
-        step = self._arguments.book.context_step
+        step = self._arguments.flags.context_step
         if not (wanted := request_context(self._job, self._checkpoint)):
             return
         yield (setting := _Setting("context", "context length", f"{wanted:,}"))
@@ -123,8 +123,8 @@ class _Reader:
 
     def _kv_caches(self) -> Iterator[_Setting]:
         """llama.cpp has a flag for the keys and one for the values, and lists the main model's format first."""
-        catalogue = Catalogue(self._job.engine.name)
-        for key, flags in zip(self._book.kv_cache, self._arguments.book.kv_cache, strict=True):
+        catalogue = KernelCatalogue(self._job.engine.name)
+        for key, flags in zip(self._book.kv_cache, self._arguments.flags.kv_cache, strict=True):
             typed, found = self._arguments.value(flags) or "auto", self._shown.get(key, "").partition(",")[0]
             if typed == "auto" and not self._arguments.complete:
                 continue
@@ -170,7 +170,7 @@ def _same_value(typed: str, found: str) -> bool:
     try:
         return math.isclose(float(typed), float(found))
     except ValueError:
-        return squash(typed) == squash(found)
+        return normalize(typed) == normalize(found)
 
 
 def _number(text: str) -> int | None:

@@ -16,7 +16,7 @@ def expected_kernels(entry: EngineEntry, checkpoint: Checkpoint | None, cells: S
     arguments = Arguments(entry)
     if not arguments.complete:
         return frozenset()
-    book = arguments.book
+    book = arguments.flags
     asked = {layer: matrix_name(arguments.value(flags) or "auto") for layer, flags in book.backends.items()}
     asked["attention"] = matrix_name(arguments.value(book.attention) or "auto")
     automatic = [(cell.layer, cell.kernel) for cell in cells if cell.kernel]

@@ -18,7 +18,7 @@ from preflight.core.names import EngineName, Format
 from preflight.core.util.text import byte_size, counted
 from preflight.engines import ENGINES
 from preflight.host.inventory import read_host
-from preflight.knowledge.fit import largest_card
+from preflight.knowledge.gpus import largest_gpu
 from preflight.recipe.overrides import version_in_tag
 from preflight.recipe.shipped import newest_entry
 
@@ -83,7 +83,7 @@ def choose_count(draft: Draft, checkpoint: Checkpoint) -> None:
     if draft.on_cpu or draft.count:
         return
     assert draft.arch
-    card, size = largest_card(draft.arch), checkpoint.size_bytes
+    card, size = largest_gpu(draft.arch), checkpoint.size_bytes
     each = draft.memory_gib or (card and card.memory_gib)
     if not size or not each:
         draft.count = 1

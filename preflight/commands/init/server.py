@@ -12,7 +12,7 @@ from preflight.core.names import EngineName
 from preflight.core.util.args import canonical, flags, value_of
 from preflight.engines import ENGINES
 from preflight.engines.base import Engine
-from preflight.knowledge.flags import flag_book
+from preflight.knowledge.flags import EngineFlags
 from preflight.recipe.paths import local_path
 
 _VLLM_MODULE = "vllm.entrypoints.openai.api_server"
@@ -132,7 +132,7 @@ def _set_model(words: list[str], draft: Draft) -> None:
 
 
 def _config_flag(name: EngineName, args: list[str]) -> str | None:
-    return next((flag for flag in flag_book(name).config if value_of(args, flag)), None)
+    return next((flag for flag in EngineFlags.of(name).config if value_of(args, flag)), None)
 
 
 def _count_llamacpp_cards(draft: Draft) -> None:

@@ -5,7 +5,7 @@ from fnmatch import fnmatchcase
 from functools import cache
 
 from preflight.knowledge.data import PACKAGE
-from preflight.knowledge.kernels import squash
+from preflight.knowledge.kernels import normalize
 
 _SOURCES = ("engines/*/*.yaml", "knowledge/signatures/*.yaml", "knowledge/kernels.yaml")
 _ALSO = "http://127.0.0.1 http://0.0.0.0 http://localhost float16 bfloat16 float32"
@@ -22,7 +22,7 @@ def is_kernel_name(text: str) -> bool:
     if not re.fullmatch(r"[\w./]+", text):
         return False
     words, patterns = _squashed_names()
-    return squash(text) in words or any(fnmatchcase(squash(text), pattern) for pattern in patterns)
+    return normalize(text) in words or any(fnmatchcase(normalize(text), pattern) for pattern in patterns)
 
 
 def contains_words(text: str, whole: str) -> bool:

@@ -9,7 +9,7 @@ from typing import TYPE_CHECKING, Any
 from preflight.core.facts.serving import Identity
 from preflight.core.util.text import excerpt
 from preflight.engines.base import Engine
-from preflight.knowledge.settings import settings_book
+from preflight.knowledge.settings import EngineSettings
 from preflight.probes.client.endpoint import Endpoint
 from preflight.probes.client.loop import run_interruptibly
 
@@ -86,7 +86,7 @@ def identify(endpoint: Endpoint, engine: Engine) -> tuple[Identity, Response]:
     update = {
         "served_names": tuple(str(model["id"]) for model in models),
         "model_path": identity.model_path or (root if isinstance(root, str) else None),
-        "settings": settings_book(engine.name).stated_in(documents),
+        "settings": EngineSettings.of(engine.name).stated_in(documents),
     }
     refused = (response for response in responses if response.status in (401, 403))
     return identity.model_copy(update=update), next(refused, responses[0])

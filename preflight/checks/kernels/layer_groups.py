@@ -26,7 +26,7 @@ _OWNERS = {"main": "the", "draft": "the draft model's", "vision": "the vision en
 
 
 @dataclass(frozen=True)
-class Requirement:
+class LayerGroup:
     """The quantized layers that share a kind of kernel, a format and a precision of activations."""
 
     layer: str | None  # linear or moe; None where only the format is known
@@ -66,14 +66,14 @@ def noun(role: str, layer: str | None) -> str:
     return f"{_OWNERS[role]} {_LAYER_NOUNS[layer]}"
 
 
-def requirements_of(checkpoint: Checkpoint | None, *, weight_only_mxfp4: bool = False) -> list[Requirement]:
+def layer_groups(checkpoint: Checkpoint | None, *, weight_only_mxfp4: bool = False) -> list[LayerGroup]:
     if checkpoint is None:
         return []
     if not checkpoint.parts:
         usual = dict(_USUAL_ACTIVATIONS)
         if weight_only_mxfp4:
             usual[Format.MXFP4] = "16bit"
-        return [Requirement(None, "main", each, usual.get(each)) for each in checkpoint.formats if each.quantized]
+        return [LayerGroup(None, "main", each, usual.get(each)) for each in checkpoint.formats if each.quantized]
     places: dict[tuple[str, str, Format, Activations | None], set[str]] = {}
     for part in checkpoint.parts:
         if part.format.quantized:
@@ -82,5 +82,5 @@ def requirements_of(checkpoint: Checkpoint | None, *, weight_only_mxfp4: bool = 
             places.setdefault((layer, part.role, part.format, activations), set()).add(part.component)
     microscaled = any((split.format, split.group) == (Format.FP8_BLOCK, 32) for split in checkpoint.shape.splits)
     return [
-        Requirement(*key, frozenset(found), microscaled and Format.FP8_BLOCK in key) for key, found in places.items()
+        LayerGroup(*key, frozenset(found), microscaled and Format.FP8_BLOCK in key) for key, found in places.items()
     ]

@@ -24,11 +24,11 @@ class Quirk(Document):
 
     def covers(self, version: str) -> bool:
         """A release newer than the data keeps the problem, unless it is known to be fixed."""
-        standing = self.versions.standing(version)
+        standing = self.versions.classify(version)
         return standing == "covered" or (standing == "newer" and not self.fixed)
 
 
-def largest_card(arch: Arch) -> Card | None:
+def largest_gpu(arch: Arch) -> Card | None:
     entry = data.load("knowledge/gpus.yaml").get(arch)
     return Card.model_validate(entry) if entry else None
 

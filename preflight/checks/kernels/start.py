@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from preflight.checks.kernels.requirements import Requirement, requirements_of
+from preflight.checks.kernels.layer_groups import LayerGroup, layer_groups
 from preflight.core.arch import Arch
 from preflight.core.config.job import Job
 from preflight.core.facts.checkpoint import Checkpoint
@@ -12,10 +12,10 @@ from preflight.core.facts.matrix import Cell
 from preflight.core.names import Format
 from preflight.core.util.args import flags, setting_name
 from preflight.engines import ENGINES
-from preflight.knowledge.kernels import Catalogue, of_engine, shared
+from preflight.knowledge.kernels import EngineKernels, KernelCatalogue, shared
 
 
-class LoggedStart:
+class EngineStart:
     def __init__(
         self,
         log: LogFacts,
@@ -29,12 +29,12 @@ class LoggedStart:
         self.arch = arch or (job.gpus.arch if job and job.gpus else log.arch)
         self.engine = job.engine.name if job else log.engine
         self.title = ENGINES[self.engine].title if self.engine else "the engine"
-        self.engine_traits = of_engine(self.engine)
+        self.traits = EngineKernels.of(self.engine) if self.engine else EngineKernels()
         self.config = {**_asked(job), **log.settings}
         self.version = log.version or (job.engine.version if job else None)
         model_type = checkpoint.model_type if checkpoint else None
-        self.catalogue = Catalogue(self.engine, self.version, self.config, extra, model_type)
-        self.requirements = requirements_of(checkpoint, weight_only_mxfp4=self.method in shared().weight_only_methods)
+        self.catalogue = KernelCatalogue(self.engine, self.version, self.config, extra, model_type)
+        self.groups = layer_groups(checkpoint, weight_only_mxfp4=self.method in shared().weight_only_methods)
 
     @property
     def method(self) -> str | None:
@@ -54,16 +54,16 @@ class LoggedStart:
 
     def is_wrapper(self, choice: Choice) -> bool:
         """Whether this line names a quantization method that hides its kernel, and no user's entry says which."""
-        return choice.name in self.engine_traits.wrappers and not self.catalogue.knows(choice.component, choice.name)
+        return choice.name in self.traits.wrappers and not self.catalogue.knows(choice.component, choice.name)
 
     def hides_choice(self, layer: str | None) -> bool:
         """Whether the engine keeps its automatic choice for these layers out of the log."""
         wrapped = {choice.component for choice in self.log.choices if self.is_wrapper(choice)}
-        return self.engine_traits.silent or (layer or "linear") in wrapped
+        return self.traits.silent or (layer or "linear") in wrapped
 
-    def cell(self, requirement: Requirement, layer: str | None) -> Cell | None:
+    def cell(self, group: LayerGroup, layer: str | None) -> Cell | None:
         """The engine's automatic choice for these layers."""
-        return next((cell for cell in self.cells if (cell.format, cell.layer) == (requirement.format, layer)), None)
+        return next((cell for cell in self.cells if (cell.format, cell.layer) == (group.format, layer)), None)
 
 
 def _asked(job: Job | None) -> dict[str, str]:

@@ -13,7 +13,7 @@ from preflight.knowledge import versions
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.flags import Arguments
 from preflight.knowledge.matrix import SupportMatrix, traits_of
-from preflight.knowledge.methods import methods_of
+from preflight.knowledge.methods import EngineMethods
 
 _WORDS: dict[Support, tuple[str, str]] = {
     "native": ("matrix-support", "{engine} is expected to run {subject} natively on {arch}"),
@@ -29,7 +29,7 @@ STATUSES: dict[Support, Status] = {
     "undocumented": Status.WARN,
     "unknown": Status.UNKNOWN,
 }
-Judged = tuple[Cell, Finding | None]
+CheckedCell = tuple[Cell, Finding | None]
 
 
 class MatrixQuery:
@@ -44,13 +44,13 @@ class MatrixQuery:
         )
 
     def _asked_caches(self) -> tuple[str, ...]:
-        names = (matrix_name(self.arguments.value(flag) or "auto") for flag in self.arguments.book.kv_cache)
+        names = (matrix_name(self.arguments.value(flag) or "auto") for flag in self.arguments.flags.kv_cache)
         return tuple(dict.fromkeys(name for name in names if name != "auto"))
 
     def _declared_caches(self) -> tuple[str, ...]:
         """The checkpoint's cache format, unless the engine does not read it or a config file may choose another."""
         checkpoint = self.checkpoint
-        ignored = checkpoint.kv_cache_sidecar_only and methods_of(self.entry.name).ignores_sidecar_cache
+        ignored = checkpoint.kv_cache_sidecar_only and EngineMethods.of(self.entry.name).ignores_sidecar_cache
         return (
             (matrix_name(checkpoint.kv_cache),)
             if checkpoint.kv_cache and self.arguments.complete and not ignored
