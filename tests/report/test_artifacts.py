@@ -11,10 +11,10 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 from markdown_it import MarkdownIt
 
+from preflight.core.blocks import Diagnosis, Prose, Span, Table, inert
 from preflight.core.findings import Evidence, Status, Verdict
 from preflight.core.report import Facts
 from preflight.knowledge.catalogue import finding
-from preflight.report.handover.blocks import Diagnosis, Prose, Span, Table, inert
 from preflight.report.handover.html import to_html
 from preflight.report.handover.junit import to_junit
 from preflight.report.handover.markdown import to_markdown

@@ -4,9 +4,7 @@ from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
 from typing import NamedTuple
 
-from preflight.core.findings import Finding, Status
-from preflight.core.util.text import comma_list, counted
-from preflight.report.handover.blocks import (
+from preflight.core.blocks import (
     Block,
     Cell,
     Diagnosis,
@@ -18,6 +16,8 @@ from preflight.report.handover.blocks import (
     status_span,
     worst_first,
 )
+from preflight.core.findings import Finding, Status
+from preflight.core.util.text import comma_list, counted
 
 _MAX_WORDINGS = 4  # of one rule, where there are several hosts
 _MAX_HOSTS = 12

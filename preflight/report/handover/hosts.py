@@ -4,12 +4,7 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from preflight.checks.fleet.runs import first_blocker, gpu_counts, peak_load
-from preflight.core.facts.fleet import Fleet, GpuModelStatus, Outcome, Row
-from preflight.core.findings import Verdict
-from preflight.core.runs import RunReport
-from preflight.core.util.text import comma_list, counted, excerpt
-from preflight.report.handover import software
-from preflight.report.handover.blocks import (
+from preflight.core.blocks import (
     Block,
     Cell,
     Heading,
@@ -23,6 +18,11 @@ from preflight.report.handover.blocks import (
     figure,
     moment,
 )
+from preflight.core.facts.fleet import Fleet, GpuModelStatus, Outcome, Row
+from preflight.core.findings import Verdict
+from preflight.core.runs import RunReport
+from preflight.core.util.text import comma_list, counted, excerpt
+from preflight.report.handover import software
 from preflight.report.handover.machine import gpus_of
 from preflight.report.handover.verdict import run_verdict_span
 

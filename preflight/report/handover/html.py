@@ -5,7 +5,7 @@ from functools import cache
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
-from preflight.report.handover.blocks import (
+from preflight.core.blocks import (
     STATUS_TONES,
     Banner,
     Block,

@@ -3,9 +3,9 @@
 from collections import Counter
 from xml.etree.ElementTree import Element, indent, tostring
 
+from preflight.core.blocks import Diagnosis, rule_of, status_word
 from preflight.core.findings import Finding, Status, Verdict
 from preflight.core.runs import RunReport
-from preflight.report.handover.blocks import Diagnosis, rule_of, status_word
 from preflight.report.handover.markup import add
 from preflight.report.handover.verdict import caveats, tally
 

@@ -3,12 +3,7 @@
 from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
 
-from preflight.core.facts.all_reduce import Attempt
-from preflight.core.facts.host import Errors, Gpu, Host, Link, MissingGpu, short_bus_id
-from preflight.core.facts.telemetry import GpuTelemetry
-from preflight.core.report import Facts
-from preflight.core.util.text import byte_size, excerpt
-from preflight.report.handover.blocks import (
+from preflight.core.blocks import (
     Block,
     Cell,
     Chart,
@@ -23,6 +18,11 @@ from preflight.report.handover.blocks import (
     duration,
     figure,
 )
+from preflight.core.facts.all_reduce import Attempt
+from preflight.core.facts.host import Errors, Gpu, Host, Link, MissingGpu, short_bus_id
+from preflight.core.facts.telemetry import GpuTelemetry
+from preflight.core.report import Facts
+from preflight.core.util.text import byte_size, excerpt
 
 _MINUTES_FROM_S = 300
 _ERRORS = {

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from preflight.report.handover.blocks import (
+from preflight.core.blocks import (
     Banner,
     Block,
     Cell,

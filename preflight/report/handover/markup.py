@@ -2,7 +2,7 @@
 
 from xml.etree.ElementTree import Element, SubElement
 
-from preflight.report.handover.blocks import inert
+from preflight.core.blocks import inert
 
 
 def add(parent: Element, tag: str, text: str | None = None, kind: str | None = None, **attributes: object) -> Element:

@@ -2,12 +2,7 @@
 
 from collections.abc import Iterable, Iterator, Sequence
 
-from preflight.core.facts.compare import Comparison, Judgement, Row, Section
-from preflight.core.facts.probes import Answer, LatencyStats, LoadLevel, Outcome, Soak, highest_level
-from preflight.core.findings import Verdict
-from preflight.core.report import Facts
-from preflight.core.util.text import counted, excerpt
-from preflight.report.handover.blocks import (
+from preflight.core.blocks import (
     VERDICT_TONES,
     Block,
     Cell,
@@ -25,6 +20,11 @@ from preflight.report.handover.blocks import (
     moment,
     verdict_span,
 )
+from preflight.core.facts.compare import Comparison, Judgement, Row, Section
+from preflight.core.facts.probes import Answer, LatencyStats, LoadLevel, Outcome, Soak, highest_level
+from preflight.core.findings import Verdict
+from preflight.core.report import Facts
+from preflight.core.util.text import counted, excerpt
 from preflight.report.handover.machine import gpu_indices
 
 _MOST_ANSWERS = 12

@@ -6,6 +6,7 @@ from pathlib import Path
 
 from preflight.checks.fleet.runs import is_plan, verdict_in_fleet
 from preflight.checks.fleet.table import fleet_table
+from preflight.core.blocks import Banner, Block, Heading, Pairs, Prose, Title, code, moment, rule_of, section
 from preflight.core.facts.fleet import Fleet
 from preflight.core.findings import Finding, Status, verdict_counts
 from preflight.core.runs import RunReport, Runs
@@ -13,7 +14,6 @@ from preflight.core.util.text import comma_list, counted
 from preflight.knowledge.catalogue import finding
 from preflight.report.handover import findings as judged
 from preflight.report.handover import hosts, machine
-from preflight.report.handover.blocks import Banner, Block, Heading, Pairs, Prose, Title, code, moment, rule_of, section
 from preflight.report.handover.html import to_html
 from preflight.report.handover.single_run import details, single_run_handover, summary
 from preflight.report.handover.verdict import (

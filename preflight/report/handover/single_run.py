@@ -3,11 +3,11 @@
 from collections.abc import Iterator, Mapping
 
 from preflight.checks.fleet.runs import gpu_counts, is_plan, peak_load
+from preflight.core.blocks import Block, Cell, Pairs, Prose, Title, code, duration, figure, moment, section
 from preflight.core.runs import RunReport, Runs
 from preflight.engines import ENGINES
 from preflight.report.handover import findings as judged
 from preflight.report.handover import machine, measurements, software
-from preflight.report.handover.blocks import Block, Cell, Pairs, Prose, Title, code, duration, figure, moment, section
 from preflight.report.handover.verdict import banner, caveats, closing, left_out, tally, tested_uuids, title_of
 
 

@@ -3,13 +3,13 @@
 import shlex
 from collections.abc import Iterator, Sequence
 
+from preflight.core.blocks import Block, Cell, Pairs, Prose, Span, Table, code, status_span, worst_first
 from preflight.core.facts.kernels import Selection
 from preflight.core.findings import Finding, Status
 from preflight.core.report import Facts
 from preflight.core.runs import RunReport
 from preflight.core.util.text import byte_size, excerpt
 from preflight.engines import ENGINES
-from preflight.report.handover.blocks import Block, Cell, Pairs, Prose, Span, Table, code, status_span, worst_first
 from preflight.report.terminal.binaries import stack_rows
 
 _COMPONENTS = {

@@ -4,7 +4,7 @@ import math
 from collections.abc import Callable, Sequence
 from xml.etree.ElementTree import Element
 
-from preflight.report.handover.blocks import Chart
+from preflight.core.blocks import Chart
 from preflight.report.handover.markup import add
 
 _WIDTH, _HEIGHT = 330, 158

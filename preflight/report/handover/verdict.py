@@ -4,10 +4,10 @@ from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
 
 from preflight.checks.fleet.runs import is_plan
+from preflight.core.blocks import VERDICT_TONES, Banner, Block, Signatures, Span, rule_of, verdict_span
 from preflight.core.findings import Finding, Status, Verdict, status_counts
 from preflight.core.runs import RunReport, Runs
 from preflight.core.util.text import counted
-from preflight.report.handover.blocks import VERDICT_TONES, Banner, Block, Signatures, Span, rule_of, verdict_span
 
 
 def run_verdict_span(run: RunReport) -> Span:
