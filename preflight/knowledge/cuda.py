@@ -17,7 +17,7 @@ class Toolkit(Document):
     compat_on: tuple[int, ...] = ()
 
 
-class ProcessTree(Document):
+class GpuFamily(Document):
     cuda: str | None = None  # the first toolkit that knows it
     later: dict[Arch, str] = {}  # the members that came with a later toolkit
     open_modules: bool = False
@@ -32,7 +32,7 @@ class Bulletin(Document):
 
 class Tables(Document):
     toolkits: tuple[Toolkit, ...]
-    families: dict[int, ProcessTree]
+    families: dict[int, GpuFamily]
     geforce_gib: dict[Arch, int]
     bulletins: tuple[Bulletin, ...]
 
@@ -58,8 +58,8 @@ def branch_of(driver: str) -> int:
     return numbers(driver)[0]
 
 
-def family(arch: Arch) -> ProcessTree:
-    return tables().families.get(capability_of(arch)[0], ProcessTree())
+def family(arch: Arch) -> GpuFamily:
+    return tables().families.get(capability_of(arch)[0], GpuFamily())
 
 
 def paired(cuda: str) -> Toolkit | None:

@@ -1,4 +1,4 @@
-"""What is known of the engines' releases: their CUDA versions, their gaps and their advisories."""
+"""Reads engines/NAME/releases.yaml: the CUDA versions, kernel gaps and security advisories of an engine's releases."""
 
 import re
 from functools import cache
@@ -13,32 +13,33 @@ from preflight.knowledge import data
 from preflight.knowledge.cuda import paired
 
 
-class Releases(Document):
-    engine: EngineName
-    since: str | None = None
-    before: str | None = None
+class VersionRange(Document):
+    since: str | None = None  # included
+    before: str | None = None  # not included
     source: str
 
-    def covers(self, engine: EngineName, version: str) -> bool:
+    def covers(self, version: str) -> bool:
         release = release_of(version)
-        return engine is self.engine and release is not None and is_within(release, self.since, self.before)
+        return release is not None and is_within(release, self.since, self.before)
 
 
 class PtxOnly(Document):
+    """Libraries in which some or all modules hold only PTX for GPUs of a major version above `native_up_to`."""
+
     libraries: tuple[str, ...]
     version: str
     native_up_to: int
 
 
-class Build(Releases):
-    before: None = None  # so that no newer release is left without a build
+class Build(VersionRange):
+    before: None = None  # an entry applies until the next one, and the last applies to every newer release
     cuda: str
     ptx: PtxOnly | None = None
     image: str | None = None  # the upstream image's repository, if that is known to be built on nvidia/cuda
-    other_builds: str | None = None  # the way out for a driver below the floor
+    other_builds: str | None = None  # what to use instead if the driver is too old for this CUDA version
 
 
-class KnownGap(Releases):
+class KnownGap(VersionRange):
     arch: Arch
     file: str
     trait: Literal["gdn", "mla", "moe"]
@@ -49,25 +50,25 @@ class KnownGap(Releases):
     fix: str
 
 
-class Advisory(Releases):
+class Advisory(VersionRange):
     flag: str
     flaw: str
     fix: str
 
 
-class Known(Document):
-    builds: tuple[Build, ...]
-    gaps: tuple[KnownGap, ...]
-    advisories: tuple[Advisory, ...]
+class Releases(Document):
+    builds: tuple[Build, ...]  # upstream's default builds
+    gaps: tuple[KnownGap, ...] = ()  # the versions count only if the library cannot be read
+    advisories: tuple[Advisory, ...] = ()
 
 
 @cache
-def known() -> Known:
-    return Known.model_validate(data.load("knowledge/releases.yaml"))
+def releases(engine: EngineName) -> Releases:
+    return Releases.model_validate(data.load(f"engines/{engine}/releases.yaml"))
 
 
 def default_build(engine: EngineName, version: str) -> Build | None:
-    earlier = [build for build in known().builds if build.covers(engine, version)]
+    earlier = [build for build in releases(engine).builds if build.covers(version)]
     return max(earlier, key=lambda build: release_of(build.since or "") or (), default=None)
 
 
@@ -83,4 +84,4 @@ def build_of(entry: EngineEntry) -> Build | None:
     # The same sources, compiled by another toolkit, leave the same modules as PTX.
     toolkit = paired(cuda)
     ptx = default.ptx.model_copy(update={"version": toolkit.ptx}) if default and default.ptx and toolkit else None
-    return Build(engine=entry.name, cuda=cuda, ptx=ptx, source="its name")
+    return Build(cuda=cuda, ptx=ptx, source="its name")

@@ -8,6 +8,7 @@ from preflight.core.arch import Arch
 from preflight.core.facts.binaries import Gap, Library
 from preflight.core.facts.software import Software
 from preflight.core.findings import Finding, Status
+from preflight.core.names import EngineName
 from preflight.core.util.text import counted, joined
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.libraries import role_of
@@ -66,9 +67,10 @@ def _without_code(library: Library, arch: Arch, case: Deployment, *, fatal: bool
 
 
 def _gap(library: Library, gap: Gap, case: Deployment) -> Finding:
-    from preflight.knowledge.releases import known
+    from preflight.knowledge.releases import releases
 
-    issue = next((issue for issue in known().gaps if (issue.file, issue.arch) == (gap.source, gap.arch)), None)
+    known = (issue for engine in EngineName for issue in releases(engine).gaps)
+    issue = next((issue for issue in known if (issue.file, issue.arch) == (gap.source, gap.arch)), None)
     return finding(
         "kernel-gap",
         Status.WARN,

@@ -16,20 +16,20 @@ from preflight.core.util.args import flags
 from preflight.engines import ENGINES
 from preflight.knowledge import cuda
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.releases import Build, KnownGap, build_of, known
+from preflight.knowledge.releases import Build, KnownGap, build_of, releases
 
 
 def check_advisories(entry: EngineEntry, software: Software | None) -> Iterator[Finding]:
     version = _version(entry, software)
-    for advisory in known().advisories:
-        if advisory.covers(entry.name, version) and advisory.flag in _flags(entry):
+    for advisory in releases(entry.name).advisories:
+        if advisory.covers(version) and advisory.flag in _flags(entry):
             message = f"{ENGINES[entry.name].title} {version} with {advisory.flag} has {advisory.flaw}"
             yield finding("security-advisory", Status.WARN, f"{message} ({advisory.source})", fix=advisory.fix)
 
 
 def check_known_gaps(entry: EngineEntry, software: Software | None, case: Deployment) -> Iterator[Finding]:
-    for issue in known().gaps:
-        if issue.engine is not entry.name or issue.arch not in case.archs or not _asks_for(entry, issue):
+    for issue in releases(entry.name).gaps:
+        if issue.arch not in case.archs or not _asks_for(entry, issue):
             continue
         checkpoint = case.checkpoint
         if checkpoint and (not getattr(checkpoint, issue.trait) or checkpoint.model_type in issue.except_models):
@@ -102,7 +102,7 @@ def _present(issue: KnownGap, entry: EngineEntry, software: Software | None) -> 
     if seen := [evidence_of(library, gap) for library, gap in gaps if gap.source == issue.file]:
         return seen
     ruled_out = has_engine_core(libraries, issue.arch) and not any(library.error for library in libraries)
-    return [] if not ruled_out and issue.covers(entry.name, _version(entry, software)) else None
+    return [] if not ruled_out and issue.covers(_version(entry, software)) else None
 
 
 def _asks_for_compat(entry: EngineEntry) -> bool:
