@@ -5,7 +5,7 @@ from typing import Literal
 
 from preflight.core.names import EngineName
 from preflight.knowledge import data
-from preflight.knowledge.releases import Releases
+from preflight.knowledge.releases import VersionRange
 
 Quirk = Literal[
     "ends_turn_early",  # `ignore_eos` does not take the model past the end of its turn
@@ -14,7 +14,8 @@ Quirk = Literal[
 ]
 
 
-class _Entry(Releases):
+class _Entry(VersionRange):
+    engine: EngineName
     quirk: Quirk
     model: str = ""  # a regular expression for the model's type or name
 
@@ -25,5 +26,5 @@ def stream_quirks(engine: EngineName, version: str, model: str) -> frozenset[Qui
     return frozenset(
         entry.quirk
         for entry in entries
-        if entry.covers(engine, version) and re.search(entry.model, model, re.IGNORECASE)
+        if entry.engine is engine and entry.covers(version) and re.search(entry.model, model, re.IGNORECASE)
     )
