@@ -28,7 +28,7 @@ class Prefilter:
         self._scratch = hyperscan.Scratch(self._database)  # threads share the database, and must not share this
         self.lines = 0
 
-    def sift(self, block: bytes, ahead: bytes = b"") -> Iterator[Candidate | bytes]:
+    def split(self, block: bytes, ahead: bytes = b"") -> Iterator[Candidate | bytes]:
         """The whole block in its order: each line that holds a text, and the other lines between them as bytes."""
         counted = line_start = next_line = stop = 0
         found = None

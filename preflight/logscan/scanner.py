@@ -12,7 +12,7 @@ from preflight.logscan.blocks import blocks
 from preflight.logscan.foreign import ForeignPrefix
 from preflight.logscan.matcher import Hit, Matcher
 from preflight.logscan.prefilter import LOOK_AHEAD, Candidate, Prefilter, with_what_follows
-from preflight.logscan.routine import Routine, Served
+from preflight.logscan.routine import Routine, RoutineLines
 from preflight.logscan.source import name_of, open_log
 from preflight.logscan.starts import Starts
 
@@ -40,7 +40,7 @@ def scan_starts(
     with open_log(path) as stream:
         log = with_what_follows(blocks(stream, name_of(path)))
         for part in (part for block, ahead in log for part in _parts(block, ahead, prefilter, routine)):
-            if isinstance(part, Served):
+            if isinstance(part, RoutineLines):
                 for kind, (line, hits) in part.examples.items():
                     if kind not in served:
                         starts.read(prefilter.lines + 1, line, hits)
@@ -54,7 +54,7 @@ def scan_starts(
     return starts.finish(prefilter.lines)
 
 
-def _parts(block: bytes, ahead: bytes, prefilter: Prefilter, routine: Routine) -> Iterator[Candidate | Served]:
+def _parts(block: bytes, ahead: bytes, prefilter: Prefilter, routine: Routine) -> Iterator[Candidate | RoutineLines]:
     """A block with more than routine lines is halved, so that a rare warning does not slow the lines around it."""
     if prefilter.lines and (served := routine.read(block)).is_all:  # the first line may be several joined ones
         yield served
@@ -63,7 +63,7 @@ def _parts(block: bytes, ahead: bytes, prefilter: Prefilter, routine: Routine) -
         yield from _parts(block[:middle], block[middle : middle + LOOK_AHEAD] + ahead, prefilter, routine)
         yield from _parts(block[middle:], ahead, prefilter, routine)
     else:
-        yield from (routine.read(part) if isinstance(part, bytes) else part for part in prefilter.sift(block, ahead))
+        yield from (routine.read(part) if isinstance(part, bytes) else part for part in prefilter.split(block, ahead))
 
 
 def strip_prefix(line: str) -> str:

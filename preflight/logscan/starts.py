@@ -50,7 +50,7 @@ class Starts:
 
     def read(self, number: int, line: Line, hits: list[Hit]) -> None:
         if hits and all(hit.signature.means == "serving" for hit in hits):
-            self._serve(number, line, hits)
+            self._read_routine(number, line, hits)
             return
         service = self._service_of(line)
         if not hits and line.message.endswith((STOP_MARK, END_MARK)):  # a logged prompt has a hit
@@ -79,7 +79,7 @@ class Starts:
             starts = [start._replace(log=start.log.model_copy(update={"arch": next(iter(archs))})) for start in starts]
         return starts
 
-    def _serve(self, number: int, line: Line, hits: list[Hit]) -> None:
+    def _read_routine(self, number: int, line: Line, hits: list[Hit]) -> None:
         """In a run of such lines, repeating an earlier one must change nothing, since `Routine` leaves repeats out."""
         service = self._named(line.service)
         was_engine = service.is_engine

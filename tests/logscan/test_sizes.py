@@ -8,7 +8,7 @@ import re
 import pytest
 
 from preflight.core.facts.log import END_MARK, STOP_MARK
-from preflight.logscan import blocks, routine, scanner, shapes
+from preflight.logscan import blocks, routine, scanner
 from preflight.logscan.foreign import ForeignPrefix
 from preflight.logscan.matcher import Matcher
 from preflight.logscan.prefilter import LOOK_AHEAD, Candidate
@@ -101,7 +101,6 @@ def test_the_fast_reader_finds_what_reading_each_line_finds(tmp_path, monkeypatc
         for block in (1 << 20, rng.randrange(1, 2000)):
             monkeypatch.setattr(blocks, "BLOCK", block)
             monkeypatch.setattr(routine, "_MOST_REMEMBERED", rng.choice([0, 1 << 20]))
-            monkeypatch.setattr(shapes, "_FEW_BYTES", rng.choice([0, 1 << 20]))
             monkeypatch.setattr(scanner, "_SMALL_BLOCK", rng.choice([0, 500, 1 << 20]))
             assert scan_starts(path) == expected
 
