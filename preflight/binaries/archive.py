@@ -14,10 +14,11 @@ from pathlib import Path
 from typing import IO
 
 from preflight.binaries.blob import Unreadable
-from preflight.binaries.files import HEAD_SIZE, LLAMACPP_FILE, read_binary, unreadable, worth_opening, worth_reading
+from preflight.binaries.files import HEAD_SIZE, read_binary, unreadable, worth_opening, worth_reading
 from preflight.binaries.tree import MAX_TEXT, Tree
 from preflight.core.arch import Arch
 from preflight.core.facts.binaries import Binary
+from preflight.knowledge.software import NativeProgram, native_programs
 
 MAX_MEMBER = 8 * 2**30
 _CHUNK = 2**20
@@ -79,8 +80,8 @@ class Archive(Tree):
             copy.write(head)
             shutil.copyfileobj(file, copy, _CHUNK)
             copy.flush()
-            program = bool(LLAMACPP_FILE.fullmatch(posixpath.basename(path)))
-            return read_binary(copy.fileno(), path, self._archs, program=program)
+            native = next((native for native in native_programs().values() if native.owns(path)), None)
+            return read_binary(copy.fileno(), path, self._archs, native)
 
     def real(self, path: str) -> str | None:
         done, left, followed = "/", path.split("/")[::-1], 0
@@ -104,7 +105,7 @@ class Archive(Tree):
     def text(self, path: str) -> str:
         return self._texts.get(self.real(path) or "", "")
 
-    def binary(self, path: str, *, program: bool = False) -> Binary:
+    def binary(self, path: str, native: NativeProgram | None = None) -> Binary:
         found = self._binaries.get(self.real(path) or "", Binary(recognised=False))
         library = found.library and found.library.model_copy(update={"path": self._prefix + path})
         return found.model_copy(update={"library": library})

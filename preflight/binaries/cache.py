@@ -11,11 +11,13 @@ from preflight.core.model import Fact
 from preflight.core.util.paths import cache_home
 
 F = TypeVar("F", bound=Fact)
-_FORMAT = 2  # raise it when the readers find something that the saved results lack
+# Raise it whenever a reader finds something new, or a cached class gains or renames a field.
+# An older entry would otherwise still load, with that field at its default.
+_FORMAT = 3
 
 
-def cached(kind: type[F], key: object, read: Callable[[], F], *, keep: Callable[[F], bool]) -> F:
-    """`key` must spell, in its repr, everything that the result depends on."""
+def cached(kind: type[F], key: object, read: Callable[[], F], *, keep: Callable[[F], bool] = lambda _: True) -> F:
+    """The repr of `key` must hold everything that the result depends on."""
     name = hashlib.sha256(ascii((__version__, _FORMAT, kind.__name__, key)).encode()).hexdigest()
     path = cache_home() / "binaries" / f"{name}.json"
     with suppress(OSError, ValueError):

@@ -1,13 +1,15 @@
-"""Finds NVIDIA's cuda-compat where the dynamic loader, vLLM or the container toolkit would find it."""
+"""Finds NVIDIA's cuda-compat where the dynamic loader, the engine or the container toolkit would find it."""
 
 import posixpath
 import re
-from collections.abc import Iterator, Mapping
+from collections.abc import Collection, Mapping
 
 from preflight.binaries.environment import folders
 from preflight.binaries.tree import Tree
 from preflight.core.facts.software import Compat
-from preflight.knowledge.cuda import asks_for_compat, numbers
+from preflight.core.names import EngineName
+from preflight.knowledge.cuda import numbers
+from preflight.knowledge.software import compat_switches, python_packages, switches_compat_on
 
 _LOADED_NAME = "libcuda.so.1"
 _VERSIONED_NAME = re.compile(r"libcuda\.so\.([1-9][0-9]{2}(?:\.[0-9]{1,4}){1,2})")
@@ -15,14 +17,19 @@ _VERSIONED_NAME = re.compile(r"libcuda\.so\.([1-9][0-9]{2}(?:\.[0-9]{1,4}){1,2})
 _CONTAINER_FOLDERS = ("/usr/local/cuda/compat", "/usr/local/cuda/compat/lib.real")
 
 
-def find_compat(tree: Tree, variables: Mapping[str, str], *, vllm_cuda: str | None = None) -> Compat | None:
-    """The one that the variables turn on, else the best that is installed. `vllm_cuda` is that of vLLM's PyTorch."""
-    of_vllm = list(_vllm_folders(variables, vllm_cuda))
-    asked = [folder for folder in of_vllm if tree.real(folder)][:1] if vllm_cuda and asks_for_compat(variables) else []
+def find_compat(
+    tree: Tree, variables: Mapping[str, str], engines: Collection[EngineName] = (), cuda: str | None = None
+) -> Compat | None:
+    """The one that the variables turn on, else the best that is installed. `cuda` is that of the engines' PyTorch."""
+    # Where an engine with a `compat_switch` looks, in the order of vllm/env_override.py.
+    searched = compat_paths(variables) + [posixpath.join(p, "cuda-compat") for p in folders(variables, "CONDA_PREFIX")]
+    if cuda and compat_switches(engines):
+        searched.append(f"/usr/local/cuda-{cuda}/compat")
+    asked = list(filter(tree.real, searched))[:1] if cuda and switches_compat_on(engines, variables) else []
     first = tree.find(_LOADED_NAME, [*asked, *folders(variables, "LD_LIBRARY_PATH")])
     if first and (compat := _read(tree, posixpath.dirname(first))):
         return compat.model_copy(update={"enabled": True})
-    installed = [*of_vllm, *tree.glob("/usr/local", "cuda*/compat"), *tree.glob("/usr/local", "cuda*/compat/lib*")]
+    installed = [*searched, *tree.glob("/usr/local", "cuda*/compat"), *tree.glob("/usr/local", "cuda*/compat/lib*")]
     found = [
         compat.model_copy(update={"automatic": not first and _is_automatic(tree, folder)})
         for folder in installed
@@ -31,12 +38,10 @@ def find_compat(tree: Tree, variables: Mapping[str, str], *, vllm_cuda: str | No
     return max(found, key=lambda compat: (compat.automatic, numbers(compat.driver)), default=None)
 
 
-def _vllm_folders(variables: Mapping[str, str], cuda: str | None) -> Iterator[str]:
-    """In the order of vllm/env_override.py."""
-    yield from folders(variables, "VLLM_CUDA_COMPATIBILITY_PATH")
-    yield from (posixpath.join(prefix, "cuda-compat") for prefix in folders(variables, "CONDA_PREFIX"))
-    if cuda:
-        yield f"/usr/local/cuda-{cuda}/compat"
+def compat_paths(variables: Mapping[str, str]) -> list[str]:
+    """The folders that the engines' own variables name for cuda-compat."""
+    names = filter(None, (package.compat_path_variable for package in python_packages().values()))
+    return [folder for name in names for folder in folders(variables, name)]
 
 
 def _is_automatic(tree: Tree, folder: str) -> bool:
@@ -46,12 +51,11 @@ def _is_automatic(tree: Tree, folder: str) -> bool:
 
 
 def _read(tree: Tree, folder: str) -> Compat | None:
-    """None for a file that only has the name, and for an installed driver's own folder, which holds NVML too."""
+    """None if the file is not a real libcuda, or if NVML lies beside it: that is the installed driver's folder."""
     names = tree.names(folder)
     versions = [match[1] for match in map(_VERSIONED_NAME.fullmatch, names) if match]
-    if not (
-        path := tree.find(_LOADED_NAME, [folder]) or tree.find(f"libcuda.so.{max(versions, default='1')}", [folder])
-    ):
+    path = tree.find(_LOADED_NAME, [folder]) or tree.find(f"libcuda.so.{max(versions, default='1')}", [folder])
+    if not path:
         return None
     linked = _VERSIONED_NAME.fullmatch(posixpath.basename(tree.real(path) or path))
     version = linked[1] if linked else max(versions, default=None)

@@ -12,7 +12,7 @@ from preflight.core.arch import Arch
 from preflight.core.facts.binaries import Coverage, Gap, Library
 from preflight.core.facts.targets import Target
 from preflight.knowledge.cuda import numbers, tables
-from preflight.knowledge.libraries import role_of
+from preflight.knowledge.software import role_of
 
 # Opening a module costs far more than reading its headers, so a long run of like gaps is named by its first ones.
 MAX_NAMED = 64
@@ -48,7 +48,7 @@ def survey(blob: Blob, path: str, modules: Sequence[Module], needed: Iterable[st
             unusable.append(arch)
         role = role_of(path, arch)
         foreign = not native and not jit and role.kind != "core" and _count(missing) > _MAX_SEARCHED
-        for targets, group, named in _to_name(missing, sample=foreign or role.kind in ("idle", "vendor")):
+        for targets, group, named in _to_name(missing, sample=foreign or role.kind in ("unused", "vendor")):
             names = _names(targets)
             gaps += [Gap(arch=arch, targets=names, **opened(module)._asdict()) for module in group[:named]]
             if rest := len(group[named:]):

@@ -1,4 +1,4 @@
-"""What one of llama.cpp's files asks of its host, and what this host has."""
+"""What a native engine's executable or library needs from its host, and which CPU this host has."""
 
 import hashlib
 import platform
@@ -7,30 +7,31 @@ from contextlib import suppress
 from pathlib import Path
 
 from preflight.binaries import elf
-from preflight.binaries.blob import Blob
 from preflight.core.facts.binaries import Program
 from preflight.core.facts.software import Processor
 from preflight.core.util.text import excerpt
-from preflight.knowledge.libraries import cpu_flags
+from preflight.knowledge.software import NativeProgram
 
 _CHUNK = 2**20
-# On x86 each ggml_cpu_has_*() is compiled to `return 0` or `return 1`, perhaps after endbr64 and a frame's set-up.
+# On x86 a function such as ggml_cpu_has_avx2() is `return 0` or `return 1`, perhaps after endbr64 and a prologue.
 _RETURNS = re.compile(rb"(?:\xf3\x0f\x1e\xfa)?(?:\x55\x48\x89\xe5)?(?:\x31\xc0|\xb8([\0\1])\0\0\0)\x5d?\xc3")
-_LOADER_MARK = b"unknown model architecture"
 _WORD = re.compile(rb"[\w.-]{1,40}(?=\0)")
 
 
-def read_program(file: elf.Elf) -> Program:
+def read_program(file: elf.Elf, native: NativeProgram) -> Program:
     comments = file.contents(".comment")[:4096].decode(errors="replace").split("\0")
+    digest = hashlib.sha256()
+    for offset in range(0, file.blob.size, _CHUNK):
+        digest.update(file.blob.read(offset, min(_CHUNK, file.blob.size - offset), "the file"))
     return Program(
-        sha256=_sha256(file.blob),
+        sha256=digest.hexdigest(),
         machine=file.machine,
         compilers=tuple(excerpt(comment, 100) for comment in comments if comment),
         needed=tuple(file.dynamic(elf.NEEDED)),
         rpath=_folders(file, elf.RPATH),
         runpath=_folders(file, elf.RUNPATH),
-        cpu_features=_cpu_features(file),
-        words=_loader_words(file),
+        cpu_features=_cpu_features(file, native),
+        words=_loader_words(file, native.loader_marker.encode()),
     )
 
 
@@ -41,30 +42,24 @@ def this_processor() -> Processor:
     return Processor(machine=platform.machine(), flags=frozenset(listed.split()[2:] if listed else ()))
 
 
-def _sha256(blob: Blob) -> str:
-    digest = hashlib.sha256()
-    for offset in range(0, blob.size, _CHUNK):
-        digest.update(blob.read(offset, min(_CHUNK, blob.size - offset), "the file"))
-    return digest.hexdigest()
-
-
 def _folders(file: elf.Elf, tag: int) -> tuple[str, ...]:
     """An empty entry is the working folder. CMake leaves one in a build tree, and llama.cpp's image relies on it."""
     return tuple(folder or "." for entry in file.dynamic(tag) if entry for folder in entry.split(":"))
 
 
-def _cpu_features(file: elf.Elf) -> tuple[str, ...] | None:
+def _cpu_features(file: elf.Elf, native: NativeProgram) -> tuple[str, ...] | None:
     if file.machine != "x86_64":
         return None
-    answers = {name: _RETURNS.match(code) for name, code in file.functions("ggml_cpu_has_", 16) if name in cpu_flags()}
+    functions = file.functions(native.cpu_function_prefix, 16)
+    answers = {name: _RETURNS.match(code) for name, code in functions if name in native.cpu_flags}
     if not answers or not all(answers.values()):
         return None
-    return tuple(name for name in cpu_flags() if (answer := answers.get(name)) and answer[1] == b"\1")
+    return tuple(name for name in native.cpu_flags if (answer := answers.get(name)) and answer[1] == b"\1")
 
 
-def _loader_words(file: elf.Elf) -> str | None:
-    """The names of the model architectures are among these."""
+def _loader_words(file: elf.Elf, marker: bytes) -> str | None:
+    """The short strings of the file that holds the model loader. They include the model architectures' names."""
     section = file.section(".rodata")
-    if not section or section.size > 16 * _CHUNK or _LOADER_MARK not in (strings := file.contents(".rodata")):
+    if not section or section.size > 16 * _CHUNK or marker not in (strings := file.contents(".rodata")):
         return None
     return b"".join(word + b" " for word in dict.fromkeys(_WORD.findall(strings))).decode()

@@ -9,28 +9,25 @@ from preflight.binaries.compat import find_compat
 from preflight.binaries.environment import Environment, which
 from preflight.binaries.tree import Tree
 from preflight.core.facts.binaries import Library
-from preflight.core.facts.software import FlashInfer, Stack, Torch
-from preflight.knowledge.libraries import layouts
+from preflight.core.facts.software import FlashInfer, Software, Stack, Torch
+from preflight.knowledge.software import python_packages
 
 _CUDA_HOME = "/usr/local/cuda"
 _SYSTEM_FOLDERS = ("usr/local/cuda/lib64", "usr/lib/*-linux-gnu", "usr/lib64", "usr/local/tensorrt/lib")
-# Others, such as the CUTLASS DSL, rightly install both variants side by side.
+# Not every package: the CUTLASS DSL, for one, rightly installs its CUDA 12 and CUDA 13 variants side by side.
 _RUNTIME_PACKAGE = re.compile(r"nvidia_(?:cuda_runtime|cuda_nvrtc|cublas|cudnn|nccl|cusparselt|nvshmem)(?:_cu(\d\d))?")
 
 
-def read_stack(environment: Environment, location: str, libraries: Sequence[Library]) -> Stack:
-    tree, variables = environment.tree, environment.variables
-    nvcc, torch = _nvcc(tree, variables), _torch(environment, libraries)
-    vllm_cuda = torch.cuda if torch and "vllm" in environment.versions else None
-    return Stack(
-        location=location,
+def with_stack(software: Software, environment: Environment) -> Software:
+    tree, variables, versions = environment.tree, environment.variables, environment.versions
+    nvcc, torch, packages = _nvcc(tree, variables), _torch(environment, software.libraries), python_packages()
+    engines = {engine: versions[package.name] for engine, package in packages.items() if package.name in versions}
+    bundled = (p.name for p in packages.values() if p.bundled_deepgemm and environment.glob(p.bundled_deepgemm))
+    stack = Stack(
+        location=software.name,
         python=environment.python,
-        engines={
-            str(engine): environment.versions[layout.package]
-            for engine, layout in layouts().items()
-            if layout.package in environment.versions
-        },
-        build_commit=variables.get("VLLM_BUILD_COMMIT") or variables.get("SGLANG_BUILD_COMMIT"),
+        engines={str(engine): version for engine, version in engines.items()},
+        build_commit=next(filter(None, (variables.get(p.commit_variable) for p in packages.values())), None),
         cuda_runtime=_package(environment, r"nvidia_cuda_runtime(_cu\d\d)?") or _system(tree, "cudart"),
         cuda_toolkit=_toolkit(tree, nvcc) if nvcc else None,
         cudnn=_package(environment, r"nvidia_cudnn_cu\d\d") or _system(tree, "cudnn"),
@@ -38,13 +35,14 @@ def read_stack(environment: Environment, location: str, libraries: Sequence[Libr
         torch=torch,
         triton=_package(environment, "(pytorch_)?triton"),
         flashinfer=_flashinfer(environment),
-        deepgemm=_package(environment, "(sgl_)?deep_gemm") or _bundled(environment, "deep_gemm"),
+        deepgemm=_package(environment, "(sgl_)?deep_gemm") or next((f"bundled in {name}" for name in bundled), None),
         tensorrt=_package(environment, r"tensorrt(_cu\d\d)?") or _system(tree, "nvinfer"),
         nvcc=nvcc,
         ninja=which(tree, "ninja", variables),
-        cuda_packages=_cuda_packages(environment.versions),
-        cuda_compat=find_compat(tree, variables, vllm_cuda=vllm_cuda),
+        cuda_packages=_cuda_packages(versions),
+        cuda_compat=find_compat(tree, variables, engines, torch.cuda if torch else None),
     )
+    return software.model_copy(update={"stack": stack})
 
 
 def _package(environment: Environment, pattern: str) -> str | None:
@@ -57,13 +55,8 @@ def _system(tree: Tree, library: str) -> str | None:
     return paths[0].rpartition(".so.")[2] if paths else None
 
 
-def _bundled(environment: Environment, name: str) -> str | None:
-    places = (f"vllm/third_party/{name}", f"tensorrt_llm/{name}")
-    return next((f"bundled in {place.partition('/')[0]}" for place in places if environment.glob(place)), None)
-
-
 def _nvcc(tree: Tree, variables: Mapping[str, str]) -> str | None:
-    """Where FlashInfer looks for it. That is not among pip's packages, even if one of them holds an nvcc."""
+    """Searches where FlashInfer does, so an nvcc inside a pip package does not count."""
     if home := variables.get("CUDA_HOME") or variables.get("CUDA_PATH"):
         return tree.find("bin/nvcc", [home])
     return which(tree, "nvcc", variables) or tree.find("bin/nvcc", [_CUDA_HOME])
@@ -99,7 +92,7 @@ def _flashinfer(environment: Environment) -> FlashInfer | None:
 
 
 def _cuda_packages(versions: Mapping[str, str]) -> dict[str, tuple[str, ...]]:
-    """From CUDA 13 on most packages have no suffix, and their own version tells."""
+    """From CUDA 13 on, most packages have no suffix such as `_cu12`, and their own version is CUDA's."""
     by_major = defaultdict(list)
     for name, version in sorted(versions.items()):
         if (match := _RUNTIME_PACKAGE.fullmatch(name)) and (major := match[1] or version.partition(".")[0]) != "0":

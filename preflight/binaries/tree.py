@@ -10,6 +10,7 @@ from pathlib import Path
 from preflight.binaries.files import read_binary, unreadable, worth_opening
 from preflight.core.arch import Arch
 from preflight.core.facts.binaries import Binary
+from preflight.knowledge.software import NativeProgram
 
 MAX_TEXT = 2**20
 
@@ -30,7 +31,7 @@ class Tree(ABC):
         """The start of a file; empty if it cannot be read."""
 
     @abstractmethod
-    def binary(self, path: str, *, program: bool = False) -> Binary: ...
+    def binary(self, path: str, native: NativeProgram | None = None) -> Binary: ...
 
     @abstractmethod
     def walk(self, folder: str) -> Iterator[str]:
@@ -71,18 +72,18 @@ class Disk(Tree):
         except OSError:
             return ""
 
-    def binary(self, path: str, *, program: bool = False) -> Binary:
+    def binary(self, path: str, native: NativeProgram | None = None) -> Binary:
         try:
             with open(path, "rb", buffering=0, opener=_without_waiting) as file:
                 if not self._remember:
-                    return read_binary(file.fileno(), path, self._archs, program=program)
+                    return read_binary(file.fileno(), path, self._archs, native)
                 from preflight.binaries.cache import cached
 
                 status = os.fstat(file.fileno())
                 return cached(
                     Binary,
-                    (path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, self._archs, program),
-                    lambda: read_binary(file.fileno(), path, self._archs, program=program),
+                    (path, status.st_size, status.st_mtime_ns, status.st_ctime_ns, self._archs, native),
+                    lambda: read_binary(file.fileno(), path, self._archs, native),
                     keep=lambda found: not (found.library and found.library.error),
                 )
         except OSError as error:

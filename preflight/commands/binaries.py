@@ -18,6 +18,7 @@ from preflight.core.findings import Finding, Status
 from preflight.core.report import Facts, Report
 from preflight.core.util.paths import expanded
 from preflight.knowledge.catalogue import finding, unavailable
+from preflight.knowledge.software import native_programs
 
 _KINDS = "a library, an executable, a wheel, a folder or an image"
 _WHEELS = (".whl", ".zip")
@@ -64,12 +65,13 @@ def _read(text: str, archs: Sequence[Arch]) -> Iterator[Software]:
 
 def _file(path: str, archs: Sequence[Arch]) -> Software:
     disk = Disk(archs)
-    if Path(path).name.startswith("llama-"):
-        from preflight.binaries.environment import Hidden
-        from preflight.binaries.llamacpp import read_llamacpp
+    for engine, native in native_programs().items():
+        if Path(path).name.startswith(native.executable_prefix):
+            from preflight.binaries.environment import Hidden
+            from preflight.binaries.native import read_native
 
-        with suppress(Hidden):
-            return read_llamacpp(disk, path, os.environ, path)
+            with suppress(Hidden):
+                return read_native(disk, engine, path, os.environ, path)
     binary = disk.binary(path)
     library = binary.library if binary.recognised else Library(path=path, error=f"it is not {_KINDS}")
     engines = (path,) if binary.tensorrt_engine else ()
@@ -109,7 +111,7 @@ def _image(reference: str, archs: Sequence[Arch]) -> Software:
         with Progress() as progress:
             return read_image(image_files(image, archs, lambda _: True, progress), image_variables(image), reference)
 
-    return cached(Software, (image.id, reference, archs), read, keep=lambda _: True)
+    return cached(Software, (image.id, reference, archs), read)
 
 
 def _with_files_together(read: Sequence[Software]) -> list[Software]:
@@ -135,7 +137,7 @@ def _host_driver(archs: Sequence[Arch]) -> str | None:
 
 
 def _processor(read: Sequence[Software]) -> Processor | None:
-    if not any(software.stack and software.stack.llamacpp for software in read):
+    if not any(software.native_engine for software in read):
         return None
     from preflight.binaries.program import this_processor
 

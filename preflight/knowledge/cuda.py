@@ -97,8 +97,3 @@ def reaches(driver: str, needed: Toolkit | None) -> bool | None:
 def compat_folders(variables: Mapping[str, str]) -> list[str]:
     """Those on the library path that may hold cuda-compat."""
     return [folder for folder in variables.get("LD_LIBRARY_PATH", "").split(":") if "compat" in folder]
-
-
-def asks_for_compat(variables: Mapping[str, str]) -> bool:
-    """Whether vLLM will put cuda-compat on the library path itself."""
-    return variables.get("VLLM_ENABLE_CUDA_COMPATIBILITY", "").strip().lower() in ("1", "true")

@@ -15,6 +15,8 @@ from preflight.binaries.archive import read_tar, read_wheel
 from preflight.binaries.blob import MAX_READ, Unreadable
 from preflight.binaries.tree import Disk
 from preflight.core.arch import Arch
+from preflight.core.names import EngineName
+from preflight.knowledge.software import native_programs
 from tests.support import cuda
 
 ARCHS = [Arch("sm_120")]
@@ -36,7 +38,7 @@ def read(folder, content, most_bytes=2**24):
     path = cuda.write(folder / "damaged.so", bytes(content))
     tracemalloc.start()
     try:
-        binary = Disk(ARCHS).binary(str(path), program=True)
+        binary = Disk(ARCHS).binary(str(path), native_programs()[EngineName.LLAMACPP])
         assert tracemalloc.get_traced_memory()[1] < most_bytes
     finally:
         tracemalloc.stop()

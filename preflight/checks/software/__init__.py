@@ -2,7 +2,7 @@
 
 from preflight.checks.software.case import Deployment
 from preflight.checks.software.coverage import check_coverage
-from preflight.checks.software.llamacpp import check_llamacpp
+from preflight.checks.software.native import check_native
 from preflight.checks.software.scheduling import check_scheduling
 from preflight.checks.software.stack import check_stack
 from preflight.checks.software.toolchain import check_toolchain
@@ -17,6 +17,6 @@ def check_software(software: Software, case: Deployment) -> list[Finding]:
         *check_coverage(software, case),
         *check_toolchain(software, case),
         *check_stack(software, case),
-        *check_llamacpp(software, case),
+        *check_native(software, case),
         *check_scheduling(software, case),
     ]

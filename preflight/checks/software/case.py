@@ -8,7 +8,7 @@ from preflight.core.arch import Arch
 from preflight.core.facts.checkpoint import Checkpoint
 from preflight.core.facts.software import Processor
 from preflight.core.findings import Status
-from preflight.knowledge.libraries import role_of
+from preflight.knowledge.software import role_of
 
 
 @dataclass(frozen=True)

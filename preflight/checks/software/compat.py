@@ -10,6 +10,7 @@ from preflight.core.facts.software import Compat, Software
 from preflight.core.findings import Finding
 from preflight.knowledge import cuda
 from preflight.knowledge.catalogue import finding
+from preflight.knowledge.software import compat_switches
 
 EDITION_UNKNOWN = "it is not known whether the GPU is a GeForce, on which cuda-compat does not work"
 NAME_THE_GPU = (
@@ -82,7 +83,7 @@ def check_forced(forward: Forward | None, case: Deployment) -> Iterator[Finding]
             "driver-library-mismatch",
             case.foreseen,
             f"the engine's variables turn on the cuda-compat in {compat.path}, which {refusal}, so CUDA cannot start",
-            fix="take it off LD_LIBRARY_PATH, and unset VLLM_ENABLE_CUDA_COMPATIBILITY",
+            fix=f"take it off LD_LIBRARY_PATH, and unset {' and '.join(compat_switches())}",
         )
 
 

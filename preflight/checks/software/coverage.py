@@ -11,7 +11,7 @@ from preflight.core.findings import Finding, Status
 from preflight.core.names import EngineName
 from preflight.core.util.text import counted, joined
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.libraries import role_of
+from preflight.knowledge.software import native_programs, role_of
 
 _MAX_EVIDENCE = 3
 _MAX_GAPS = 5  # with a finding of their own, in one library
@@ -112,6 +112,7 @@ def _rebuild(library: Library, archs: Sequence[Arch]) -> str:
     capabilities = sorted(arch.capability for arch in archs)
     torch = " ".join(f"{major}.{minor}" for major, minor in capabilities)
     cmake = ";".join(f"{major}{minor}" for major, minor in capabilities)
-    if library.name.startswith(("libggml", "llama-")):
-        return f'rebuild with -DCMAKE_CUDA_ARCHITECTURES="{cmake}" -DGGML_NATIVE=OFF'
+    for native in native_programs().values():
+        if library.name.startswith((native.backend_prefix, native.executable_prefix)):
+            return f'rebuild with -DCMAKE_CUDA_ARCHITECTURES="{cmake}" {native.cross_option}'
     return f'rebuild with TORCH_CUDA_ARCH_LIST="{torch}" (with plain CMake, CMAKE_CUDA_ARCHITECTURES="{cmake}")'

@@ -9,7 +9,7 @@ from preflight.core.facts.binaries import Gap, Library
 from preflight.core.facts.software import Software
 from preflight.core.facts.targets import Target, capability_of
 from preflight.core.findings import Evidence
-from preflight.knowledge.libraries import role_of
+from preflight.knowledge.software import role_of
 
 # fatal: no code, and it is needed. lacking: no code, and it may be needed. foreign: made for other GPUs.
 Standing = Literal["usable", "fatal", "lacking", "foreign"]
@@ -28,7 +28,7 @@ def skips(targets: Sequence[str], arch: Arch) -> bool:
 
 
 def real_gaps(library: Library, arch: Arch) -> list[Gap]:
-    if role_of(library.path, arch).kind in ("idle", "vendor"):
+    if role_of(library.path, arch).kind in ("unused", "vendor"):
         return []
     return [gap for gap in library.gaps if gap.arch == arch and not gap.empty and skips(gap.targets, arch)]
 
@@ -63,7 +63,7 @@ def standings(software: Software, arch: Arch) -> list[tuple[Library, Standing]]:
 
     def standing(library: Library) -> Standing:
         kind = role_of(library.path, arch).kind
-        if kind == "idle":
+        if kind == "unused":
             return "foreign"
         if arch not in library.unusable:
             return "usable"

@@ -11,12 +11,12 @@ from preflight.checks.software.toolchain import check_floor, check_ptx
 from preflight.core.config.recipe import EngineEntry
 from preflight.core.facts.software import Compat, Software
 from preflight.core.findings import Evidence, Finding, Status
-from preflight.core.names import EngineName
 from preflight.core.util.args import flags
 from preflight.engines import ENGINES
 from preflight.knowledge import cuda
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.releases import Build, KnownGap, build_of, releases
+from preflight.knowledge.software import switches_compat_on
 
 
 def check_advisories(entry: EngineEntry, software: Software | None) -> Iterator[Finding]:
@@ -106,7 +106,7 @@ def _present(issue: KnownGap, entry: EngineEntry, software: Software | None) -> 
 
 
 def _asks_for_compat(entry: EngineEntry) -> bool:
-    return bool(cuda.compat_folders(entry.env)) or (entry.name is EngineName.VLLM and cuda.asks_for_compat(entry.env))
+    return bool(cuda.compat_folders(entry.env)) or switches_compat_on([entry.name], entry.env)
 
 
 def _compat_of_image(entry: EngineEntry, build: Build, case: Deployment, *, upstream: bool) -> Forward | None:

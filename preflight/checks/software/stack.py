@@ -9,6 +9,7 @@ from preflight.core.facts.software import Software, Stack
 from preflight.core.findings import Evidence, Finding, Status
 from preflight.knowledge import cuda
 from preflight.knowledge.catalogue import finding
+from preflight.knowledge.software import python_packages
 
 _MAX_EVIDENCE = 4
 
@@ -58,9 +59,9 @@ def _jit_tools(stack: Stack, case: Deployment) -> Iterator[Finding]:
         if precompiled:
             yield finding("jit-tools", Status.INFO, f"{message}; FlashInfer is limited to its precompiled packages")
         else:
-            # Without these tools vLLM chooses other kernels, unless a flag names FlashInfer's attention.
-            needed = "attention:flashinfer" in case.kernels and "attention:auto" not in case.kernels
-            yield finding("jit-tools", case.if_used(used and (needed or "vllm" not in stack.engines)), message)
+            falls_back = any(p.falls_back_without_jit for name, p in python_packages().items() if name in stack.engines)
+            forced = "attention:flashinfer" in case.kernels and "attention:auto" not in case.kernels
+            yield finding("jit-tools", case.if_used(used and (forced or not falls_back)), message)
     for arch in case.archs:
         first = cuda.family(arch).later.get(arch, cuda.family(arch).cuda)
         if stack.cuda_toolkit and first and cuda.numbers(stack.cuda_toolkit) < cuda.numbers(first):

@@ -13,7 +13,7 @@ from preflight.core.names import EngineName
 from preflight.core.util.text import counted, first_few, joined
 from preflight.knowledge import cuda
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.libraries import role_of
+from preflight.knowledge.software import role_of
 
 _MAX_EVIDENCE = 4
 

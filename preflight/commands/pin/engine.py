@@ -13,7 +13,7 @@ from preflight.core.findings import Status
 from preflight.engines import ENGINES
 from preflight.engines.base import stated_version
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.libraries import layouts
+from preflight.knowledge.software import python_packages
 from preflight.pipeline.builder import ReportBuilder
 from preflight.pipeline.stages.runtime import fetch_image
 from preflight.pipeline.stages.software import examine_software
@@ -77,7 +77,7 @@ def _image_id(image: ImageFacts) -> str | None:
 def _read_stack(builder: ReportBuilder, progress: Progress, *, needed: bool) -> Stack | None:
     """None for llama.cpp, which has no such packages."""
     job = builder.job
-    if job.engine.name not in layouts() and not needed:
+    if job.engine.name not in python_packages() and not needed:
         return None
     arch = job.gpus.arch if job.gpus else None  # as a run reads them, which then finds them in the cache
     found = examine_software(builder, progress, image=builder.facts.image, arch=arch, driver=None, planning=False)

@@ -49,8 +49,8 @@ class Program(Fact):
     needed: tuple[str, ...] = ()
     rpath: tuple[str, ...] = ()
     runpath: tuple[str, ...] = ()
-    cpu_features: tuple[str, ...] | None = None  # of ggml's CPU backend; None where it is not in this file
-    words: str | None = None  # of llama.cpp's model loader: its short strings, each followed by a space
+    cpu_features: tuple[str, ...] | None = None  # the extensions that the CPU backend uses, if it is in this file
+    words: str | None = None  # the model loader's short strings, each followed by a space, if it is in this file
 
 
 class Libcuda(Fact):

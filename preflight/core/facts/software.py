@@ -2,6 +2,7 @@
 
 from preflight.core.facts.binaries import Library
 from preflight.core.model import Fact
+from preflight.core.names import EngineName
 
 
 class Torch(Fact):
@@ -35,16 +36,16 @@ class MissingLibrary(Fact):
 
 
 class Manifest(Fact):
-    """A build of llama.cpp, as far as its files reveal it."""
+    """A build of an engine that is a native program, as far as its files reveal it."""
 
     executable: str
-    sha256: dict[str, str]  # of the executable and of llama.cpp's own libraries, by name
+    sha256: dict[str, str]  # of the executable and of the engine's own libraries, by name
     machine: str
     compilers: tuple[str, ...] = ()
     toolkit: str | None = None
     cuda_targets: tuple[str, ...] = ()
     backends: tuple[str, ...] = ()
-    cpu_features: tuple[str, ...] | None = None  # that it cannot run without; None where the files do not show them
+    cpu_features: tuple[str, ...] | None = None  # the extensions that it requires; None if its files do not show them
     cpu_variants: tuple[str, ...] = ()  # CPU backends among which it chooses as it starts
     missing_libraries: tuple[MissingLibrary, ...] = ()
 
@@ -80,7 +81,8 @@ class Software(Fact):
     stack: Stack | None = None
     tensorrt_engines: tuple[str, ...] = ()
     nvidia_variables: dict[str, str] = {}  # those of an image that the container toolkit reads
-    loader_words: str | None = None  # `Program.words` of llama.cpp
+    native_engine: EngineName | None = None  # the engine that the stack's manifest describes
+    loader_words: str | None = None  # its `Program.words`
 
 
 class Processor(Fact):

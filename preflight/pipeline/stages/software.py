@@ -3,11 +3,12 @@
 import os
 import posixpath
 from collections.abc import Callable, Sequence
+from contextlib import suppress
 from functools import partial
 
 from preflight.binaries.cache import cached
-from preflight.binaries.compat import find_compat
-from preflight.binaries.environment import Hidden, folders
+from preflight.binaries.compat import compat_paths, find_compat
+from preflight.binaries.environment import Hidden
 from preflight.binaries.program import this_processor
 from preflight.binaries.software import matters, read_engine, read_files
 from preflight.binaries.tree import Disk
@@ -26,22 +27,18 @@ from preflight.core.facts.serving import ImageFacts
 from preflight.core.facts.software import Software, Stack
 from preflight.core.findings import Finding, Status
 from preflight.core.model import Fact
-from preflight.core.names import ContainerRuntime, EngineName
+from preflight.core.names import ContainerRuntime
 from preflight.engines import ENGINES
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.cuda import compat_folders, driver_version
-from preflight.knowledge.libraries import layouts
 from preflight.knowledge.releases import build_of
+from preflight.knowledge.software import compat_switches, native_programs, python_packages
 from preflight.pipeline.builder import ReportBuilder
 from preflight.recipe.variables import expand
 from preflight.report.terminal.progress import Progress
 from preflight.runtimes.process import locate
 
-# Those of the recipe's variables that decide which files are used.
-_VARIABLES = (
-    *("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "HOME", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX", "GGML_BACKEND_PATH"),
-    *("VLLM_ENABLE_CUDA_COMPATIBILITY", "VLLM_CUDA_COMPATIBILITY_PATH"),
-)
+_PATH_VARIABLES = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "HOME", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX")
 
 
 class _Reading(Fact):
@@ -80,7 +77,7 @@ def examine_software(
         found = check_software(software, case)
         if image:
             found += check_requirements(software.nvidia_variables | container_variables(entry), image.reference, case)
-        if arch and entry.name in layouts() and not has_engine_core(software.libraries, arch):
+        if arch and entry.name in python_packages() and not has_engine_core(software.libraries, arch):
             found = [each for each in found if (each.rule, each.status) != ("gpu-code", Status.PASS)]
             found += [_not_checked(f"its own kernels are not where they are expected in {software.name}")]
     else:
@@ -102,15 +99,22 @@ def _as_it_runs(software: Software, case: Deployment) -> Stack | None:
 def _check_unread_build(entry: EngineEntry, case: Deployment) -> list[Finding]:
     """A process's cuda-compat can be read even where its engine cannot."""
     disk, variables = Disk(()), {**os.environ, **_variables(entry)}
-    build = build_of(entry) if entry.name is EngineName.VLLM else None
-    compat = None if entry.image else find_compat(disk, variables, vllm_cuda=build.cuda if build else None)
-    looked_in = [*compat_folders(variables), *folders(variables, "VLLM_CUDA_COMPATIBILITY_PATH")]
+    build = build_of(entry)
+    compat = None if entry.image else find_compat(disk, variables, [entry.name], build.cuda if build else None)
+    looked_in = [*compat_folders(variables), *compat_paths(variables)]
     found = check_build(entry, case, compat, folder_is_here=any(map(disk.real, looked_in)))
     return [unless_version_assumed(each, entry, planning=case.command == "plan") for each in found]
 
 
 def _variables(entry: EngineEntry) -> dict[str, str]:
-    return {name: _expanded(entry.env[name]) for name in _VARIABLES if name in entry.env}
+    """Those of the recipe's variables that decide which files the engine uses."""
+    names = [*_PATH_VARIABLES, *compat_switches(), *(native.plugin_variable for native in native_programs().values())]
+    names += [package.compat_path_variable for package in python_packages().values() if package.compat_path_variable]
+    variables = {name: entry.env[name] for name in names if name in entry.env}
+    for name, value in variables.items():
+        with suppress(ValueError):  # `plan` does not need the variables that a recipe refers to
+            variables[name] = expand(value)
+    return variables
 
 
 def _readable(driver: str | None) -> str | None:
@@ -126,26 +130,16 @@ def _not_checked(why: str) -> Finding:
 
 
 def _read(entry: EngineEntry, image: ImageFacts | None, archs: Sequence[Arch], progress: Progress) -> _Reading:
-    engine = ENGINES[entry.name]
     variables = _variables(entry)
     if image:
-        command = entry.command or [engine.image_executable or engine.executable]
+        key = (image.id, image.reference, entry.name.value, entry.command, variables, archs)
         try:
-            read = partial(_attempt, partial(_in_image, image, entry, command, variables, archs, progress))
-            key = (
-                image.id,
-                image.reference,
-                entry.name.value,
-                command,
-                variables,
-                archs,
-            )
-            return cached(_Reading, key, read, keep=lambda _: True)
+            return cached(_Reading, key, lambda: _attempt(lambda: _in_image(image, entry, archs, progress)))
         except Unavailable as error:
             return _Reading(why_not=str(error))
     if entry.image:
         return _Reading(why_not=f"the image {entry.image} is not on this machine")
-    name, *args = entry.command or [engine.executable]
+    name, *args = entry.command or [ENGINES[entry.name].executable]
     variables = {**os.environ, **variables}
     if not (executable := locate(name, variables.get("PATH"))):
         return _Reading(why_not=f"{name} is not installed on this machine")
@@ -160,29 +154,15 @@ def _attempt(read: Callable[[], Software]) -> _Reading:
         return _Reading(why_not=str(error))
 
 
-def _expanded(value: str) -> str:
-    try:
-        return expand(value)
-    except ValueError:  # `plan` does not need the variables that a recipe refers to
-        return value
-
-
-def _in_image(
-    image: ImageFacts,
-    entry: EngineEntry,
-    command: Sequence[str],
-    variables: dict[str, str],
-    archs: Sequence[Arch],
-    progress: Progress,
-) -> Software:
+def _in_image(image: ImageFacts, entry: EngineEntry, archs: Sequence[Arch], progress: Progress) -> Software:
     from preflight.pipeline.stages.image_files import image_files
     from preflight.runtimes.images import image_variables
 
-    files = image_files(image, archs, partial(matters, entry.name), progress)
-    if not entry.command and not files.real(command[0]):  # not the makers' layout
-        command = [posixpath.basename(command[0])]
+    files, engine = image_files(image, archs, partial(matters, entry.name), progress), ENGINES[entry.name]
+    upstream = engine.image_executable or engine.executable
+    command = entry.command or [upstream if files.real(upstream) else posixpath.basename(upstream)]
     own = image_variables(image)
-    software = read_engine(files, entry.name, command, own | variables, image.reference)
+    software = read_engine(files, entry.name, command, own | _variables(entry), image.reference)
     return software.model_copy(update={"nvidia_variables": {k: v for k, v in own.items() if k.startswith("NVIDIA_")}})
 
 
