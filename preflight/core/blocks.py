@@ -1,4 +1,4 @@
-"""What a handover is made of. Blocks hold plain text; only the renderers know markup."""
+"""The building blocks of a handover. They hold plain text; only the renderers add markup."""
 
 import re
 from collections.abc import Iterable, Iterator, Sequence
@@ -24,7 +24,7 @@ _NOT_IN_XML = re.compile("[\ufffe\uffff]")
 
 
 class Span(NamedTuple):
-    """A table's cell that is more than words."""
+    """A table cell with formatting."""
 
     text: str
     tone: Tone | None = None
@@ -61,18 +61,18 @@ class Prose(NamedTuple):
 
 
 class Pairs(NamedTuple):
-    """Rows without a value are left out."""
+    """A list of names and values. Rows without a value are left out."""
 
     rows: Sequence[tuple[str, Cell]]
 
 
 class Table(NamedTuple):
-    """Columns without a value are left out, unless the table is to line up with its neighbours."""
+    """Empty columns are left out, unless `even` is set."""
 
     headings: Sequence[str]
     rows: Sequence[Sequence[Cell]]
     figures: Sequence[int] = ()  # the columns that are aligned to the right
-    even: bool = False  # the widths do not depend on the content
+    even: bool = False  # fixed column widths, so that consecutive tables line up
 
     def filled(self) -> "Table":
         if self.even:
@@ -86,7 +86,7 @@ class Table(NamedTuple):
 
 
 class Diagnosis(NamedTuple):
-    """A finding in full."""
+    """A finding with its evidence, cause and fix."""
 
     finding: Finding
     where: str | None = None
@@ -110,8 +110,8 @@ class Chart(NamedTuple):
     title: str
     x_name: str
     series: Sequence[Series]
-    levels: bool = False  # x is a few levels, spaced evenly
-    shaded: Sequence[tuple[float, float]] = ()  # stretches of x
+    levels: bool = False  # x has a few discrete values, such as concurrencies, which are spaced evenly
+    shaded: Sequence[tuple[float, float]] = ()  # ranges of x
 
 
 class Charts(NamedTuple):
@@ -127,7 +127,7 @@ Block = Title | Banner | Heading | Prose | Pairs | Table | Diagnosis | Charts | 
 
 
 def section(title: str, blocks: Iterable[Block], level: int = 2) -> Iterator[Block]:
-    """Nothing, if there is nothing under the heading."""
+    """A heading and its blocks. An empty section is left out."""
     if content := list(blocks):
         yield Heading(title, level)
         yield from content
@@ -176,5 +176,5 @@ def moment(stamp: str) -> str:
 
 
 def inert(text: str) -> str:
-    """With every character spelled out that XML forbids, that UTF-8 cannot hold, or that acts instead of showing."""
+    """Writes as escapes the control characters, and those that XML forbids or UTF-8 cannot encode."""
     return _NOT_IN_XML.sub(lambda match: ascii(match[0])[1:-1], printable(text))

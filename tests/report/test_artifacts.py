@@ -64,7 +64,7 @@ def test_the_verdict_and_its_reasons_come_first_and_every_fact_is_shown():
     page = page_of(rejected_run())
     assert page.headings == [
         *("Reasons", "Summary", "Machine", "Pins and software", "Kernels", "Answers", "Speed", "Soak", "Replicas"),
-        *("Cards under load", "All-reduce", "Against the baseline", "Warnings", "Waivers", "Not checked"),
+        *("GPUs under load", "All-reduce", "Against the baseline", "Warnings", "Waivers", "Not checked"),
         *("Other checks", "Signatures"),
     ]
     assert page.text.index("REJECTED") < page.text.index("the experts run in 16 bit") < page.text.index("Summary")
@@ -109,7 +109,7 @@ def test_a_chart_puts_each_point_where_its_axis_says():
     ("run", "caveat"),
     [
         (lambda: read_runs(SCHEMA1 / "cpu")[0], "No GPU was tested"),
-        (lambda: read_runs(SCHEMA1 / "gpu")[0], "Only 2 of this machine's 3 cards ran the model"),
+        (lambda: read_runs(SCHEMA1 / "gpu")[0], "Only 2 of this machine's 3 GPUs ran the model"),
         (lambda: read_runs(SCHEMA1 / "gpu")[0], "overridden with --gpus 1,2"),
         (lambda: server_run("a", waived()), "left out of the verdict: kernel-tactics-failed"),
         (lambda: server_run("a", finding("quick", Status.WARN, "less")), "shortened with --quick"),

@@ -20,6 +20,11 @@ class Link(Fact):
         parts = (f"Gen{self.generation}" if self.generation else "", f"x{self.width}" if self.width else "")
         return " ".join(filter(None, parts)) or "unknown"
 
+    def is_below(self, other: "Link") -> bool:
+        """Whether this link is slower or narrower. A figure that either link lacks is not compared."""
+        pairs = ((self.generation, other.generation), (self.width, other.width))
+        return any(own and theirs and own < theirs for own, theirs in pairs)
+
 
 class Port(Fact):
     """A root port or a switch's port, on the way from a card to the CPU."""

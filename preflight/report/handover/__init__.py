@@ -1,1 +1,1 @@
-"""The handover: a report becomes blocks, and the blocks become a page or Markdown."""
+"""The handover document: a report becomes a list of blocks, which are rendered as HTML or Markdown."""

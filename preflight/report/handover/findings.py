@@ -1,4 +1,4 @@
-"""The sections of findings. Those that many runs share are given once, with where they were found."""
+"""The sections that list findings. A finding that many runs share is shown once, with its hosts and runs."""
 
 from collections import defaultdict
 from collections.abc import Callable, Hashable, Iterator, Sequence
@@ -13,95 +13,93 @@ from preflight.core.blocks import (
     Table,
     code,
     rule_of,
+    section,
     status_span,
     worst_first,
 )
 from preflight.core.findings import Finding, Status
+from preflight.core.util.grouping import group_by
 from preflight.core.util.text import comma_list, counted
 
-_MAX_WORDINGS = 4  # of one rule, where there are several hosts
+_MAX_MESSAGES = 4  # different messages shown for one rule, if several hosts have it
 _MAX_HOSTS = 12
 
 
-class Placed(NamedTuple):
+class Located(NamedTuple):
+    """A finding, and the host and run that it belongs to."""
+
     finding: Finding
     host: str | None = None
     column: str | None = None
 
 
-def reasons(placed: Sequence[Placed]) -> Iterator[Block]:
-    return _diagnoses([each for each in placed if each.finding.blocks])
+def reasons(located: Sequence[Located]) -> Iterator[Block]:
+    return _diagnoses([each for each in located if each.finding.blocks])
 
 
-def warnings(placed: Sequence[Placed]) -> Iterator[Block]:
-    return _diagnoses([each for each in placed if each.finding.status is Status.WARN])
+def warnings_and_waivers(located: Sequence[Located]) -> Iterator[Block]:
+    by_status = group_by(located, lambda each: each.finding.status)
+    yield from section("Warnings", _diagnoses(by_status[Status.WARN]))
+    yield from section("Waivers", list(_diagnoses(by_status[Status.WAIVED])) or [Prose("Nothing was waived.")])
 
 
-def waivers(placed: Sequence[Placed]) -> Iterator[Block]:
-    return _diagnoses([each for each in placed if each.finding.status is Status.WAIVED])
-
-
-def unchecked(placed: Sequence[Placed]) -> Iterator[Block]:
-    unknown = [each for each in placed if each.finding.status is Status.UNKNOWN]
+def unchecked(located: Sequence[Located]) -> Iterator[Block]:
+    unknown = [each for each in located if each.finding.status is Status.UNKNOWN]
     if required := sum(each.finding.required for each in unknown):
         yield Prose(f"See the reasons above for {counted(required, 'required check')} that could not be made.")
     rows: list[tuple[Cell, ...]] = []
-    for kind in _grouped([each for each in unknown if not each.finding.required], _kind):
-        alike = [kind] if _many_hosts(kind) else _grouped(kind, lambda found: found.message)
-        rows += [(code(rule_of(some[0].finding)), _example(some), where(some)) for some in alike]
+    for group in _group_findings([each for each in unknown if not each.finding.required], _rule_key):
+        same = [group] if _many_hosts(group) else _group_findings(group, lambda found: found.message)
+        rows += [(code(rule_of(row[0].finding)), _example(row), where(row)) for row in same]
     if rows:
         yield Table(("Check", "Why not", "Where"), rows)
 
 
 def others(findings: Sequence[Finding]) -> Iterator[Block]:
-    """Those that no other section holds."""
+    """The findings that no other section shows: passed, informational or not applicable."""
     quiet = [found for found in findings if found.status in (Status.PASS, Status.INFO, Status.SKIPPED)]
     rows = [(status_span(found.status), code(found.rule), found.message) for found in sorted(quiet, key=worst_first)]
     if rows:
         yield Table(("Result", "Check", "Finding"), rows)
 
 
-def where(placed: Sequence[Placed]) -> str | None:
+def where(located: Sequence[Located]) -> str | None:
+    """Such as "my-model on vllm 0.35.0: gpu1, gpu2". Runs that have the same hosts are listed together."""
     hosts: dict[str | None, dict[str, None]] = defaultdict(dict)
-    for each in placed:
+    for each in located:
         hosts[each.column].update({each.host: None} if each.host else {})
     columns: dict[tuple[str, ...], list[str]] = defaultdict(list)
-    for column, some in hosts.items():
-        columns[tuple(some)] += [column] if column else []
-    parts = [
-        ": ".join(filter(None, (comma_list(names), comma_list(some, _MAX_HOSTS)))) for some, names in columns.items()
-    ]
-    return "; ".join(filter(None, parts)) or None
+    for column, names in hosts.items():
+        columns[tuple(names)] += [column] if column else []
+    pairs = ((comma_list(labels), comma_list(names, _MAX_HOSTS)) for names, labels in columns.items())
+    return "; ".join(": ".join(filter(None, pair)) for pair in pairs if any(pair)) or None
 
 
-def _example(placed: Sequence[Placed]) -> Span:
-    first = placed[0]
-    differ = any(each.finding.message != first.finding.message for each in placed)
+def _example(located: Sequence[Located]) -> Span:
+    first = located[0]
+    differ = any(each.finding.message != first.finding.message for each in located)
     return Span(first.finding.message, note=f"as on {first.host}; the details differ" if differ else None)
 
 
-def _kind(found: Finding) -> Hashable:
+def _rule_key(found: Finding) -> Hashable:
     return found.status, found.rule, found.component, found.waiver and (found.waiver.reason, found.waiver.until)
 
 
-def _many_hosts(placed: Sequence[Placed]) -> bool:
-    return len({each.host for each in placed}) > 1
+def _many_hosts(located: Sequence[Located]) -> bool:
+    return len({each.host for each in located}) > 1
 
 
-def _grouped(placed: Sequence[Placed], key: Callable[[Finding], Hashable]) -> list[list[Placed]]:
-    groups = defaultdict(list)
-    for each in placed:
-        groups[key(each.finding)].append(each)
-    return list(groups.values())
+def _group_findings(located: Sequence[Located], key: Callable[[Finding], Hashable]) -> list[list[Located]]:
+    return list(group_by(located, lambda each: key(each.finding)).values())
 
 
-def _diagnoses(placed: Sequence[Placed]) -> Iterator[Block]:
-    for kind in _grouped(sorted(placed, key=lambda each: worst_first(each.finding)), _kind):
-        if not _many_hosts(kind) and len({each.column for each in kind}) == 1:
-            yield from (Diagnosis(each.finding, where([each])) for each in kind)
+def _diagnoses(located: Sequence[Located]) -> Iterator[Block]:
+    for group in _group_findings(sorted(located, key=lambda each: worst_first(each.finding)), _rule_key):
+        if not _many_hosts(group) and len({each.column for each in group}) == 1:
+            yield from (Diagnosis(each.finding, where([each])) for each in group)
             continue
-        wordings = _grouped(kind, lambda found: found.message)
-        shown = wordings[:_MAX_WORDINGS] if _many_hosts(kind) else wordings
-        yield from (Diagnosis(alike[0].finding, where(alike)) for alike in shown)
-        if rest := [each for alike in wordings[len(shown) :] for each in alike]:
+        by_message = _group_findings(group, lambda found: found.message)
+        shown = by_message[:_MAX_MESSAGES] if _many_hosts(group) else by_message
+        yield from (Diagnosis(same[0].finding, where(same)) for same in shown)
+        if rest := [each for same in by_message[len(shown) :] for each in same]:
             yield Prose(f"{counted(len(rest), 'more finding')} of {rule_of(rest[0].finding)}. {where(rest)}.")

@@ -1,4 +1,4 @@
-"""The sections that set hosts side by side."""
+"""The sections that compare hosts."""
 
 from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
@@ -21,19 +21,15 @@ from preflight.core.blocks import (
 from preflight.core.facts.fleet import Fleet, GpuModelStatus, Outcome, Row
 from preflight.core.findings import Verdict
 from preflight.core.runs import RunReport
+from preflight.core.util.grouping import group_by
 from preflight.core.util.text import comma_list, counted, excerpt
 from preflight.report.handover import software
 from preflight.report.handover.machine import gpus_of
 from preflight.report.handover.verdict import run_verdict_span
 
-_MAX_COLUMNS = 4  # that fit across a sheet
+_MAX_COLUMNS = 4  # as many as fit on a printed page
 _MAX_LISTED = 25
-_STATUS_TONES: dict[GpuModelStatus, Tone] = {
-    "verified": "good",
-    "planned": "doubt",
-    "failed": "bad",
-    "excluded": "quiet",
-}
+_TONES: dict[GpuModelStatus, Tone] = {"verified": "good", "planned": "doubt", "failed": "bad", "excluded": "quiet"}
 
 
 def anchor(position: int) -> str:
@@ -41,16 +37,13 @@ def anchor(position: int) -> str:
 
 
 def machines(runs: Sequence[RunReport]) -> list[list[RunReport]]:
-    """The runs of each machine that showed its cards, the latest first. Cloned installations share a host name."""
-    own = defaultdict(list)
-    for run in runs:
-        if cards := gpus_of(run.facts):
-            own[run.machine, frozenset(gpu.uuid for gpu in cards)].append(run)
-    return [sorted(some, key=lambda run: run.started, reverse=True) for some in own.values()]
+    """The runs that list GPUs, by machine, the latest first. Cloned machines share a host name, so UUIDs count too."""
+    groups = group_by(runs, lambda run: (run.machine, frozenset(gpu.uuid for gpu in gpus_of(run.facts))))
+    return [sorted(group, key=lambda run: run.started, reverse=True) for (_, uuids), group in groups.items() if uuids]
 
 
 def results(fleet: Fleet, runs: Sequence[RunReport], *, linked: bool) -> Iterator[Block]:
-    """`linked`: each run has a section of its own."""
+    """With `linked`, each result links to its run's own section."""
     if len(fleet.rows) == 1:
         rows = [_run_row(run, anchor(position) if linked else None) for position, run in enumerate(runs)]
         yield Table(("Recipe", "Engine", "Started", "Output tok/s", "Verdict"), rows, figures=(3,))
@@ -90,57 +83,51 @@ def _cell(outcome: Outcome | None, runs: Sequence[RunReport], linked: bool) -> C
 
 def outliers(fleet: Fleet) -> Iterator[Block]:
     rows = [
-        (
-            comma_list(each.hosts),
-            each.column,
-            each.aspect,
-            excerpt(each.value, 40),
-            excerpt(each.usual or "no majority", 40),
-        )
-        for each in fleet.outliers
+        (comma_list(odd.hosts), odd.column, odd.aspect, excerpt(odd.value, 40), excerpt(odd.usual or "no majority", 40))
+        for odd in fleet.outliers
     ]
     if rows:
-        yield from _shortened(Table(("Hosts", "Run", "Differ in", "Theirs", "Usual"), rows), "outlier")
+        yield from _truncated(Table(("Hosts", "Run", "Differ in", "Theirs", "Usual"), rows), "outlier")
         yield Prose("An outlier differs from comparable hosts. By itself, that changes no verdict.", small=True)
 
 
-def kinds(fleet: Fleet) -> Iterator[Block]:
+def gpu_models(fleet: Fleet) -> Iterator[Block]:
     rows = [
         (
-            Span((each.name or "any card").removeprefix("NVIDIA "), note=each.arch),
+            Span((each.name or "any GPU").removeprefix("NVIDIA "), note=each.arch),
             each.column,
-            Span(each.standing, _STATUS_TONES[each.standing]),
+            Span(each.standing, _TONES[each.standing]),
             excerpt(each.reason, 160),
         )
         for each in fleet.kinds
     ]
     if rows:
-        yield Table(("Card", "Run", "Standing", "Why"), rows)
+        yield Table(("GPU", "Run", "Status", "Why"), rows)
 
 
-def troubled(fleet: Fleet, runs: Sequence[RunReport]) -> Iterator[Block]:
+def runs_to_review(fleet: Fleet, runs: Sequence[RunReport]) -> Iterator[Block]:
     odd = {outcome.run for row in fleet.rows for outcome in row.outcomes if outcome and outcome.outlier}
     chosen = [run for position, run in enumerate(runs) if run.verdict is not Verdict.ACCEPTED or position in odd]
     chosen.sort(key=lambda run: -run.verdict.severity)
     if chosen:
-        rows = [(run.machine, run.recipe, _why(run), code(run.folder)) for run in chosen]
-        yield from _shortened(Table(("Host", "Recipe", "Verdict", "Folder"), rows), "run")
+        rows = [(run.machine, run.recipe, _verdict_with_reason(run), code(run.folder)) for run in chosen]
+        yield from _truncated(Table(("Host", "Recipe", "Verdict", "Folder"), rows), "run")
         yield Prose("A run's own page, with its charts, is report.html in its folder.", small=True)
 
 
-def _why(run: RunReport) -> Span:
+def _verdict_with_reason(run: RunReport) -> Span:
     found = first_blocker(run)
     return run_verdict_span(run)._replace(note=found.rule if found else "outlier")
 
 
-def _shortened(table: Table, noun: str) -> Iterator[Block]:
+def _truncated(table: Table, noun: str) -> Iterator[Block]:
     yield table._replace(rows=table.rows[:_MAX_LISTED])
     if len(table.rows) > _MAX_LISTED:
         yield Prose(f"And {counted(len(table.rows) - _MAX_LISTED, f'more {noun}')}.")
 
 
 def shared_software(runs: Sequence[RunReport]) -> Iterator[Block]:
-    """For each recipe and engine, every value that was seen, and in how many runs if they differ."""
+    """For each recipe and engine, the pins and kernels. Where runs differ, each value has its count of runs."""
     columns: dict[str, dict[str, Counter[Span]]] = defaultdict(lambda: defaultdict(Counter))
     for run in runs:
         values = columns[run.label]
@@ -157,14 +144,14 @@ def shared_software(runs: Sequence[RunReport]) -> Iterator[Block]:
 
 
 def serials(fleet: Fleet, runs: Sequence[RunReport]) -> Iterator[Block]:
-    """A table for each kind of machine."""
+    """One table of serials for each combination of GPUs and driver."""
     order = {row.host: place for place, row in enumerate(fleet.rows)}
     tables: dict[str, list[tuple[Cell, ...]]] = defaultdict(list)
     for run in sorted((own[0] for own in machines(runs)), key=lambda run: order[run.machine]):
-        host, cards = run.facts.host, gpus_of(run.facts)
-        numbers = Span(" ".join(gpu.serial or gpu.uuid for gpu in cards), small=True)
-        kind = gpu_counts(cards) + (f", driver {host.driver}" if host else "")
+        host, gpus = run.facts.host, gpus_of(run.facts)
+        numbers = Span(" ".join(gpu.serial or gpu.uuid for gpu in gpus), small=True)
+        kind = gpu_counts(gpus) + (f", driver {host.driver}" if host else "")
         tables[kind].append((run.machine, code(host.system.serial) if host else None, numbers))
     for kind, rows in tables.items():
         yield Heading(kind, 3)
-        yield Table(("Host", "Server", "Cards, by index"), rows)
+        yield Table(("Host", "Server", "GPUs, by index"), rows)

@@ -1,4 +1,4 @@
-"""Blocks as one page that needs no other file and runs no script."""
+"""Renders blocks as one self-contained HTML page, without scripts."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -38,7 +38,7 @@ def stylesheet() -> str:
 
 
 def to_html(blocks: Iterable[Block]) -> str:
-    """The first block is the Title."""
+    """The first block must be the Title."""
     title, *rest = blocks
     assert isinstance(title, Title)
     page = Element("html", lang="en")
@@ -56,7 +56,7 @@ def to_html(blocks: Iterable[Block]) -> str:
 
 
 def _footer(text: str) -> str:
-    """On every printed sheet. Nothing is escaped inside <style>, so each character goes by its number."""
+    """CSS for the footer of each printed page. HTML escapes do not work inside <style>, so it uses CSS escapes."""
     spelled = "".join(f"\\{ord(character):06x}" for character in inert(text)[:110])
     return f'@page {{ @bottom-left {{ content: "{spelled}"; }} }}\n'
 
@@ -80,7 +80,7 @@ def _add_block(body: Element, block: Block) -> None:
         case Diagnosis():
             _add_diagnosis(body, block)
         case Charts():
-            grid = add(body, "div", kind="charts")
+            grid = add(body, "div", css="charts")
             for chart in block.charts:
                 draw(add(grid, "figure"), chart)
         case Signatures():
@@ -88,7 +88,7 @@ def _add_block(body: Element, block: Block) -> None:
 
 
 def _add_banner(body: Element, banner: Banner) -> None:
-    box = add(body, "section", kind=f"banner {banner.tone}")
+    box = add(body, "section", css=f"banner {banner.tone}")
     add(box, "strong", banner.word, id="verdict").tail = " "
     add(box, "span", banner.summary)
     if banner.caveats:
@@ -97,25 +97,21 @@ def _add_banner(body: Element, banner: Banner) -> None:
             add(items, "li", caveat)
 
 
-def _add_cell(row: Element, tag: str, cell: Cell, kind: str | None = None) -> None:
+def _add_cell(row: Element, tag: str, cell: Cell, css: str | None = None) -> None:
     span = as_span(cell)
-    holder = add(row, tag, kind=kind)
+    holder = add(row, tag, css=css)
     if span.link:
         holder = add(holder, "a", href=f"#{span.link}")
     width = "short" if tag == "td" and len(span.text) <= _LONGEST_UNBROKEN and " " not in span.text else None
-    add(
-        holder,
-        "code" if span.code else "small" if span.small else "span",
-        span.text,
-        f"tag {span.tone}" if span.tone else width,
-    )
+    inner_tag = "code" if span.code else "small" if span.small else "span"
+    add(holder, inner_tag, span.text, f"tag {span.tone}" if span.tone else width)
     if span.note:
         holder[-1].tail = " "
         add(holder, "small", span.note)
 
 
-def _add_pairs(parent: Element, rows: Iterable[tuple[str, Cell]], kind: str) -> None:
-    pairs = add(parent, "dl", kind=kind)
+def _add_pairs(parent: Element, rows: Iterable[tuple[str, Cell]], css: str) -> None:
+    pairs = add(parent, "dl", css=css)
     for name, value in rows:
         if value not in (None, ""):
             pair = add(pairs, "div")
@@ -125,22 +121,22 @@ def _add_pairs(parent: Element, rows: Iterable[tuple[str, Cell]], kind: str) -> 
 
 def _add_table(body: Element, table: Table) -> None:
     whole = "whole" if len(table.rows) <= _MAX_ROWS_KEPT_TOGETHER else ""
-    element = add(add(body, "div", kind=f"table {whole}".strip()), "table", kind="even" * table.even)
-    kinds = ["figure" if column in table.figures else None for column in range(len(table.headings))]
+    element = add(add(body, "div", css=f"table {whole}".strip()), "table", css="even" * table.even)
+    classes = ["figure" if column in table.figures else None for column in range(len(table.headings))]
     head, rows = add(add(element, "thead"), "tr"), add(element, "tbody")
-    for heading, kind in zip(table.headings, kinds, strict=True):
-        add(head, "th", heading, kind, scope="col")
+    for heading, css in zip(table.headings, classes, strict=True):
+        add(head, "th", heading, css, scope="col")
     for cells in table.rows:
         row = add(rows, "tr")
         row.tail = "\n"
-        for cell, kind in zip(cells, kinds, strict=True):
-            _add_cell(row, "td", cell, kind)
+        for cell, css in zip(cells, classes, strict=True):
+            _add_cell(row, "td", cell, css)
 
 
 def _add_diagnosis(body: Element, diagnosis: Diagnosis) -> None:
     found = diagnosis.finding
     tone = STATUS_TONES[found.status]
-    box = add(body, "article", kind=tone)
+    box = add(body, "article", css=tone)
     first = add(box, "p")
     add(first, "span", status_word(found.status), f"tag {tone}").tail = " "
     add(first, "code", rule_of(found)).tail = " "
@@ -153,7 +149,7 @@ def _add_diagnosis(body: Element, diagnosis: Diagnosis) -> None:
 
 
 def _add_signatures(body: Element, signatures: Signatures) -> None:
-    box = add(body, "section", kind="signatures")
+    box = add(body, "section", css="signatures")
     add(box, "h2", "Signatures")
     add(box, "p", signatures.statement)
     parties = add(box, "div")

@@ -7,7 +7,7 @@ from preflight.core.blocks import Diagnosis, rule_of, status_word
 from preflight.core.findings import Finding, Status, Verdict
 from preflight.core.runs import RunReport
 from preflight.report.handover.markup import add
-from preflight.report.handover.verdict import caveats, tally
+from preflight.report.handover.verdict import caveats, status_summary
 
 _COUNTS = {"failures": "failure", "errors": "error", "skipped": "skipped"}
 
@@ -17,17 +17,14 @@ def to_junit(run: RunReport) -> str:
     when = run.started.removesuffix("Z")
     suite = add(root, "testsuite", name=name, hostname=run.machine, timestamp=when, time=run.duration_s)
     properties = add(suite, "properties")
-    for key, value in (
-        ("verdict", run.verdict.value),
-        ("engine_version", run.engine_version),
-        ("harness", run.harness),
-    ):
+    values = {"verdict": run.verdict.value, "engine_version": run.engine_version, "harness": run.harness}
+    for key, value in values.items():
         add(properties, "property", name=key, value=value)
     _add_verdict(add(suite, "testcase", classname=name, name="verdict", time=run.duration_s), run)
     seen: Counter[str] = Counter()
     for found in run.findings:
         label = rule_of(found)
-        seen[label] += 1  # viewers merge cases of one name, and a pass could hide a failure
+        seen[label] += 1  # viewers merge test cases of the same name, so a pass could hide a failure
         label += f" #{seen[label]}" if seen[label] > 1 else ""
         _add_finding(add(suite, "testcase", classname=name, name=label, time=0), found)
     counts = {key: str(len(suite.findall(f"testcase/{tag}"))) for key, tag in _COUNTS.items()}
@@ -38,7 +35,7 @@ def to_junit(run: RunReport) -> str:
 
 
 def _add_verdict(case: Element, run: RunReport) -> None:
-    message = f"{run.verdict.value}: {tally(run.findings)}"
+    message = f"{run.verdict.value}: {status_summary(run.findings)}"
     text = "\n".join([message, *caveats(run)])
     if run.verdict is Verdict.ACCEPTED:
         add(case, "system-out", text)

@@ -1,4 +1,4 @@
-"""The sections on the machine: its cards, what they did under load, and the all-reduce between them."""
+"""The sections on the machine: its GPUs, what they did under load, and the all-reduce between them."""
 
 from collections.abc import Collection, Iterable, Iterator
 from itertools import groupby
@@ -51,18 +51,16 @@ def inventory(facts: Facts, tested: Collection[str]) -> Iterator[Block]:
         rows.append(("Ordered", Span(str(order), note=order.description)))
     if rows:
         yield Pairs(rows)
-    cards = [_card_row(gpu, gpu.uuid in tested) for gpu in gpus_of(facts)]
-    cards += map(_missing_row, (facts.host and facts.host.missing) or ())
-    if cards:
-        yield Table(("GPU", "Card", "Serial", "Slot and bus", "Memory", "Power limit", "ECC", "Under test"), cards)
+    gpu_rows = [_gpu_row(gpu, gpu.uuid in tested) for gpu in gpus_of(facts)]
+    gpu_rows += map(_missing_row, (facts.host and facts.host.missing) or ())
+    if gpu_rows:
+        yield Table(("GPU", "Model", "Serial", "Slot and bus", "Memory", "Power limit", "ECC", "Under test"), gpu_rows)
 
 
 def _host_rows(host: Host) -> Iterator[tuple[str, Cell]]:
     system = host.system
-    yield (
-        "Server",
-        " ".join(filter(None, (system.vendor, system.product, "(virtual machine)" if system.virtual else None))),
-    )
+    virtual = "(virtual machine)" if system.virtual else None
+    yield "Server", " ".join(filter(None, (system.vendor, system.product, virtual)))
     yield "Server's serial", code(system.serial)
     yield "BIOS", system.bios
     yield "Memory", byte_size(system.memory_bytes) if system.memory_bytes else None
@@ -73,17 +71,17 @@ def _host_rows(host: Host) -> Iterator[tuple[str, Cell]]:
     yield "Part number", ", ".join(dict.fromkeys(gpu.part_number for gpu in host.gpus if gpu.part_number))
 
 
-def _place(card: Gpu | MissingGpu) -> Span | None:
-    bus = card.pci_bus_id and short_bus_id(card.pci_bus_id).removeprefix("0000:")
-    return Span(card.slot, note=bus) if card.slot else Span(bus) if bus else None
+def _slot_and_bus(gpu: Gpu | MissingGpu) -> Span | None:
+    bus = gpu.pci_bus_id and short_bus_id(gpu.pci_bus_id).removeprefix("0000:")
+    return Span(gpu.slot, note=bus) if gpu.slot else Span(bus) if bus else None
 
 
-def _card_row(gpu: Gpu, tested: bool) -> tuple[Cell, ...]:
+def _gpu_row(gpu: Gpu, tested: bool) -> tuple[Cell, ...]:
     return (
         gpu.index,
         Span(f"{gpu.name.removeprefix('NVIDIA ')}, {gpu.arch}", note=gpu.uuid),
         code(gpu.serial) or "not given",
-        _place(gpu),
+        _slot_and_bus(gpu),
         byte_size(gpu.memory_bytes).replace(" ", "\xa0") if gpu.memory_bytes else None,
         figure(gpu.power_limit_w, "W"),
         None if gpu.ecc is None else "on" if gpu.ecc else "off",
@@ -91,18 +89,18 @@ def _card_row(gpu: Gpu, tested: bool) -> tuple[Cell, ...]:
     )
 
 
-def _missing_row(card: MissingGpu) -> tuple[Cell, ...]:
-    name = Span("cannot be read", "bad", note=card.error)
-    return card.index, name, None, _place(card), None, None, None, Span("no", "doubt")
+def _missing_row(gpu: MissingGpu) -> tuple[Cell, ...]:
+    name = Span("cannot be read", "bad", note=gpu.error)
+    return gpu.index, name, None, _slot_and_bus(gpu), None, None, None, Span("no", "doubt")
 
 
 def under_load(facts: Facts) -> Iterator[Block]:
     if not (telemetry := facts.telemetry) or not (telemetry.cards or telemetry.fault):
         return
     gpus = {gpu.uuid: gpu for gpu in gpus_of(facts)}
-    rows = [_load_row(card, gpus.get(card.uuid), telemetry.cards) for card in telemetry.cards]
+    rows = [_load_row(stats, gpus.get(stats.uuid), telemetry.cards) for stats in telemetry.cards]
     if rows:
-        headings = ("GPU", "Link under load", "Card's link", "Peak power", "Peak temp.", "Slowed by", "New errors")
+        headings = ("GPU", "Link under load", "GPU's max. link", "Peak power", "Peak temp.", "Slowed by", "New errors")
         yield Table(headings, rows)
     if telemetry.fault:
         yield Prose(f"The samples do not cover the whole run: {telemetry.fault}")
@@ -112,38 +110,35 @@ def under_load(facts: Facts) -> Iterator[Block]:
             yield Prose("The load test ran during the shaded time.", small=True)
 
 
-def _load_row(card: GpuTelemetry, gpu: Gpu | None, peers: Iterable[GpuTelemetry]) -> tuple[Cell, ...]:
+def _load_row(stats: GpuTelemetry, gpu: Gpu | None, peers: Iterable[GpuTelemetry]) -> tuple[Cell, ...]:
     has_link = not (gpu and gpu.integrated)
-    behind = card.busy_samples and any(_below(card.link, peer.link) for peer in peers)
-    link = Span(str(card.link), "doubt" if behind else None, note=None if card.busy_samples else "not seen under load")
-    lost = card.lost_at_s is not None and Span(f"lost after {duration(card.lost_at_s)}", "bad")
+    behind = stats.busy_samples and any(stats.link.is_below(peer.link) for peer in peers)
+    link = Span(
+        str(stats.link), "doubt" if behind else None, note=None if stats.busy_samples else "not seen under load"
+    )
+    lost = stats.lost_at_s is not None and Span(f"lost after {duration(stats.lost_at_s)}", "bad")
     return (
-        gpu.index if gpu else card.uuid,
+        gpu.index if gpu else stats.uuid,
         link if has_link else None,
         str(gpu.card_link_limit) if gpu and has_link and gpu.card_link_limit != Link() else None,
-        figure(card.peak_power_w, "W"),
-        None if card.peak_temperature_c is None else f"{card.peak_temperature_c:.0f}\xa0\xb0C",
-        _slowdowns(card),
-        lost or _errors(card.new_errors),
+        figure(stats.peak_power_w, "W"),
+        None if stats.peak_temperature_c is None else f"{stats.peak_temperature_c:.0f}\xa0\xb0C",
+        _slowdowns(stats),
+        lost or _errors(stats.new_errors),
     )
 
 
-def _below(link: Link, other: Link) -> bool:
-    pairs = ((link.generation, other.generation), (link.width, other.width))
-    return any(own and theirs and own < theirs for own, theirs in pairs)
-
-
-def _slowdowns(card: GpuTelemetry) -> Cell:
-    """The power cap is normal at full load."""
-    if card.slowdown_s is None:
+def _slowdowns(stats: GpuTelemetry) -> Cell:
+    """Any reason but the power cap, which is normal at full load, is highlighted."""
+    if stats.slowdown_s is None:
         return "not read"
-    named = (f"{kind.replace('-', ' ')} {duration(seconds)}" for kind, seconds in card.slowdown_s.items() if seconds)
-    unusual = any(seconds for kind, seconds in card.slowdown_s.items() if kind != "power-cap")
+    named = (f"{kind.replace('-', ' ')} {duration(seconds)}" for kind, seconds in stats.slowdown_s.items() if seconds)
+    unusual = any(seconds for kind, seconds in stats.slowdown_s.items() if kind != "power-cap")
     return Span(", ".join(named) or "nothing", "doubt" if unusual else None)
 
 
 def _errors(errors: Errors) -> Cell:
-    """A counter that cannot be read is not zero."""
+    """A counter that cannot be read is shown as "not read", never as zero."""
     counts = {name: getattr(errors, key) for key, name in _ERRORS.items()}
     if all(count is None for count in counts.values()):
         return "not read"
@@ -152,16 +147,16 @@ def _errors(errors: Errors) -> Cell:
     return Span(seen or "none", "doubt" if seen else None, note=f"{unread.pop()} not read" if unread else None)
 
 
-def _charts(facts: Facts, cards: tuple[GpuTelemetry, ...]) -> Iterator[Chart]:
-    longest = max((card.series for card in cards), key=len, default=())
+def _charts(facts: Facts, telemetry: tuple[GpuTelemetry, ...]) -> Iterator[Chart]:
+    longest = max((stats.series for stats in telemetry), key=len, default=())
     unit, size = ("minutes", 60) if longest and longest[-1].at_s >= _MINUTES_FROM_S else ("seconds", 1)
-    stretches = [list(points) for loaded, points in groupby(longest, lambda point: point.under_load) if loaded]
-    shaded = [(points[0].at_s / size, points[-1].at_s / size) for points in stretches]
+    load_periods = [list(points) for loaded, points in groupby(longest, lambda point: point.under_load) if loaded]
+    shaded = [(points[0].at_s / size, points[-1].at_s / size) for points in load_periods]
     for title, key in (("Power, W", "power_w"), ("Temperature, \xb0C", "temperature_c")):
         series = [
-            Series(f"GPU {gpu_indices(facts, [card.uuid])}", points)
-            for card in cards
-            if (points := [(p.at_s / size, value) for p in card.series if (value := getattr(p, key)) is not None])
+            Series(f"GPU {gpu_indices(facts, [stats.uuid])}", points)
+            for stats in telemetry
+            if (points := [(p.at_s / size, value) for p in stats.series if (value := getattr(p, key)) is not None])
         ]
         if series:
             yield Chart(title, f"{unit} since the start", series, shaded=shaded)
@@ -179,7 +174,7 @@ def all_reduce(facts: Facts) -> Iterator[Block]:
         if attempt
     ]
     if rows:
-        yield Table(("Cards", "Settings", "Library", "Message", "Bus bandwidth", "Result", "Transport"), rows)
+        yield Table(("GPUs", "Settings", "Library", "Message", "Bus bandwidth", "Result", "Transport"), rows)
 
 
 def _attempt_cells(attempt: Attempt) -> tuple[Cell, ...]:

@@ -1,4 +1,4 @@
-"""Blocks as Markdown for a ticket, which has no use for charts or signatures."""
+"""Renders blocks as Markdown for a ticket, without the charts and signatures."""
 
 import re
 from collections.abc import Iterable, Iterator
@@ -19,12 +19,12 @@ from preflight.core.blocks import (
     status_word,
 )
 
-# What could start markup, a list or a link. An underscore within a word, as in sm_120, cannot.
+# Characters that could start markup, a list or a link. An underscore inside a word, as in sm_120, needs no escape.
 _MARKUP = re.compile(
     r"[\\`*\[\]<>|&~$#@{]|(?<![^\W_])_|_(?![^\W_])|:(?=//)|(?<=www)\.|^[-+=]|(?:(?<=^\d)|(?<=^\d\d))[.)](?= )",
     re.IGNORECASE,
 )
-# Trackers look for mentions and issue numbers after the escapes are gone, but leave code alone.
+# Issue trackers turn @name and #123 into links even when they are escaped, but not inside code.
 _REFERENCE = re.compile(r"((?<![\w@#-])(?:@[\w-]+|#\d+))")
 
 
@@ -74,7 +74,7 @@ def _diagnosis(diagnosis: Diagnosis) -> Iterator[str]:
 
 def _cell(cell: Cell, *, in_table: bool = False) -> str:
     span = as_span(cell)
-    # Renderers disagree about a bar within code within a table.
+    # Renderers disagree on `|` inside code in a table, so such a cell is written as escaped text.
     text = _code(span.text) if span.code and not (in_table and "|" in span.text) else _text(span.text)
     if span.tone == "bad":
         text = f"**{text}**"

@@ -24,7 +24,7 @@ _KERNEL_RULES = ("weight-only-fallback", "native-kernels", "expected-kernel", "a
 
 
 def model_name(run: RunReport) -> str | None:
-    """A hub id whole; of a path, its last part."""
+    """The full hub id, or the last part of a local path."""
     if not (model := run.facts.model):
         return None
     return model.id if model.revision else model.id.rstrip("/").rpartition("/")[2]
@@ -34,11 +34,7 @@ def pins(run: RunReport) -> list[tuple[str, Cell]]:
     return [*_engine_rows(run), *_model_rows(run.facts)]
 
 
-def stack(facts: Facts) -> list[tuple[str, Cell]]:
-    return [*stack_rows(facts.stack)] if facts.stack else []
-
-
-def launch(facts: Facts) -> list[tuple[str, Cell]]:
+def _launch_rows(facts: Facts) -> list[tuple[str, Cell]]:
     if not facts.launch:
         return [("Server", code(facts.engine.url))] if facts.engine else []
     variables = {"Environment": facts.launch.env, "Inherited": facts.launch.inherited}
@@ -49,17 +45,16 @@ def launch(facts: Facts) -> list[tuple[str, Cell]]:
 
 
 def software(run: RunReport) -> Iterator[Block]:
-    yield from (Pairs(rows) for rows in (pins(run), stack(run.facts), launch(run.facts)) if rows)
+    stack = stack_rows(run.facts.stack) if run.facts.stack else []
+    yield from (Pairs(rows) for rows in (pins(run), stack, _launch_rows(run.facts)) if rows)
 
 
 def _engine_rows(run: RunReport) -> Iterator[tuple[str, Cell]]:
     engine, image = run.facts.engine, run.facts.image
     stated = {"version": engine.version, "commit": engine.commit, "package": engine.package_version} if engine else {}
     states = ", ".join(f"{name} {value}" for name, value in stated.items() if value)
-    yield (
-        "Engine",
-        f"{ENGINES[run.engine].title}, pinned to {run.engine_version}" + (f"; found {states}" if states else ""),
-    )
+    pinned = f"{ENGINES[run.engine].title}, pinned to {run.engine_version}"
+    yield "Engine", pinned + (f"; found {states}" if states else "")
     if image:
         yield "Image", code(image.reference.partition("@")[0])
         yield ("Image digest", code(image.digest)) if image.digest else ("Image id", code(image.id, "it has no digest"))
@@ -92,14 +87,14 @@ def kernels(run: RunReport) -> Iterator[Block]:
     selections = sorted(run.facts.selections or (), key=lambda each: order.index(each.component))
     if not selections:
         return
-    judged = [found for found in run.findings if found.rule in _KERNEL_RULES]
+    findings = [found for found in run.findings if found.rule in _KERNEL_RULES]
     rows = [
         (
             _title(each.component),
-            _expected(run.facts, judged, each.component),
+            _expected(run.facts, findings, each.component),
             Span(each.kernel, note=None if each.name == each.kernel else excerpt(each.name, 120)),
             _basis(run.facts, each),
-            _result(judged, each.component) or _as_usual(run.facts, each),
+            _result(findings, each.component) or _matches_matrix(run.facts, each),
         )
         for each in selections
     ]
@@ -109,8 +104,8 @@ def kernels(run: RunReport) -> Iterator[Block]:
         yield Prose(note, small=True)
 
 
-def _expected(facts: Facts, judged: Sequence[Finding], component: str) -> Span | None:
-    stated = {found.rule: found.expected for found in judged if found.component == component and found.expected}
+def _expected(facts: Facts, findings: Sequence[Finding], component: str) -> Span | None:
+    stated = {found.rule: found.expected for found in findings if found.component == component and found.expected}
     if pinned := stated.pop("expected-kernel", None):
         return Span(pinned, note="by the recipe")
     if stated:
@@ -119,7 +114,7 @@ def _expected(facts: Facts, judged: Sequence[Finding], component: str) -> Span |
     return Span(", ".join(usual), note="by the support matrix") if usual else None
 
 
-def _as_usual(facts: Facts, selection: Selection) -> Span | None:
+def _matches_matrix(facts: Facts, selection: Selection) -> Span | None:
     usual = {(cell.layer, cell.kernel) for cell in facts.matrix or () if cell.support == "native"}
     return Span("as expected", "quiet") if (selection.component, selection.kernel) in usual else None
 
@@ -132,9 +127,9 @@ def _basis(facts: Facts, selection: Selection) -> Span:
     return Span(f"log line {line}" if (line := next(lines, None)) else "observed")
 
 
-def _result(judged: Sequence[Finding], component: str) -> Span | None:
-    """`native-kernels` passes once, for all the layers that have weights."""
-    whole = [found for found in judged if found.component is None and found.status is Status.PASS]
-    own = [found for found in judged if found.component == component]
-    found = min(own or (whole if component in ("linear", "moe") else ()), key=worst_first, default=None)
+def _result(findings: Sequence[Finding], component: str) -> Span | None:
+    """The component's worst status. `native-kernels` passes without a component, which covers `linear` and `moe`."""
+    overall = [found for found in findings if found.component is None and found.status is Status.PASS]
+    own = [found for found in findings if found.component == component]
+    found = min(own or (overall if component in ("linear", "moe") else ()), key=worst_first, default=None)
     return status_span(found.status) if found else None

@@ -16,26 +16,25 @@ Scale = Callable[[float], float]
 
 
 def draw(figure: Element, chart: Chart) -> None:
-    """Every series has a point."""
+    """Every series must have at least one point."""
     add(figure, "figcaption", chart.title)
     svg = add(figure, "svg", viewBox=f"0 0 {_WIDTH} {_HEIGHT}", role="img")
     add(svg, "title", f"{chart.title}, by {chart.x_name}")
     xs = sorted({x for series in chart.series for x, _ in series.points})
-    x_ticks, across = _levels(xs) if chart.levels else _linear(xs[-1], _LEFT, _RIGHT)
-    y_ticks, up = _linear(max(y for series in chart.series for _, y in series.points), _BOTTOM, _TOP)
+    x_ticks, to_x = _levels(xs) if chart.levels else _linear(xs[-1], _LEFT, _RIGHT)
+    y_ticks, to_y = _linear(max(y for series in chart.series for _, y in series.points), _BOTTOM, _TOP)
     for start, end in chart.shaded:
-        add(svg, "rect", kind="shade", x=across(start), y=_TOP, height=_BOTTOM - _TOP).set(
-            "width", f"{max(across(end) - across(start), 1):.1f}"
-        )
+        width = f"{max(to_x(end) - to_x(start), 1):.1f}"
+        add(svg, "rect", css="shade", x=to_x(start), y=_TOP, height=_BOTTOM - _TOP, width=width)
     for tick in y_ticks:
-        add(svg, "line", kind="grid", x1=_LEFT, x2=_RIGHT, y1=up(tick), y2=up(tick))
-        add(svg, "text", f"{tick:,.10g}", "y", x=_LEFT - 5, y=up(tick) + 3)
+        add(svg, "line", css="grid", x1=_LEFT, x2=_RIGHT, y1=to_y(tick), y2=to_y(tick))
+        add(svg, "text", f"{tick:,.10g}", "y", x=_LEFT - 5, y=to_y(tick) + 3)
     for tick in x_ticks:
-        add(svg, "text", f"{tick:,.10g}", x=across(tick), y=_BOTTOM + 13)
+        add(svg, "text", f"{tick:,.10g}", x=to_x(tick), y=_BOTTOM + 13)
     add(svg, "text", chart.x_name, x=(_LEFT + _RIGHT) // 2, y=_HEIGHT - 3)
     for number, series in enumerate(chart.series):
-        points = [(across(x), up(y)) for x, y in series.points]
-        line = add(svg, "g", kind=f"series s{number % _STYLES}")
+        points = [(to_x(x), to_y(y)) for x, y in series.points]
+        line = add(svg, "g", css=f"series s{number % _STYLES}")
         add(line, "polyline", points=" ".join(f"{x},{y}" for x, y in points))
         for x, y in points if chart.levels or len(points) == 1 else ():
             add(line, "circle", cx=x, cy=y, r=2.2)
@@ -44,10 +43,10 @@ def draw(figure: Element, chart: Chart) -> None:
 
 
 def _add_legend(figure: Element, chart: Chart) -> None:
-    legend = add(figure, "div", kind="legend")
+    legend = add(figure, "div", css="legend")
     for number, series in enumerate(chart.series):
         entry = add(legend, "span")
-        add(add(entry, "svg", kind=f"series s{number % _STYLES}", viewBox="0 0 22 6"), "polyline", points="0,3 22,3")
+        add(add(entry, "svg", css=f"series s{number % _STYLES}", viewBox="0 0 22 6"), "polyline", points="0,3 22,3")
         add(entry, "span", series.name)
 
 
@@ -56,11 +55,11 @@ def _levels(xs: Sequence[float]) -> tuple[Sequence[float], Scale]:
     return xs[:: math.ceil(len(xs) / _MAX_LABELS)], lambda x: round(_LEFT + step * (xs.index(x) + 0.5), 1)
 
 
-def _linear(most: float, start: int, end: int) -> tuple[Sequence[float], Scale]:
-    """From zero, in at most five round steps."""
-    most = min(max(most, 0.1), 1e15)
-    power = 10.0 ** math.floor(math.log10(most / 5))
-    step = next(factor * power for factor in (1, 2, 5, 10, 20) if most / (factor * power) <= 5)
-    steps = math.ceil(most / step)
+def _linear(highest: float, start: int, end: int) -> tuple[Sequence[float], Scale]:
+    """The ticks and scale of an axis that starts at zero and has at most five round steps."""
+    highest = min(max(highest, 0.1), 1e15)
+    power = 10.0 ** math.floor(math.log10(highest / 5))
+    step = next(factor * power for factor in (1, 2, 5, 10, 20) if highest / (factor * power) <= 5)
+    steps = math.ceil(highest / step)
     ticks = [step * number for number in range(steps + 1)]
     return ticks, lambda value: round(start + (end - start) * value / ticks[-1], 1)

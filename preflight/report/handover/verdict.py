@@ -1,4 +1,4 @@
-"""What a verdict stands for, and what a reader must know before relying on it."""
+"""The verdict's banner, the caveats that limit the verdict, and the signature block."""
 
 from collections import Counter
 from collections.abc import Iterable, Iterator, Sequence
@@ -14,12 +14,11 @@ def run_verdict_span(run: RunReport) -> Span:
     return Span("not run", "doubt") if is_plan(run) else verdict_span(run.verdict)
 
 
-def tally(findings: Iterable[Finding]) -> str:
+def status_summary(findings: Iterable[Finding]) -> str:
     return status_counts(findings) or "nothing was checked"
 
 
 def tested_uuids(run: RunReport) -> set[str]:
-    """Their UUIDs."""
     replicas = run.facts.replicas or ()
     return {gpu.uuid for gpu in run.facts.gpus or ()} | {uuid for replica in replicas for uuid in replica.gpus}
 
@@ -29,11 +28,11 @@ def caveats(run: RunReport) -> Iterator[str]:
         yield "This is the report of a plan or a fetch. No engine was started, and nothing was tested."
         return
     if any(found.rule == "bundle" for found in run.findings):
-        yield "This is a copy for a bug report. Serials, names and addresses are stand-ins."
+        yield "This is a copy for a bug report. Serials, names and addresses are placeholders."
     if run.state != "finished":
         yield "The run was interrupted." if run.state == "interrupted" else "The run had not finished."
     if run.facts.host and run.facts.host.made_up_root:
-        yield "The facts about this machine were read from a stand-in folder, not from the machine."
+        yield "The facts about this machine were read from a test folder, not from the machine."
     yield from _coverage(run)
     if any(found.rule == "quick" and found.status is not Status.INFO for found in run.findings):
         yield "The tests were shortened with --quick, which is meant for a first look."
@@ -54,9 +53,9 @@ def _coverage(run: RunReport) -> Iterator[str]:
     elif not facts.engine:
         yield "No engine answered, so no model was tested."
     elif not tested:
-        yield "The cards that served the model were not identified."
+        yield "The GPUs that served the model were not identified."
     elif facts.host and len(tested) < len(facts.host.gpus):
-        yield f"Only {len(tested)} of this machine's {len(facts.host.gpus)} cards ran the model."
+        yield f"Only {len(tested)} of this machine's {len(facts.host.gpus)} GPUs ran the model."
 
 
 def left_out(runs: Sequence[RunReport]) -> Iterator[str]:
@@ -76,7 +75,7 @@ def _left_out(run: RunReport) -> list[str]:
         "tool calls": "tool-call" in rules,
         "a long context": "long-context" in rules,
         "sustained load": facts.soak,
-        "the cards against an order": facts.order or facts.gpus == (),
+        "the GPUs against an order": facts.order or facts.gpus == (),
     }
     return [test for test, happened in done.items() if not happened]
 
@@ -87,22 +86,20 @@ def title_of(report: Runs) -> str:
 
 def banner(report: Runs, summary: str, notes: Sequence[str]) -> Banner:
     if any(found.rule == "checksums" and found.status is Status.UNKNOWN for found in report.findings):
-        notes = [*notes, "Not every run's files could be shown to be as they were written."]
+        notes = [*notes, "The files of some runs could not be verified against their checksums."]
     if _only_plans(report):
         return Banner("NOT AN ACCEPTANCE", "bad" if report.verdict is Verdict.REJECTED else "doubt", summary, notes)
     return Banner(report.verdict.value.upper(), VERDICT_TONES[report.verdict], summary, notes)
 
 
 def closing(report: Runs) -> Iterator[Block]:
-    """The verdict is spelled out again, since the signatures may stand on a sheet of their own."""
+    """The signature block. It repeats the verdict, because it may be printed on a page of its own."""
     if not _only_plans(report):
         read = "The undersigned have read this report, with its waivers and what was not checked"
         refusal = "" if report.verdict is Verdict.ACCEPTED else ", so a signature confirms receipt, not acceptance"
         cpu = " No GPU was tested." * (not any(map(tested_uuids, report.runs)) and report.verdict is Verdict.ACCEPTED)
-        yield Signatures(
-            f"{read}. Its verdict is {report.verdict.value.upper()}{refusal}.{cpu}",
-            ("For the supplier", "For the customer"),
-        )
+        statement = f"{read}. Its verdict is {report.verdict.value.upper()}{refusal}.{cpu}"
+        yield Signatures(statement, ("For the supplier", "For the customer"))
 
 
 def _only_plans(report: Runs) -> bool:

@@ -32,7 +32,7 @@ def print_comparisons(console: Console, report: Report) -> None:
 
 
 def print_comparison(console: Console, comparison: Comparison) -> None:
-    """Without its findings, which stand among the run's."""
+    """Prints no findings, since the run prints them with its own."""
     _print_sections(console, comparison)
     _print_summary(console, comparison, "")
     console.print()

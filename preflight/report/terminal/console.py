@@ -38,7 +38,7 @@ def make_console(*, stderr: bool = False) -> Console:
 
 
 def plain(text: object, style: str = "") -> Text:
-    """One line of text: a line break in it could pass for a line of ours."""
+    """Escaped text on one line, so that quoted text cannot imitate a line of Preflight's own output."""
     return Text(printable(str(text)).replace("\n", " "), style=style)
 
 
@@ -52,7 +52,7 @@ def print_table(console: Console, headings: Sequence[str], rows: Iterable[Sequen
 
 
 def print_findings(console: Console, findings: Iterable[Finding]) -> None:
-    """The worst come last, next to the verdict."""
+    """The worst findings come last, next to the verdict."""
     for finding in sorted(findings, key=lambda finding: (list(_STYLES).index(finding.status), finding.blocks)):
         _print_finding(console, finding)
 
@@ -88,10 +88,13 @@ def _print_prose(console: Console, text: Text, *, indent: int) -> None:
     console.print(Text("\n").join([text[: len(first)], *map(Text, rest)]))
 
 
+def verdict_text(verdict: Verdict) -> Text:
+    return plain(verdict.value.upper(), VERDICT_STYLES[verdict])
+
+
 def print_verdict(console: Console, report: Report) -> None:
     summary = status_counts(report.findings)
-    verdict = plain(report.verdict.value.upper(), VERDICT_STYLES[report.verdict])
-    console.print(Text.assemble("\n", verdict, f": {summary}" if summary else ""))
+    console.print(Text.assemble("\n", verdict_text(report.verdict), f": {summary}" if summary else ""))
     unknown = [found for found in report.findings if found.status is Status.UNKNOWN]
     if report.verdict is Verdict.INCOMPLETE and {found.required for found in unknown} == {True, False}:
         rules = dict.fromkeys(found.rule for found in unknown if found.required)

@@ -1,4 +1,4 @@
-"""The terminal summary of `fleet`. A host takes one line, and a fault that many share is told once."""
+"""The terminal summary of `fleet`. A host takes one line, and a fault that many hosts share is printed once."""
 
 from collections import defaultdict
 from collections.abc import Sequence
@@ -9,47 +9,45 @@ from rich.console import Console
 from rich.text import Text
 
 from preflight.checks.fleet.runs import first_blocker
-from preflight.core.facts.fleet import Fleet, FleetReport, Outcome, Row
+from preflight.core.facts.fleet import Fleet, FleetReport, Outcome
 from preflight.core.findings import Finding, Status, verdict_counts
 from preflight.core.runs import RunReport
+from preflight.core.util.grouping import group_by
 from preflight.core.util.text import comma_list, counted
 from preflight.report.store.folder import PAGE
-from preflight.report.terminal.console import VERDICT_STYLES, plain, print_findings, print_table
+from preflight.report.terminal.console import VERDICT_STYLES, plain, print_findings, print_table, verdict_text
 
 _GAP = 2
 _MAX_OUTLIERS = 20
-_OWN_RULES = ("fleet-outlier", "fleet-same-host")
+_FLEET_RULES = ("fleet-outlier", "fleet-same-host")
 
 
 def print_fleet(console: Console, report: FleetReport) -> None:
     fleet = report.fleet
     _print_table(console, fleet)
-    _print_kinds(console, fleet)
-    _print_reservations(console, report.runs)
+    _print_gpu_models(console, fleet)
+    _print_caveats(console, report.runs)
     if found := [*_shared_findings(report), *report.findings]:
         console.print()
         print_findings(console, found)
     summary = verdict_counts(row.verdict for row in fleet.rows)
-    verdict = plain(report.verdict.value.upper(), VERDICT_STYLES[report.verdict])
-    console.print(Text.assemble("\n", verdict, f": {counted(len(fleet.rows), 'host')}: {summary}"))
+    console.print(Text.assemble("\n", verdict_text(report.verdict), f": {counted(len(fleet.rows), 'host')}: {summary}"))
     if not any(run.facts.gpus for run in report.runs):
         console.print("No GPU was tested.")
     console.print(plain(f"Report: {Path(report.folder, PAGE)}"))
 
 
 def _print_table(console: Console, fleet: Fleet) -> None:
-    """Hosts are grouped by their cards. Columns that do not fit go into a further table."""
+    """Hosts are grouped by their GPUs. Columns that do not fit go into a further table."""
     console.print()
     for number, column in enumerate(fleet.columns, 1):
         console.print(Text.assemble(plain(f"[{number}] ", "bold"), plain(column.label)))
     console.print("Figures are output tokens/s. * marks an outlier.", style="dim")
-    groups: dict[str | None, list[Row]] = defaultdict(list)
-    for row in fleet.rows:
-        groups[row.gpus].append(row)
+    groups = group_by(fleet.rows, lambda row: row.gpus)
     cells = {row.host: [plain(row.host), *map(_cell, row.outcomes)] for row in fleet.rows}
     headings = [plain("host", "bold"), *(plain(f"[{n}]", "bold") for n in range(1, len(fleet.columns) + 1))]
     widths = [max(cell_len(text.plain) for text in column) for column in zip(headings, *cells.values(), strict=True)]
-    for shown in _fitting(widths, console.width):
+    for shown in _split_columns(widths, console.width):
         console.print()
         console.print(_line(headings, widths, shown))
         for gpus in sorted(groups, key=lambda gpus: gpus is None):
@@ -70,11 +68,11 @@ def _cell(outcome: Outcome | None) -> Text:
     return cell
 
 
-def _fitting(widths: Sequence[int], room: int) -> list[list[int]]:
-    """The columns of each table; each starts with the hosts'."""
+def _split_columns(widths: Sequence[int], max_width: int) -> list[list[int]]:
+    """Splits the columns into tables that fit the width. Each table starts with column 0, the host's name."""
     tables = [[0]]
     for column in range(1, len(widths)):
-        if len(tables[-1]) > 1 and sum(widths[shown] + _GAP for shown in tables[-1]) + widths[column] > room:
+        if len(tables[-1]) > 1 and sum(widths[shown] + _GAP for shown in tables[-1]) + widths[column] > max_width:
             tables.append([0])
         tables[-1].append(column)
     return tables
@@ -88,7 +86,7 @@ def _line(cells: Sequence[Text], widths: Sequence[int], shown: Sequence[int]) ->
     return line
 
 
-def _print_kinds(console: Console, fleet: Fleet) -> None:
+def _print_gpu_models(console: Console, fleet: Fleet) -> None:
     numbers = {column.label: f"[{number}]" for number, column in enumerate(fleet.columns, 1)}
     rows = [
         (numbers[kind.column], f"{kind.name} ({kind.arch})" if kind.name else kind.arch, kind.standing, kind.reason)
@@ -96,20 +94,20 @@ def _print_kinds(console: Console, fleet: Fleet) -> None:
     ]
     if rows:
         console.print()
-        print_table(console, ["", "kind of GPU", "standing", "why"], rows)
+        print_table(console, ["", "kind of GPU", "status", "why"], rows)
 
 
-def _print_reservations(console: Console, runs: Sequence[RunReport]) -> None:
-    """What a host's own summary would have shown, and `accepted` in a cell does not."""
+def _print_caveats(console: Console, runs: Sequence[RunReport]) -> None:
+    """The warnings, waivers and overrides that the word `accepted` in a cell would hide."""
     hosts: dict[str, list[str]] = defaultdict(list)
     for run in runs:
         for found in run.findings:
-            if found.status in (Status.WARN, Status.WAIVED) and found.rule not in _OWN_RULES:
+            if found.status in (Status.WARN, Status.WAIVED) and found.rule not in _FLEET_RULES:
                 hosts[f"{found.status.value}[{found.rule}]"].append(run.machine)
         for override in run.overrides:
             hosts[f"override {override.flag} {override.used}"].append(run.machine)
     if partly := _partly_tested(runs):
-        hosts["some cards were in no run (--all-gpus tests all)"] = partly
+        hosts["some GPUs were in no run (--all-gpus tests all)"] = partly
     if hosts:
         console.print()
     for what, names in hosts.items():
@@ -126,29 +124,28 @@ def _partly_tested(runs: Sequence[RunReport]) -> list[str]:
 
 
 def _shared_findings(report: FleetReport) -> list[Finding]:
-    """What stands in each run's way, once for each rule, and then what the fleet's own checks add."""
+    """The findings of the fleet's own checks, then the runs' first blocking findings, merged by rule."""
     fleet = report.fleet
     shared: dict[tuple[str, Status], list[tuple[str, int, Finding]]] = defaultdict(list)
     for row in fleet.rows:
         for number, outcome in enumerate(row.outcomes, 1):
             if outcome and (found := first_blocker(report.runs[outcome.run])):
                 shared[found.rule, found.status].append((row.host, number, found))
-    own = dict.fromkeys(found for run in report.runs for found in run.findings if found.rule in _OWN_RULES)
-    told = list(own)[:_MAX_OUTLIERS]
-    if len(own) > len(told):
-        message = f"{len(own) - len(told)} more findings about the fleet are in the report"
-        told.append(told[-1].model_copy(update={"message": message}))
-    # One fix serves all the findings of a rule.
-    last = {found.rule: found for found in told}
-    told = [found if last[found.rule] is found else found.model_copy(update={"fix": ""}) for found in told]
-    return [*told, *(_together(cases) for (rule, _), cases in shared.items() if rule not in _OWN_RULES)]
+    own = dict.fromkeys(found for run in report.runs for found in run.findings if found.rule in _FLEET_RULES)
+    shown = list(own)[:_MAX_OUTLIERS]
+    if len(own) > len(shown):
+        message = f"{len(own) - len(shown)} more findings about the fleet are in the report"
+        shown.append(shown[-1].model_copy(update={"message": message}))
+    # A rule's fix is printed once, with its last finding.
+    last = {found.rule: found for found in shown}
+    shown = [found if last[found.rule] is found else found.model_copy(update={"fix": ""}) for found in shown]
+    return [*shown, *(_merged(hits) for (rule, _), hits in shared.items() if rule not in _FLEET_RULES)]
 
 
-def _together(cases: Sequence[tuple[str, int, Finding]]) -> Finding:
-    host, _, first = cases[0]
-    hosts = list(dict.fromkeys(host for host, _, _ in cases))
-    columns = "".join(f"[{number}]" for number in sorted({number for _, number, _ in cases}))
-    example = "" if all(found.message == first.message for _, _, found in cases) else f"for example on {host}, "
-    return first.model_copy(
-        update={"message": f"{comma_list(hosts)} {columns}: {example}{first.message}", "evidence": ()}
-    )
+def _merged(hits: Sequence[tuple[str, int, Finding]]) -> Finding:
+    host, _, first = hits[0]
+    hosts = list(dict.fromkeys(host for host, _, _ in hits))
+    columns = "".join(f"[{number}]" for number in sorted({number for _, number, _ in hits}))
+    example = "" if all(found.message == first.message for _, _, found in hits) else f"for example on {host}, "
+    message = f"{comma_list(hosts)} {columns}: {example}{first.message}"
+    return first.model_copy(update={"message": message, "evidence": ()})

@@ -1,4 +1,4 @@
-"""The machine, and what its cards did in a run, on the terminal."""
+"""The machine, and what its GPUs did in a run, on the terminal."""
 
 from collections.abc import Sequence
 
@@ -17,7 +17,7 @@ def print_snapshot(console: Console, snapshot: Snapshot) -> None:
     if host := snapshot.facts.host:
         _print_machine(console, host)
         if host.gpus:
-            _print_cards(console, host.gpus)
+            _print_gpus(console, host.gpus)
         if host.pairs:
             _print_pairs(console, host)
         console.print()
@@ -29,15 +29,15 @@ def print_telemetry(console: Console, host: Host, telemetry: Telemetry) -> None:
     index = {gpu.uuid: gpu.index for gpu in host.gpus}
     rows = [
         (
-            index.get(card.uuid),
-            card.link if card.busy_samples and card.link.width else None,
-            _unit(card.peak_power_w, "W"),
-            _unit(card.peak_temperature_c, "°C"),
+            index.get(gpu.uuid),
+            gpu.link if gpu.busy_samples and gpu.link.width else None,
+            _unit(gpu.peak_power_w, "W"),
+            _unit(gpu.peak_temperature_c, "°C"),
             None
-            if card.slowdown_s is None
-            else ", ".join(f"{reason} {seconds:.0f} s" for reason, seconds in card.slowdown_s.items()) or "none",
+            if gpu.slowdown_s is None
+            else ", ".join(f"{reason} {seconds:.0f} s" for reason, seconds in gpu.slowdown_s.items()) or "none",
         )
-        for card in telemetry.cards
+        for gpu in telemetry.cards
     ]
     console.print()
     print_table(console, ("GPU", "link under load", "peak power", "peak temperature", "slowdowns"), rows)
@@ -58,14 +58,14 @@ def _print_machine(console: Console, host: Host) -> None:
         ),
         "driver": (host.driver, f"{flavour} kernel modules", *map("=".join, host.driver_options.items())),
     }
-    print_table(console, ("", ""), [(name, ", ".join(map(str, filter(None, its)))) for name, its in lines.items()])
+    print_table(console, ("", ""), [(key, ", ".join(map(str, filter(None, parts)))) for key, parts in lines.items()])
 
 
-def _print_cards(console: Console, gpus: Sequence[Gpu]) -> None:
+def _print_gpus(console: Console, gpus: Sequence[Gpu]) -> None:
     """Three narrow tables, so that none has to fold a serial or a UUID."""
     tables = {
         ("edition", "arch", "VBIOS"): lambda gpu: (gpu.name, gpu.arch, gpu.vbios),
-        ("serial", "slot", "bus", "UUID"): _whereabouts,
+        ("serial", "slot", "bus", "UUID"): _location,
         ("memory", "power limit", "ECC", "MIG", "link now", "at most", "BAR1", "NUMA"): _settings,
     }
     for headings, row in tables.items():
@@ -73,7 +73,7 @@ def _print_cards(console: Console, gpus: Sequence[Gpu]) -> None:
         print_table(console, ("GPU", *headings), [(gpu.index, *row(gpu)) for gpu in gpus])
 
 
-def _whereabouts(gpu: Gpu) -> tuple[object, ...]:
+def _location(gpu: Gpu) -> tuple[object, ...]:
     return gpu.serial, gpu.slot, gpu.pci_bus_id and short_bus_id(gpu.pci_bus_id), gpu.uuid
 
 

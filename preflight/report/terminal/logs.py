@@ -16,13 +16,13 @@ from preflight.report.terminal.kernels import print_selections
 def print_logs(console: Console, report: LogsReport) -> None:
     if report.facts.log:
         _print_summary(console, report.facts.log, report.facts.selections or ())
-    judged_logs = report.facts.logs or ()
-    for judged in judged_logs:
-        console.print(plain(f"{judged.source}: {judged.verdict.value}", VERDICT_STYLES[judged.verdict]))
-        _print_summary(console, judged.log, judged.selections)
-        print_findings(console, judged.findings)
+    results = report.facts.logs or ()
+    for result in results:
+        console.print(plain(f"{result.source}: {result.verdict.value}", VERDICT_STYLES[result.verdict]))
+        _print_summary(console, result.log, result.selections)
+        print_findings(console, result.findings)
         console.print()
-    printed = {found for judged in judged_logs for found in judged.findings}
+    printed = {found for result in results for found in result.findings}
     print_findings(console, (found for found in report.findings if found not in printed))
     print_verdict(console, report)
 

@@ -22,16 +22,16 @@ _MAX_IN_FULL = 16  # cells of one engine
 
 
 def print_matrix(console: Console, report: Report) -> None:
-    """A narrow selection shows each cell in full; one GPU, a list; anything wider, a grid."""
+    """Prints a few cells in full, many cells of one architecture as a list, and several architectures as a grid."""
     cells = report.facts.matrix or ()
-    engines = [list(its) for _, its in groupby(cells, key=lambda cell: cell.engine)]
-    in_full = all(len(its) <= _MAX_IN_FULL for its in engines) and len({cell.arch for cell in cells}) == 1
+    engines = [list(group) for _, group in groupby(cells, key=lambda cell: cell.engine)]
+    in_full = all(len(group) <= _MAX_IN_FULL for group in engines) and len({cell.arch for cell in cells}) == 1
     as_grid = len({cell.arch for cell in cells}) > 1
-    for its in engines:
-        where = "" if as_grid else f" on {its[0].arch}"
-        version = "(any build)" if its[0].version == "any" else its[0].version
-        console.print(plain(f"{ENGINES[its[0].engine].title} {version}{where}", "bold underline"))
-        (_print_in_full if in_full else _print_grid if as_grid else print_cells)(console, its)
+    for group in engines:
+        where = "" if as_grid else f" on {group[0].arch}"
+        version = "(any build)" if group[0].version == "any" else group[0].version
+        console.print(plain(f"{ENGINES[group[0].engine].title} {version}{where}", "bold underline"))
+        (_print_in_full if in_full else _print_grid if as_grid else print_cells)(console, group)
         console.print()
     if not cells:
         console.print(plain("No row matches these filters."))
@@ -55,8 +55,8 @@ def _star(cell: Cell) -> str:
 def _print_grid(console: Console, cells: Sequence[Cell]) -> None:
     arches = sorted({cell.arch for cell in cells}, key=lambda arch: arch.capability)
     rows = []
-    for (name, layer), its in groupby(cells, key=lambda cell: (cell.format, cell.layer)):
-        marks = {cell.arch: _MARKS[cell.support] + _star(cell) for cell in its}
+    for (name, layer), group in groupby(cells, key=lambda cell: (cell.format, cell.layer)):
+        marks = {cell.arch: _MARKS[cell.support] + _star(cell) for cell in group}
         rows.append((name, layer, *(marks.get(arch, "") for arch in arches)))
     print_table(console, ("format", "layer", *("{}.{}".format(*arch.capability) for arch in arches)), rows)
 
@@ -64,19 +64,19 @@ def _print_grid(console: Console, cells: Sequence[Cell]) -> None:
 def _print_in_full(console: Console, cells: Sequence[Cell]) -> None:
     for cell in cells:
         condition = f" (with {cell.when})" if cell.when else ""
-        _print_answer(console, f"{cell.format} {cell.layer}{condition}", cell, indent=0)
+        _print_support(console, f"{cell.format} {cell.layer}{condition}", cell, indent=0)
         if cell.limits:
             _print_indented(console, f"limits: {_limits(cell.limits)}", 2)
         for variant in cell.variants:
-            _print_answer(console, f"with {variant.when}", variant, indent=2)
+            _print_support(console, f"with {variant.when}", variant, indent=2)
 
 
-def _print_answer(console: Console, subject: str, answer: Cell | Variant, *, indent: int) -> None:
-    kernel = f" ({answer.kernel})" if answer.kernel else ""
-    _print_indented(console, f"{subject}: {answer.support}{kernel}", indent, "" if indent else "bold")
-    if answer.note:
-        _print_indented(console, answer.note, indent + 2)
-    _print_indented(console, f"source: {answer.source}", indent + 2, "dim")
+def _print_support(console: Console, subject: str, entry: Cell | Variant, *, indent: int) -> None:
+    kernel = f" ({entry.kernel})" if entry.kernel else ""
+    _print_indented(console, f"{subject}: {entry.support}{kernel}", indent, "" if indent else "bold")
+    if entry.note:
+        _print_indented(console, entry.note, indent + 2)
+    _print_indented(console, f"source: {entry.source}", indent + 2, "dim")
 
 
 def _print_indented(console: Console, text: str, indent: int, style: str = "") -> None:

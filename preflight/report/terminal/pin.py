@@ -8,7 +8,7 @@ from preflight.report.terminal.console import plain, print_findings
 
 
 def print_pins(console: Console, report: PinReport) -> None:
-    """Without the word "accepted": nothing was tested."""
+    """Never prints "accepted", because nothing was tested."""
     for recipe in report.recipes:
         console.print(plain(f"{recipe.path}: {'written' if recipe.changes else 'unchanged'}", "bold"))
         for change in recipe.changes:

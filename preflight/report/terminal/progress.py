@@ -10,7 +10,7 @@ from rich.text import Text
 from preflight.core.util.text import byte_size, excerpt
 from preflight.report.terminal.console import make_console, plain
 
-_QUIET_S = 15  # between two details, where the output is not a terminal
+_QUIET_S = 15  # the least time between two progress lines, if the output is not a terminal
 
 
 class Progress:

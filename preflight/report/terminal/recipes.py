@@ -9,12 +9,12 @@ from rich.console import Console
 from preflight.core.config.recipe import Recipe
 from preflight.report.terminal.console import plain, print_table
 
-HEADINGS = ("recipe", "format", "cards", "engines")
+HEADINGS = ("recipe", "format", "GPUs", "engines")
 
 
 def row_of(name: str, recipe: Recipe) -> tuple[str, str, str, str]:
-    cards = f"{recipe.gpus.count} x {recipe.gpus.arch}" if recipe.gpus else "none"
-    return name, ", ".join(recipe.model.format), cards, ", ".join(entry.name for entry in recipe.engines)
+    gpus = f"{recipe.gpus.count} x {recipe.gpus.arch}" if recipe.gpus else "none"
+    return name, ", ".join(recipe.model.format), gpus, ", ".join(entry.name for entry in recipe.engines)
 
 
 def summary_of(path: Path, recipe: Recipe) -> dict[str, Any]:

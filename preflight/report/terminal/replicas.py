@@ -12,9 +12,9 @@ from preflight.report.terminal.console import plain, print_table
 
 def print_replicas(console: Console, replicas: Sequence[Replica], gpus: Sequence[Gpu]) -> None:
     console.print(plain("Replicas, at the highest concurrency; the load above is that of replica 1", "bold"))
-    cards = {gpu.uuid: gpu for gpu in gpus}
+    by_uuid = {gpu.uuid: gpu for gpu in gpus}
     headings = ("replica", "GPU", "serial", "start s", "output tok/s", "of the median", "verdict")
-    print_table(console, headings, (_row(replica, [cards[uuid] for uuid in replica.gpus]) for replica in replicas))
+    print_table(console, headings, (_row(replica, [by_uuid[uuid] for uuid in replica.gpus]) for replica in replicas))
 
 
 def _row(replica: Replica, gpus: Sequence[Gpu]) -> list[object]:

@@ -14,7 +14,7 @@ from preflight.core.runs import RunReport, Runs
 from preflight.recipe.variables import REFERENCE
 from preflight.report.store.folder import ENGINE_LOG, PAGE, REPORT
 from preflight.report.terminal.binaries import print_stack
-from preflight.report.terminal.console import VERDICT_STYLES, plain, print_findings, print_table, print_verdict
+from preflight.report.terminal.console import plain, print_findings, print_table, print_verdict, verdict_text
 from preflight.report.terminal.kernels import print_selections
 from preflight.report.terminal.probes import print_measurements
 
@@ -26,11 +26,11 @@ def print_runs(console: Console, runs: Runs) -> None:
         console.print()
         rows = [(r.recipe, f"{r.engine} {r.engine_version}", r.verdict.value, r.folder or "") for r in runs.runs]
         print_table(console, ["recipe", "engine", "verdict", ""], rows)
-        console.print(Text.assemble("\nIn all: ", plain(runs.verdict.value.upper(), VERDICT_STYLES[runs.verdict])))
+        console.print(Text.assemble("\nIn all: ", verdict_text(runs.verdict)))
 
 
 def print_fetches(console: Console, runs: Runs) -> None:
-    """Without the word "accepted": nothing was tested."""
+    """Never prints "accepted", because nothing was tested."""
     for run in runs.runs:
         print_findings(console, run.findings)
     console.print("\nEverything is here." if runs.verdict is Verdict.ACCEPTED else "\nThe fetch is incomplete.")
@@ -53,15 +53,14 @@ def _print_run(console: Console, run: RunReport) -> None:
     print_verdict(console, run)
     if run.facts.gpus == ():
         console.print("No GPU was tested.")
-    console.print(
-        plain(f"Report: {Path(run.folder, REPORT)}" if run.folder else "This is a plan: no engine was started.")
-    )
+    saved = f"Report: {Path(run.folder, REPORT)}" if run.folder else "This is a plan: no engine was started."
+    console.print(plain(saved))
     if run.folder and (page := Path(run.folder, PAGE)).is_file():
         console.print(plain(f"Page:   {page}"))
 
 
 def _print_server(console: Console, facts: Facts) -> None:
-    """Imports what few runs need only for those."""
+    """Replicas, telemetry and comparisons. Few runs have them, so their modules are imported lazily."""
     if facts.replicas:
         from preflight.report.terminal.replicas import print_replicas
 
@@ -86,15 +85,14 @@ def _heading(run: RunReport) -> Iterator[tuple[str, str]]:
         yield f"GPU {gpu.index}", f"{gpu.name}, {gpu.uuid}"
     for override in run.overrides:
         yield "override", f"{override.flag} {override.used} (the recipe has {override.recipe or 'none'})"
-    if run.facts.launch and not run.folder:  # a run's is in its report
+    if run.facts.launch and not run.folder:  # only for a plan; a run saves its command in the report
         yield "launch", _command_line(run.facts.launch)
 
 
 def _command_line(launch: LaunchFacts) -> str:
-    """To paste into a shell, which then fills in `${VAR}`."""
-    return " ".join(
-        [*(f"{name}={_quoted(value)}" for name, value in launch.env.items()), *map(_quoted, launch.command)]
-    )
+    """A line to paste into a shell. `${VAR}` is quoted so that the shell expands it."""
+    variables = (f"{name}={_quoted(value)}" for name, value in launch.env.items())
+    return " ".join([*variables, *map(_quoted, launch.command)])
 
 
 def _quoted(word: str) -> str:

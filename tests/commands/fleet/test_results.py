@@ -120,10 +120,10 @@ def test_an_accepted_host_does_not_hide_its_warnings_waivers_and_idle_cards():
     notes = [finding("kernel-gap", status, "made up") for status in (Status.WARN, Status.WAIVED)]
     run = run.model_copy(update={"findings": notes, "facts": run.facts.model_copy(update={"gpus": run.facts.gpus[:1]})})
     text = " ".join(shown({"a": [run]}).split())
-    assert "warn[kernel-gap]: a waived[kernel-gap]: a some cards were in no run (--all-gpus tests all): a" in text
+    assert "warn[kernel-gap]: a waived[kernel-gap]: a some GPUs were in no run (--all-gpus tests all): a" in text
     assert fleet_table([run]).kinds[0].reason == "accepted on 1 of 1 host, only with a waiver for kernel-gap"
     assert fleet_table([run, host_run("b")]).kinds[0].reason == "accepted on 2 of 2 hosts"
-    assert "some cards" not in shown({"b": [host_run("b")]})
+    assert "some GPUs" not in shown({"b": [host_run("b")]})
 
 
 def test_many_columns_are_split_and_a_name_stays_text():
