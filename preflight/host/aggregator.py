@@ -1,4 +1,4 @@
-"""Folds samples into telemetry, in memory that does not grow with the length of a run."""
+"""Aggregates samples into `Telemetry`. Memory use does not grow with the length of a run."""
 
 from collections import Counter
 from collections.abc import Iterable, Sequence
@@ -6,10 +6,11 @@ from collections.abc import Iterable, Sequence
 from preflight.core.facts.host import Errors, Gpu, Link, Process, Slowdown, Xid, short_bus_id
 from preflight.core.facts.telemetry import GpuTelemetry, Point, Telemetry
 from preflight.core.model import Fact
+from preflight.core.util.grouping import group_by
 
 BUSY_PERCENT = 25
 MAX_POINTS = 120
-_NORMAL_AT_IDLE = ("power-cap", "thermal")  # the software reasons, which an idle card may show too
+_NORMAL_AT_IDLE = ("power-cap", "thermal")  # the software reasons, which an idle GPU may show too
 XidKey = tuple[str | None, int]
 
 
@@ -31,21 +32,21 @@ class Reading(Fact):
 class Sample(Fact):
     clock_s: float
     under_load: bool = False
-    answered: int = 0  # how many requests the sampler has served
-    cards: dict[str, Reading | None]  # by UUID; None for one that is lost
-    logged_xids: tuple[Xid, ...] = ()  # the first sample has the whole log's
+    answered: int = 0  # how many requests the worker has served
+    gpus: dict[str, Reading | None]  # by UUID; None for one that is lost
+    logged_xids: tuple[Xid, ...] = ()  # the first sample has all those in the kernel log
     event_xids: tuple[Xid, ...] = ()
     sees_xids: bool = False
 
 
 class Aggregator:
-    """Errors and Xids count from the inventory, so that what came between it and the first sample is not lost."""
+    """Counts errors and Xids from the time of the inventory, so none is missed before the first sample."""
 
     def __init__(
         self, gpus: Sequence[Gpu], others: Sequence[Gpu], known_xids: Sequence[Xid] | None, *, own_engine: bool
     ) -> None:
-        self._cards = [_CardTally(gpu, own_engine) for gpu in gpus]
-        self._others = [_CardTally(gpu, False) for gpu in others]
+        self._gpus = [_GpuAggregator(gpu, own_engine) for gpu in gpus]
+        self._others = [_GpuAggregator(gpu, False) for gpu in others]
         self._known = None if known_xids is None else _counts(known_xids)
         self._logged: Counter[XidKey] = Counter()
         self._events: Counter[XidKey] = Counter()
@@ -61,12 +62,12 @@ class Aggregator:
         self._logged += logged
         self._events += _counts(sample.event_xids)
         self._texts = {_key(xid): xid.text for xid in sample.logged_xids if _key(xid) in logged} | self._texts
-        for card in (*self._cards, *self._others):
-            card.add(sample, previous, round(sample.clock_s - self._began, 1))
+        for gpu in (*self._gpus, *self._others):
+            gpu.add(sample, previous, round(sample.clock_s - self._began, 1))
         self.last = sample
 
     def telemetry(self, fault: str | None = None) -> Telemetry:
-        counts = self._logged | self._events  # both may have seen the same one
+        counts = self._logged | self._events  # the maximum, not the sum: both may have seen the same Xid
         named = {code for bus_id, code in counts if bus_id}
         xids = tuple(
             Xid(code=code, pci_bus_id=bus_id, count=count, text=self._texts.get((bus_id, code)))
@@ -74,30 +75,30 @@ class Aggregator:
             if bus_id or code not in named
         )
         return Telemetry(
-            cards=tuple(card.result() for card in self._cards),
-            other_cards=tuple(card.result().model_copy(update={"series": ()}) for card in self._others),
+            cards=tuple(gpu.result() for gpu in self._gpus),
+            other_cards=tuple(gpu.result().model_copy(update={"series": ()}) for gpu in self._others),
             xids=xids if xids or (self.last and self.last.sees_xids) else None,
             fault=fault,
         )
 
     def faults(self) -> int:
-        """Rises when a card is lost or a new kind of Xid comes."""
-        lost = sum(card.lost_at_s is not None for card in (*self._cards, *self._others))
+        """A number that rises when a GPU is lost or a new Xid code appears."""
+        lost = sum(gpu.lost_at_s is not None for gpu in (*self._gpus, *self._others))
         return lost + len(self._logged | self._events)
 
     def all_released(self) -> bool:
-        return all(card.lost_at_s is not None or not card.result().holds_memory for card in self._cards)
+        return all(gpu.lost_at_s is not None or not gpu.result().holds_memory for gpu in self._gpus)
 
 
-class _CardTally:
-    def __init__(self, gpu: Gpu, ours: bool) -> None:
-        self._uuid, self._ours = gpu.uuid, ours
+class _GpuAggregator:
+    def __init__(self, gpu: Gpu, own_engine: bool) -> None:
+        self._uuid, self._own_engine = gpu.uuid, own_engine
         self._first: Reading | None = None
         self._last = Reading()
         self._samples = self._busy_samples = 0
         self._load_s = 0.0
         self._utilization: int | None = None
-        self._links: dict[str | None, Link] = {}  # the card's own is under None
+        self._links: dict[str | None, Link] = {}  # the GPU's own is under None
         self._series, self._step_s = list[Point](), 1.0
         self._power_limit_w: float | None = None
         self._slowdown_s: dict[Slowdown, float] | None = None
@@ -107,7 +108,7 @@ class _CardTally:
         self.lost_at_s: float | None = None
 
     def add(self, sample: Sample, previous: Sample, at_s: float) -> None:
-        if (reading := sample.cards.get(self._uuid)) is None:
+        if (reading := sample.gpus.get(self._uuid)) is None:
             self.lost_at_s = at_s if self.lost_at_s is None else self.lost_at_s
             return
         elapsed, loaded = sample.clock_s - previous.clock_s, sample.under_load and previous.under_load
@@ -115,14 +116,13 @@ class _CardTally:
         self._load_s += elapsed if loaded else 0
         if sample.under_load and reading.utilization is not None:
             self._utilization = max(self._utilization or 0, reading.utilization)
-        working = self._ours if reading.utilization is None else reading.utilization >= BUSY_PERCENT
+        working = self._own_engine if reading.utilization is None else reading.utilization >= BUSY_PERCENT
         self._add_links(reading, busy=sample.under_load and working)
         self._add_slowdowns(reading, elapsed, loaded)
         self._add_errors(reading.errors)
-        point = Point(
-            at_s=at_s, under_load=sample.under_load, power_w=reading.power_w, temperature_c=reading.temperature_c
+        self._add_point(
+            Point(at_s=at_s, under_load=sample.under_load, power_w=reading.power_w, temperature_c=reading.temperature_c)
         )
-        self._add_point(point)
         self._power_limit_w = min(filter(None, (self._power_limit_w, reading.power_limit_w)), default=None)
         if self._recovery_action in (None, "none"):
             self._recovery_action = reading.recovery_action or self._recovery_action
@@ -137,7 +137,7 @@ class _CardTally:
                 self._links[name] = max(self._links.get(name, link), link, key=_bandwidth)
 
     def _add_slowdowns(self, reading: Reading, elapsed: float, loaded: bool) -> None:
-        """The driver's totals cover the time between samples. Without one, a reason counts if both ends show it."""
+        """Uses the driver's running totals. Without them, an interval counts if both its samples show the reason."""
         before, totals, active = self._last, reading.slowdown_totals_s, reading.slowdowns or ()
         if reading.slowdowns is None and not totals:
             return
@@ -161,18 +161,18 @@ class _CardTally:
     def _add_point(self, point: Point) -> None:
         self._series.append(point)
         while len(self._series) > MAX_POINTS:
-            self._series = _thinned(self._series, self._step_s)
+            self._series = _downsampled(self._series, self._step_s)
             if len(self._series) > MAX_POINTS * 3 // 4:
                 self._step_s *= 2
 
     def result(self) -> GpuTelemetry:
         first, last = self._first or self._last, self._last
         unreleased = None
-        if self._ours and first.memory_used_bytes is not None and last.memory_used_bytes is not None:
+        if self._own_engine and first.memory_used_bytes is not None and last.memory_used_bytes is not None:
             unreleased = max(last.memory_used_bytes - first.memory_used_bytes, 0)
         new_processes = None
-        if self._ours and first.processes is not None and last.processes is not None:
-            new_processes = tuple(sorted({its.pid for its in last.processes} - {its.pid for its in first.processes}))
+        if self._own_engine and first.processes is not None and last.processes is not None:
+            new_processes = tuple(sorted({new.pid for new in last.processes} - {old.pid for old in first.processes}))
         return GpuTelemetry(
             uuid=self._uuid,
             series=tuple(self._series),
@@ -185,7 +185,7 @@ class _CardTally:
             peak_power_w=_highest(point.power_w for point in self._series),
             peak_temperature_c=_highest(point.temperature_c for point in self._series),
             lowest_power_limit_w=self._power_limit_w,
-            slowdown_s=self._slowdown_s and {reason: round(its, 2) for reason, its in self._slowdown_s.items()},
+            slowdown_s=self._slowdown_s and {reason: round(total, 2) for reason, total in self._slowdown_s.items()},
             new_errors=Errors(**self._new_errors),
             recovery_action=self._recovery_action,
             lost_at_s=self.lost_at_s,
@@ -194,11 +194,8 @@ class _CardTally:
         )
 
 
-def _thinned(series: Sequence[Point], step_s: float) -> list[Point]:
+def _downsampled(series: Sequence[Point], step_s: float) -> list[Point]:
     """One point for each step, with the step's peaks."""
-    steps: dict[float, list[Point]] = {}
-    for point in series:
-        steps.setdefault(point.at_s // step_s, []).append(point)
     return [
         Point(
             at_s=points[0].at_s,
@@ -206,7 +203,7 @@ def _thinned(series: Sequence[Point], step_s: float) -> list[Point]:
             power_w=_highest(point.power_w for point in points),
             temperature_c=_highest(point.temperature_c for point in points),
         )
-        for points in steps.values()
+        for points in group_by(series, lambda point: point.at_s // step_s).values()
     ]
 
 

@@ -1,4 +1,4 @@
-"""The kernel's files: /sys, /proc and /dev, or a made-up tree in their place."""
+"""Paths in /sys, /proc and /dev. In tests, PREFLIGHT_HOST_ROOT puts a fake tree in their place."""
 
 import os
 from pathlib import Path

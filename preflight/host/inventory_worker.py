@@ -1,4 +1,4 @@
-"""The child that prints the inventory: a `Host` or a `HostFault`, as JSON."""
+"""The worker that prints the inventory: a `Host` or a `HostFault`, as JSON."""
 
 import json
 from contextlib import suppress
@@ -21,7 +21,7 @@ _FAULTS = {
         "the loaded NVIDIA kernel module and the installed driver library are of different versions",
     ),
 }
-_CARD_FAULTS = {
+_GPU_FAULTS = {
     pynvml.NVML_ERROR_GPU_IS_LOST: "it has fallen off the bus",
     pynvml.NVML_ERROR_INSUFFICIENT_POWER: "its power cables are not properly attached",
     pynvml.NVML_ERROR_IRQ_ISSUE: "its interrupts do not arrive",
@@ -38,7 +38,7 @@ def main() -> None:
 
 
 def _fault(error: pynvml.NVMLError) -> Json:
-    rule, message = _FAULTS.get(error.value) or ("gpus", f"the driver does not list the cards: {error}")
+    rule, message = _FAULTS.get(error.value) or ("gpus", f"the driver does not list the GPUs: {error}")
     if (devices := pci.gpus_on_bus()) is not None:
         drivers = sorted({device.identity()["kernel_driver"] or "no driver" for device in devices})
         message += f"; NVIDIA GPUs on the PCI bus: {len(devices)}"
@@ -49,38 +49,38 @@ def _fault(error: pynvml.NVMLError) -> Json:
 
 
 def _host() -> Json:
-    around = system.read_system()
-    cards, gpus, unreadable = {}, [], []
+    system_facts = system.read_system()
+    readers, gpus, unreadable = {}, [], []
     for index in range(pynvml.nvmlDeviceGetCount()):
         try:
-            card = NvmlGpu(pynvml.nvmlDeviceGetHandleByIndex(index))
-            gpus.append({"index": index, **_gpu(card, around)})
-            cards[index] = card
+            reader = NvmlGpu(pynvml.nvmlDeviceGetHandleByIndex(index))
+            gpus.append({"index": index, **_gpu(reader, system_facts)})
+            readers[index] = reader
         except pynvml.NVMLError as error:
             if error.value == pynvml.NVML_ERROR_NO_PERMISSION:
-                around["confined"] = True
+                system_facts["confined"] = True
             else:
-                unreadable.append({"index": index, "error": _CARD_FAULTS.get(error.value) or str(error)})
+                unreadable.append({"index": index, "error": _GPU_FAULTS.get(error.value) or str(error)})
     log = open_kernel_log()
     return {
         "driver": pynvml.nvmlSystemGetDriverVersion(),
         "open_modules": system.has_open_modules(),
         "gpus": gpus,
         "missing": _missing(gpus, unreadable),
-        "pairs": [_pair(cards, *indices) for indices in combinations(cards, 2)],
+        "pairs": [_pair(readers, *indices) for indices in combinations(readers, 2)],
         "xids": log and log.new_xids(),
         "driver_options": system.driver_options(),
         "container_gpus": system.container_gpus(),
-        "system": around,
+        "system": system_facts,
         "made_up_root": made_up_root(),
     }
 
 
-def _gpu(card: NvmlGpu, around: Json) -> Json:
-    gpu = card.state() | card.identity() | card.settings()
+def _gpu(reader: NvmlGpu, system_facts: Json) -> Json:
+    gpu = reader.state() | reader.identity() | reader.settings()
     if gpu["processes"] is not None:
         gpu["process_ids"] = [process["pid"] for process in gpu["processes"]]
-        if not around["confined"]:  # there the driver gives the host's ids, which name other processes
+        if not system_facts["confined"]:  # in a container, the driver's host PIDs would name other processes
             gpu["processes"] = [process | system.process_owner(process["pid"]) for process in gpu["processes"]]
     if gpu["integrated"]:
         return gpu | {"memory_used_bytes": None, "link": {}, "link_limit": {}, "card_link_limit": {}}
@@ -88,21 +88,21 @@ def _gpu(card: NvmlGpu, around: Json) -> Json:
         gpu |= device.placement()
         gpu["errors"] |= device.errors()
         gpu["card_link_limit"]["width"] = device.link("max")["width"]
-        if around["virtual"] is False:  # a hypervisor invents its ports' figures
+        if system_facts["virtual"] is False:  # a hypervisor reports fake figures for its ports
             gpu["link_limit"]["width"] = _slot_width(gpu)
     return gpu
 
 
 def _slot_width(gpu: Json) -> Any:
-    """The driver's figure, unless the card's port has fewer lanes and the link as it stands bears that out."""
-    drivers, ports = gpu["link_limit"]["width"], gpu["ports"] and gpu["ports"][0]["link_limit"]["width"]
-    return ports if ports and drivers and (gpu["link"]["width"] or 0) <= ports < drivers else drivers
+    """The driver's maximum width, unless the GPU's port has fewer lanes and the current link is no wider than that."""
+    by_driver, by_port = gpu["link_limit"]["width"], gpu["ports"] and gpu["ports"][0]["link_limit"]["width"]
+    return by_port if by_port and by_driver and (gpu["link"]["width"] or 0) <= by_port < by_driver else by_driver
 
 
-def _pair(cards: dict[int, NvmlGpu], first: int, second: int) -> Json:
+def _pair(readers: dict[int, NvmlGpu], first: int, second: int) -> Json:
     pair: Json = {"gpus": (first, second)}
-    with suppress(pynvml.NVMLError):  # NVML fails for a sound pair too, when a third card is lost
-        pair |= cards[first].towards(cards[second])
+    with suppress(pynvml.NVMLError):  # NVML also fails for a healthy pair if a third GPU is lost
+        pair |= readers[first].topology_to(readers[second])
     return pair
 
 

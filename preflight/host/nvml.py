@@ -1,4 +1,4 @@
-"""What NVML says of the cards."""
+"""Reads GPUs through NVML."""
 
 from collections.abc import Callable
 from typing import Any
@@ -17,9 +17,9 @@ _SLOWDOWNS = {
     "hardware-thermal": pynvml.nvmlClocksThrottleReasonHwThermalSlowdown,
     "power-brake": pynvml.nvmlClocksThrottleReasonHwPowerBrakeSlowdown,
 }
-# Numbers, since drivers and bindings before 580.82 give these names and numbers to other fields.
+# Field ids as numbers, because drivers and bindings before 580.82 use these names and ids for other fields.
 _SLOWDOWN_FIELDS = {"power-cap": 74, "thermal": 269, "hardware-thermal": 270, "power-brake": 271}
-_FIRST_DRIVER_WITH_THEM = (580, 82)
+_SLOWDOWN_FIELDS_SINCE = (580, 82)
 _VALUE_MEMBERS = ("dVal", "uiVal", "ulVal", "ullVal", "sllVal", "siVal", "usVal")  # by nvmlValueType_t
 _RECOVERY_ACTIONS = (
     "none", "reset", "reboot", "drain-p2p", "drain-and-reset", "recover-imex-domain", "bus-reset", "system-reboot",
@@ -33,7 +33,7 @@ _P2P_READ = 0  # the bindings' NVML_P2P_CAPS_INDEX_READ is a tuple, by a stray c
 
 
 class NvmlGpu:
-    """One reading of a card. A value that the driver does not give is None; a lost card raises NVMLError."""
+    """One reading of a GPU. A value that the driver does not give is None; a lost GPU raises NVMLError."""
 
     def __init__(self, handle: Any) -> None:
         self.handle = handle
@@ -41,7 +41,7 @@ class NvmlGpu:
         self._failure: Any = None
         self._needs_reset = False
 
-    def ask(self, call: Callable[..., Any], *arguments: Any) -> Any:
+    def query(self, call: Callable[..., Any], *arguments: Any) -> Any:
         try:
             value = call(self.handle, *arguments)
         except pynvml.NVMLError as error:
@@ -57,7 +57,7 @@ class NvmlGpu:
 
     def identity(self) -> Json:
         capability = pynvml.nvmlDeviceGetCudaComputeCapability(self.handle)
-        pci = self.ask(pynvml.nvmlDeviceGetPciInfo)
+        pci = self.query(pynvml.nvmlDeviceGetPciInfo)
         return {
             "uuid": pynvml.nvmlDeviceGetUUID(self.handle),
             "name": pynvml.nvmlDeviceGetName(self.handle),
@@ -67,71 +67,71 @@ class NvmlGpu:
         }
 
     def settings(self) -> Json:
-        mig = self.ask(pynvml.nvmlDeviceGetMigMode) or (None, None)
-        ecc = self.ask(pynvml.nvmlDeviceGetEccMode) or (None, None)
-        bar1 = self.ask(pynvml.nvmlDeviceGetBAR1MemoryInfo)
-        rows = self.ask(pynvml.nvmlDeviceGetRemappedRows)
-        serial = self.ask(pynvml.nvmlDeviceGetSerial)
+        mig = self.query(pynvml.nvmlDeviceGetMigMode) or (None, None)
+        ecc = self.query(pynvml.nvmlDeviceGetEccMode) or (None, None)
+        bar1 = self.query(pynvml.nvmlDeviceGetBAR1MemoryInfo)
+        rows = self.query(pynvml.nvmlDeviceGetRemappedRows)
+        serial = self.query(pynvml.nvmlDeviceGetSerial)
         return {
             "serial": serial if serial and serial.strip("0") else None,
-            "part_number": self.ask(pynvml.nvmlDeviceGetBoardPartNumber) or None,
-            "vbios": self.ask(pynvml.nvmlDeviceGetVbiosVersion) or None,
+            "part_number": self.query(pynvml.nvmlDeviceGetBoardPartNumber) or None,
+            "vbios": self.query(pynvml.nvmlDeviceGetVbiosVersion) or None,
             "mig": mig[0],
             "mig_pending": mig[1],
             **(self._mig_layout() if mig[0] else {}),
             "ecc": ecc[0],
             "ecc_pending": ecc[1],
             "bar1_bytes": (bar1 and bar1.bar1Total) or None,
-            "default_power_limit_w": _watts(self.ask(pynvml.nvmlDeviceGetPowerManagementDefaultLimit)),
+            "default_power_limit_w": _watts(self.query(pynvml.nvmlDeviceGetPowerManagementDefaultLimit)),
             "link_limit": self._link(pynvml.nvmlDeviceGetMaxPcieLinkGeneration, pynvml.nvmlDeviceGetMaxPcieLinkWidth),
-            "card_link_limit": {"generation": self.ask(pynvml.nvmlDeviceGetGpuMaxPcieLinkGeneration) or None},
+            "card_link_limit": {"generation": self.query(pynvml.nvmlDeviceGetGpuMaxPcieLinkGeneration) or None},
             "row_remap": rows and ("failed" if rows[3] else "pending" if rows[2] else "none"),
         }
 
     def state(self) -> Json:
-        """What both the inventory and a sample hold."""
-        memory, processes = self.ask(pynvml.nvmlDeviceGetMemoryInfo), self._processes()
+        """The readings that both the inventory and a telemetry sample contain."""
+        memory, processes = self.query(pynvml.nvmlDeviceGetMemoryInfo), self._processes()
         if (memory is None or processes is None) and (instance := self._whole_mig_device()):
-            # With MIG on, only a privileged user may ask the GPU itself.
-            memory = memory or instance.ask(pynvml.nvmlDeviceGetMemoryInfo)
+            # With MIG on, only a privileged user may query the GPU itself.
+            memory = memory or instance.query(pynvml.nvmlDeviceGetMemoryInfo)
             processes = instance._processes() if processes is None else processes
-        reasons = self.ask(pynvml.nvmlDeviceGetCurrentClocksEventReasons)
+        reasons = self.query(pynvml.nvmlDeviceGetCurrentClocksEventReasons)
         state = {
             "memory_bytes": (memory and memory.total) or None,
             "memory_used_bytes": memory and memory.used,
-            "power_limit_w": _watts(self.ask(pynvml.nvmlDeviceGetEnforcedPowerLimit)),
+            "power_limit_w": _watts(self.query(pynvml.nvmlDeviceGetEnforcedPowerLimit)),
             "link": self._link(pynvml.nvmlDeviceGetCurrPcieLinkGeneration, pynvml.nvmlDeviceGetCurrPcieLinkWidth),
             "slowdowns": None if reasons is None else [name for name, bit in _SLOWDOWNS.items() if reasons & bit],
             "errors": {
                 "ecc_corrected": self._ecc_errors(pynvml.NVML_MEMORY_ERROR_TYPE_CORRECTED),
                 "ecc_uncorrected": self._ecc_errors(pynvml.NVML_MEMORY_ERROR_TYPE_UNCORRECTED),
-                "pcie_replays": self.ask(pynvml.nvmlDeviceGetPcieReplayCounter),
+                "pcie_replays": self.query(pynvml.nvmlDeviceGetPcieReplayCounter),
             },
             "processes": processes,
             "recovery_action": self._recovery_action(),
         }
-        if self._failure and not self._answered:  # a lost card may also answer every call with "unknown error"
+        if self._failure and not self._answered:  # a lost GPU may also answer every call with "unknown error"
             raise self._failure
         return state
 
     def activity(self, driver: str) -> Json:
-        utilization = self.ask(pynvml.nvmlDeviceGetUtilizationRates)
-        temperature = self.ask(pynvml.nvmlDeviceGetTemperatureV, pynvml.NVML_TEMPERATURE_GPU)
+        utilization = self.query(pynvml.nvmlDeviceGetUtilizationRates)
+        temperature = self.query(pynvml.nvmlDeviceGetTemperatureV, pynvml.NVML_TEMPERATURE_GPU)
         if temperature is None:  # older drivers have only the deprecated call
-            temperature = self.ask(pynvml.nvmlDeviceGetTemperature, pynvml.NVML_TEMPERATURE_GPU)
-        counted = tuple(map(int, driver.split(".")[:2])) >= _FIRST_DRIVER_WITH_THEM
-        times = zip(_SLOWDOWN_FIELDS, self._fields(*_SLOWDOWN_FIELDS.values()), strict=True) if counted else ()
+            temperature = self.query(pynvml.nvmlDeviceGetTemperature, pynvml.NVML_TEMPERATURE_GPU)
+        has_totals = tuple(map(int, driver.split(".")[:2])) >= _SLOWDOWN_FIELDS_SINCE
+        times = zip(_SLOWDOWN_FIELDS, self._fields(*_SLOWDOWN_FIELDS.values()), strict=True) if has_totals else ()
         return {
             "utilization": utilization and utilization.gpu,
-            "power_w": _watts(self.ask(pynvml.nvmlDeviceGetPowerUsage)),
+            "power_w": _watts(self.query(pynvml.nvmlDeviceGetPowerUsage)),
             "temperature_c": temperature,
             "slowdown_totals_s": {name: nanoseconds / 1e9 for name, nanoseconds in times if nanoseconds is not None},
         }
 
-    def towards(self, other: "NvmlGpu") -> Json:
-        status = self.ask(pynvml.nvmlDeviceGetP2PStatus, other.handle, _P2P_READ)
+    def topology_to(self, other: "NvmlGpu") -> Json:
+        status = self.query(pynvml.nvmlDeviceGetP2PStatus, other.handle, _P2P_READ)
         return {
-            "path": _PATHS.get(self.ask(pynvml.nvmlDeviceGetTopologyCommonAncestor, other.handle)),
+            "path": _PATHS.get(self.query(pynvml.nvmlDeviceGetTopologyCommonAncestor, other.handle)),
             "p2p": dict(enumerate(_P2P_STATUSES)).get(status),
         }
 
@@ -139,11 +139,11 @@ class NvmlGpu:
         devices = self._mig_devices()
         return {
             "mig_devices": devices and [device._mig_facts() for device in devices],
-            "mig_max_devices": self.ask(pynvml.nvmlDeviceGetMaxMigDeviceCount) or None,
+            "mig_max_devices": self.query(pynvml.nvmlDeviceGetMaxMigDeviceCount) or None,
         }
 
     def _mig_facts(self) -> Json:
-        attributes = self.ask(pynvml.nvmlDeviceGetAttributes)
+        attributes = self.query(pynvml.nvmlDeviceGetAttributes)
         return {
             "uuid": pynvml.nvmlDeviceGetUUID(self.handle),
             "compute_slices": (attributes and attributes.computeInstanceSliceCount) or None,
@@ -152,36 +152,34 @@ class NvmlGpu:
 
     def _mig_devices(self) -> list["NvmlGpu"] | None:
         """None if MIG is off, or an instance cannot be read."""
-        devices, places = [], self.ask(pynvml.nvmlDeviceGetMaxMigDeviceCount)
-        for index in range(places or 0):
+        devices, max_count = [], self.query(pynvml.nvmlDeviceGetMaxMigDeviceCount)
+        for index in range(max_count or 0):
             try:
                 devices.append(NvmlGpu(pynvml.nvmlDeviceGetMigDeviceHandleByIndex(self.handle, index)))
             except pynvml.NVMLError as error:
-                if error.value != pynvml.NVML_ERROR_NOT_FOUND:  # which marks an empty place
+                if error.value != pynvml.NVML_ERROR_NOT_FOUND:  # NOT_FOUND only marks an unused index
                     return None
-        return devices if places else None
+        return devices if max_count else None
 
     def _whole_mig_device(self) -> "NvmlGpu | None":
-        """The instance that has all the slices, and so can speak for the GPU."""
-        mode = self.ask(pynvml.nvmlDeviceGetMigMode)
+        """The MIG instance that has all the slices, if there is one. Its readings are those of the whole GPU."""
+        mode = self.query(pynvml.nvmlDeviceGetMigMode)
         devices = self._mig_devices() if mode and mode[0] else None
         if not devices or len(devices) > 1:
             return None
-        attributes, places = (
-            devices[0].ask(pynvml.nvmlDeviceGetAttributes),
-            self.ask(pynvml.nvmlDeviceGetMaxMigDeviceCount),
-        )
-        return devices[0] if attributes and places and attributes.gpuInstanceSliceCount >= places else None
+        attributes = devices[0].query(pynvml.nvmlDeviceGetAttributes)
+        max_count = self.query(pynvml.nvmlDeviceGetMaxMigDeviceCount)
+        return devices[0] if attributes and max_count and attributes.gpuInstanceSliceCount >= max_count else None
 
     def _link(self, generation: Callable[..., Any], width: Callable[..., Any]) -> Json:
-        return {"generation": self.ask(generation) or None, "width": self.ask(width) or None}
+        return {"generation": self.query(generation) or None, "width": self.query(width) or None}
 
     def _ecc_errors(self, kind: int) -> Any:
-        return self.ask(pynvml.nvmlDeviceGetTotalEccErrors, kind, pynvml.NVML_VOLATILE_ECC)
+        return self.query(pynvml.nvmlDeviceGetTotalEccErrors, kind, pynvml.NVML_VOLATILE_ECC)
 
     def _processes(self) -> list[Json] | None:
-        running = self.ask(pynvml.nvmlDeviceGetComputeRunningProcesses)
-        return None if running is None else [{"pid": its.pid, "memory_bytes": its.usedGpuMemory} for its in running]
+        running = self.query(pynvml.nvmlDeviceGetComputeRunningProcesses)
+        return None if running is None else [{"pid": each.pid, "memory_bytes": each.usedGpuMemory} for each in running]
 
     def _recovery_action(self) -> str | None:
         (action,) = self._fields(pynvml.NVML_FI_DEV_GET_GPU_RECOVERY_ACTION)
@@ -191,11 +189,11 @@ class NvmlGpu:
 
     def _fields(self, *numbers: int) -> list[Any]:
         answered = self._answered  # the call as a whole succeeds even if each field fails
-        values = self.ask(pynvml.nvmlDeviceGetFieldValues, numbers)
+        values = self.query(pynvml.nvmlDeviceGetFieldValues, numbers)
         self._answered = answered
         if values is None:
             return [None] * len(numbers)
-        return [None if its.nvmlReturn else getattr(its.value, _VALUE_MEMBERS[its.valueType]) for its in values]
+        return [None if field.nvmlReturn else getattr(field.value, _VALUE_MEMBERS[field.valueType]) for field in values]
 
 
 def _watts(milliwatts: int | None) -> float | None:

@@ -1,4 +1,4 @@
-"""What sysfs says of the PCI bus."""
+"""Reads the PCI bus through sysfs."""
 
 import os
 import re
@@ -61,7 +61,7 @@ class Device:
         }
 
     def is_gpu(self) -> bool:
-        """Not a card's audio function, an NVSwitch, or a virtual function."""
+        """False for a GPU's audio function, an NVSwitch and an SR-IOV virtual function."""
         display = self._read("vendor") == _NVIDIA and (self._read("class") or "").startswith(_DISPLAY_CLASS)
         return display and not (self.folder / "physfn").is_symlink()
 
@@ -100,7 +100,7 @@ class Device:
 
 
 def find(bus_id: str | None) -> Device | None:
-    """By NVML's spelling of its address or the kernel's."""
+    """`bus_id` may be in NVML's format (00000000:C1:00.0) or the kernel's (0000:c1:00.0)."""
     if not bus_id:
         return None
     domain, _, rest = bus_id.lower().partition(":")

@@ -1,6 +1,5 @@
-"""Opens what `host --save` wrote. The report of a run on GPUs holds the same facts, and will do as well."""
+"""Reads the snapshot that `host --save` wrote, or the same facts from the report of a GPU run."""
 
-import json
 from pathlib import Path
 from typing import Any
 
@@ -9,14 +8,15 @@ from pydantic import ValidationError
 from preflight.core.errors import InputError
 from preflight.core.facts.host import Host
 from preflight.core.report import SCHEMA
-from preflight.core.util.text import byte_size, excerpt
+from preflight.core.util.jsonfile import read_json
+from preflight.core.util.text import excerpt
 from preflight.knowledge.cuda import driver_version
 
 MAX_BYTES = 32 * 2**20
 
 
 def read_snapshot(path: Path) -> Host:
-    match _load(path):
+    match read_json(path, "snapshot", MAX_BYTES):
         case {"schema": int(schema)} if schema > SCHEMA:
             why = f"this snapshot has schema {schema}, and needs a newer Preflight; this one reads {SCHEMA}"
         case {"schema": int(), "facts": {"host": host}} | {"schema": int(), "runs": [{"facts": {"host": host}}, *_]}:
@@ -26,19 +26,6 @@ def read_snapshot(path: Path) -> Host:
         case _:
             why = "this is not a snapshot; `preflight host --save FILE` makes one"
     raise InputError(f"{path}: {why}")
-
-
-def _load(path: Path) -> Any:
-    try:
-        with path.open("rb") as file:
-            content = file.read(MAX_BYTES + 1)
-        if len(content) > MAX_BYTES:
-            raise InputError(f"{path}: this is larger than {byte_size(MAX_BYTES)}, so it is not a snapshot")
-        return json.loads(content)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        raise InputError(f"{path}: this is not a snapshot, or a damaged one: {excerpt(str(error))}") from None
 
 
 def _host(path: Path, facts: Any) -> Host:

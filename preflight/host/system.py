@@ -1,4 +1,4 @@
-"""The machine around the cards."""
+"""Reads the rest of the machine: chassis, kernel, memory, disk and container runtimes."""
 
 import os
 import pwd
@@ -50,14 +50,14 @@ def driver_options() -> dict[str, str]:
 
 def container_gpus() -> dict[str, bool]:
     """Podman needs a CDI file. Docker takes that, or the NVIDIA Container Toolkit's hook."""
-    files = [file for folder in ("/etc/cdi", "/var/run/cdi") for file in _listed(kernel_path(folder))]
+    files = [file for folder in ("/etc/cdi", "/var/run/cdi") for file in _cdi_files(kernel_path(folder))]
     cdi = any("nvidia.com/gpu" in (text_of(file) or "") for file in files)
     ready = {"docker": cdi or _installed("nvidia-container-runtime-hook"), "podman": cdi}
     return {runtime: able for runtime, able in ready.items() if _installed(runtime)}
 
 
 def process_owner(pid: int) -> dict[str, str | None]:
-    """Its name and not its command line, which may hold a key."""
+    """The process's name and user. Its command line is not read, because it may contain an API key."""
     folder, user = kernel_path(f"/proc/{pid}"), None
     with suppress(OSError, KeyError):
         user = pwd.getpwuid(folder.stat().st_uid).pw_name
@@ -70,7 +70,7 @@ def _is_confined() -> bool:
 
 
 def _is_virtual() -> bool | None:
-    """Only x86 has the flag. The first processor's entry is enough, and the whole file is slow to make."""
+    """None except on x86, which has a `hypervisor` flag. Reads only the first CPU, since all of cpuinfo is slow."""
     with suppress(OSError), kernel_path("/proc/cpuinfo").open(errors="replace") as cpus:
         if flags := re.search(r"(?m)^flags\s*:(.*)", cpus.read(4096)):
             return "hypervisor" in flags[1].split()
@@ -92,10 +92,10 @@ def _free_bytes(folder: Path) -> int | None:
 
 
 def _installed(program: str) -> bool:
-    return bool(shutil.which(program, path=os.pathsep.join(str(kernel_path(its)) for its in os.get_exec_path())))
+    return bool(shutil.which(program, path=os.pathsep.join(str(kernel_path(path)) for path in os.get_exec_path())))
 
 
-def _listed(folder: Path) -> list[Path]:
+def _cdi_files(folder: Path) -> list[Path]:
     return [*folder.glob("*.yaml"), *folder.glob("*.json")]
 
 

@@ -1,6 +1,6 @@
-"""The child that prints a `Sample` of every card each second, as a line of JSON, until its input is closed.
+"""The worker that prints a `Sample` of every GPU each second, as a line of JSON, until its input is closed.
 
-Each byte of input asks for a sample at once, and may say that the load test begins or ends with it.
+Each byte of input requests an immediate sample. LOAD_BEGINS and LOAD_ENDS also mark the limits of the load test.
 """
 
 import json
@@ -18,20 +18,20 @@ from preflight.host.nvml import Json, NvmlGpu
 from preflight.host.worker import LOAD_BEGINS, LOAD_ENDS
 
 INTERVAL_S = 1.0
-_MAX_EVENTS = 1000  # in one sample, so that a storm of them cannot stop the sampling
+_MAX_EVENTS = 1000  # in one sample, so that a flood of Xids cannot stop the sampling
 
 
-class _Watched:
+class _WatchedGpu:
     def __init__(self, handle: Any) -> None:
         self.handle = handle
         self.identity = NvmlGpu(handle).identity()
         self._device = None if self.identity["integrated"] else pci.find(self.identity["pci_bus_id"])
 
     def read(self, driver: str) -> Json | None:
-        """None if the card is lost."""
-        card = NvmlGpu(self.handle)
+        """None if the GPU is lost."""
+        gpu = NvmlGpu(self.handle)
         try:
-            reading = card.activity(driver) | card.state()
+            reading = gpu.activity(driver) | gpu.state()
         except pynvml.NVMLError:
             return None
         if self._device:
@@ -40,14 +40,14 @@ class _Watched:
         return reading | {"memory_used_bytes": None, "link": {}} if self.identity["integrated"] else reading
 
 
-class _Events:
-    """Xids as NVML reports them, which takes no privileges."""
+class _XidEvents:
+    """Xids from NVML's events. Unlike the kernel log, these need no privileges."""
 
-    def __init__(self, cards: list[_Watched]) -> None:
+    def __init__(self, gpus: list[_WatchedGpu]) -> None:
         self._set, self.complete = None, False
         with suppress(pynvml.NVMLError):
             self._set = pynvml.nvmlEventSetCreate()
-            self.complete = all(list(map(self._register, cards)))
+            self.complete = all(list(map(self._register, gpus)))
 
     def new_xids(self) -> list[Json]:
         xids: list[Json] = []
@@ -58,9 +58,9 @@ class _Events:
                 xids[-1]["pci_bus_id"] = pynvml.nvmlDeviceGetPciInfo(event.device).busId
         return xids
 
-    def _register(self, card: _Watched) -> bool:
+    def _register(self, gpu: _WatchedGpu) -> bool:
         try:
-            pynvml.nvmlDeviceRegisterEvents(card.handle, pynvml.nvmlEventTypeXidCriticalError, self._set)
+            pynvml.nvmlDeviceRegisterEvents(gpu.handle, pynvml.nvmlEventTypeXidCriticalError, self._set)
         except pynvml.NVMLError:
             return False
         return True
@@ -68,8 +68,8 @@ class _Events:
 
 def main() -> None:
     pynvml.nvmlInit()
-    driver, cards = pynvml.nvmlSystemGetDriverVersion(), _cards()
-    log, events = open_kernel_log(), _Events(cards)
+    driver, gpus = pynvml.nvmlSystemGetDriverVersion(), _gpus()
+    log, events = open_kernel_log(), _XidEvents(gpus)
     under_load, answered = False, 0
     request: bytes | None = None
     while request != b"":
@@ -79,7 +79,7 @@ def main() -> None:
             "clock_s": time.monotonic(),
             "under_load": under_load,
             "answered": answered,
-            "cards": {card.identity["uuid"]: card.read(driver) for card in cards},
+            "gpus": {gpu.identity["uuid"]: gpu.read(driver) for gpu in gpus},
             "logged_xids": log.new_xids() if log else [],
             "event_xids": events.new_xids(),
             "sees_xids": bool(log) or events.complete,
@@ -89,9 +89,9 @@ def main() -> None:
         request = os.read(0, 1) if select.select([0], [], [], INTERVAL_S)[0] else None
 
 
-def _cards() -> list[_Watched]:
-    cards = []
+def _gpus() -> list[_WatchedGpu]:
+    gpus = []
     for index in range(pynvml.nvmlDeviceGetCount()):
-        with suppress(pynvml.NVMLError):  # the parent misses it in the first sample
-            cards.append(_Watched(pynvml.nvmlDeviceGetHandleByIndex(index)))
-    return cards
+        with suppress(pynvml.NVMLError):  # the parent reports a GPU that is absent from a sample as lost
+            gpus.append(_WatchedGpu(pynvml.nvmlDeviceGetHandleByIndex(index)))
+    return gpus

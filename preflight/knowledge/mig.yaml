@@ -1,4 +1,4 @@
-# How many MIG slices a whole GPU has, by a pattern for its name. The driver's own figures do not do in a virtual machine,
+# How many MIG slices a whole GPU has, by a pattern for its name. The driver's figures mislead in a virtual machine,
 # where a share of a GPU is listed as a GPU with that share's memory.
 source: https://docs.nvidia.com/datacenter/tesla/mig-user-guide/610/supported-gpus.html
 slices:

@@ -45,7 +45,7 @@ def test_each_fault_is_named_with_its_card(nvml, order):
     nvml.tree.log("NVRM: Xid (PCI:0000:08:00): 79, GPU has fallen off the bus.")
     result = preflight("host", "--order", order, "--json", env=env)
     words = {
-        "fail link": "GPU 1 (serial 0000000001001, slot 12, bus 0000:02:00.0): card and slot allow at most Gen5 x8",
+        "fail link": "GPU 1 (serial 0000000001001, slot 12, bus 0000:02:00.0): GPU and slot allow at most Gen5 x8",
         "fail power_limit": "slot 13, bus 0000:03:00.0): the power limit is 300 W, but the order says 600 W",
         "warn mig": "GPU 3 (",
         "fail gpu-slowdown": "slot 15, bus 0000:05:00.0): even before any test, hardware thermal slowdown",

@@ -9,7 +9,7 @@ def tally_of(*readings, known=(), under_load=True, **sample):
     tally = Aggregator([GPU], [], known, own_engine=True)
     for second, reading in enumerate(readings):
         cards = {GPU.uuid: Reading(**reading)}
-        tally.add(Sample(clock_s=500 + second, under_load=under_load, cards=cards, **({} if second else sample)))
+        tally.add(Sample(clock_s=500 + second, under_load=under_load, gpus=cards, **({} if second else sample)))
     return tally.telemetry()
 
 

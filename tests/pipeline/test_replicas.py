@@ -111,7 +111,7 @@ def test_real_llama_cpp_replicas(tmp_path, nvml, demo_kit):
     [
         ("aaaa", None, [0, 1, 2, 3], "pass", "testing 4 of this machine's 4"),
         ("abab", None, [0, 2, 1, 3], "pass", "testing 4 of"),
-        ("aaa", None, [0, 1], "unknown", "a replica of 2 cards leaves out GPU 2"),
+        ("aaa", None, [0, 1], "unknown", "a replica of 2 GPUs leaves out GPU 2"),
         ("aaaa", "2,3", [2, 3], "unknown", "CUDA_VISIBLE_DEVICES leaves out GPU 0"),
         ("aha", None, [0, 2], "warn", "cannot test 1 x h (sm_90)"),
         ("ah", None, [], "fail", "needs 2 x sm_120"),

@@ -1,1 +1,1 @@
-"""Judges the machine: as it stands (`inventory`), and by what it did during a run (`watched`)."""
+"""Checks of the machine: at idle (`inventory`), and during a run (`telemetry`)."""

@@ -1,4 +1,4 @@
-"""Judges a real all-reduce between the cards."""
+"""Checks the result of the all-reduce test."""
 
 from collections.abc import Sequence
 
@@ -12,30 +12,30 @@ from preflight.core.util.text import joined
 from preflight.knowledge.catalogue import finding
 
 RULE = "all-reduce-test"
-_WENT = {"hang": "hung", "wrong-data": "gave wrong data", "error": "failed", "unavailable": "could not be run"}
+_OUTCOME_WORDS = {"hang": "hung", "wrong-data": "gave wrong data", "error": "failed", "unavailable": "could not be run"}
 
 
 def needs_p2p_test(job: Job, host: Host, uuids: Sequence[str], *, p2p_off: bool) -> bool:
-    """Not where the driver denies P2P, nor where the recipe keeps the whole engine off it."""
+    """False if the driver denies P2P, or if the recipe turns it off for both NCCL and the engine's own kernels."""
     return _may_have_p2p(host, uuids) and (not p2p_off or bool(still_on_p2p(job)))
 
 
 def check_all_reduce(result: AllReduce, host: Host, job: Job, *, p2p_off: bool) -> list[Finding]:
     """`p2p_off`: the engine's variables turn P2P off for NCCL."""
     gpus = [gpu for gpu in host.gpus if gpu.uuid in result.gpus]
-    cards = f"GPU {joined([str(gpu.index) for gpu in gpus])}"
-    subject = f"the all-reduce between {cards}" + (", with NCCL's P2P off as the recipe has it," * p2p_off)
+    names = f"GPU {joined([str(gpu.index) for gpu in gpus])}"
+    subject = f"the all-reduce between {names}" + (", with NCCL's P2P off as the recipe has it," * p2p_off)
     first, forced = result.attempt, result.forced_p2p
     if first.outcome == "unavailable":
         fix = "test the links with vLLM or SGLang, started by its own executable, or with NVIDIA's nccl-tests"
         return [finding(RULE, Status.UNKNOWN, f"{subject} was not checked: {first.detail}", fix=fix)]
     if first.outcome != "right":
-        return [_judge_fault(f"{subject} {_told(first)}", result, host, gpus, job)]
+        return [_first_attempt_failed(f"{subject} {_describe(first)}", result, host, gpus, job)]
 
     library = f"NCCL {first.nccl}" if first.nccl else first.backend
     message = f"{subject} is right{_over(first)}, at a bus bandwidth of {first.bus_gb_per_s:,.1f} GB/s ({library})"
     if forced:
-        message += f"; with P2P forced it {_told(forced)}"
+        message += f"; with P2P forced it {_describe(forced)}"
         if forced.outcome == "unavailable":
             return [finding(RULE, Status.UNKNOWN, message, required=True, fix="run again")]
         if forced.outcome != "right":
@@ -44,29 +44,29 @@ def check_all_reduce(result: AllReduce, host: Host, job: Job, *, p2p_off: bool) 
         return [finding(RULE, Status.PASS, message)]
     if p2p_off and not forced and not first.used_p2p:
         return [finding(RULE, Status.PASS, f"{message}; P2P was not tested, since the recipe keeps the engine off it")]
-    judged = finding(RULE, Status.PASS, message)
+    found = finding(RULE, Status.PASS, message)
     if p2p_off and (users := still_on_p2p(job)):
         message += f"; the recipe turns P2P off only for NCCL, and not for {joined(users)}"
-        judged = finding(RULE, Status.WARN, message, fix=f"leave P2P on, or turn it off wholly: {workaround(job)}")
-    return [judged, *_untested_p2p(cards, forced or first)]
+        found = finding(RULE, Status.WARN, message, fix=f"leave P2P on, or turn it off completely: {workaround(job)}")
+    return [found, *_untested_p2p(names, forced or first)]
 
 
 def _may_have_p2p(host: Host, uuids: Sequence[str]) -> bool:
-    """Whether the driver claims it for any two of these cards, or does not say."""
+    """Whether the driver claims P2P for any two of these GPUs, or does not say."""
     indices = {gpu.index for gpu in host.gpus if gpu.uuid in uuids}
     claims = [pair.p2p for pair in host.pairs if set(pair.gpus) <= indices]
     return not claims or any(claim in ("ok", None) for claim in claims)
 
 
-def _judge_fault(message: str, result: AllReduce, host: Host, gpus: Sequence[Gpu], job: Job) -> Finding:
-    """The attempt with the recipe's own settings went wrong."""
+def _first_attempt_failed(message: str, result: AllReduce, host: Host, gpus: Sequence[Gpu], job: Job) -> Finding:
+    """The finding for a failure of the first attempt, which has the recipe's own settings."""
     first, second = result.attempt, result.without_p2p
     if second:
-        message += f"; with P2P off it {_told(second)}"
+        message += f"; with P2P off it {_describe(second)}"
     if second and second.outcome == "right":
         return _broken_p2p(message, first, host, gpus, job)
     if {first.outcome, second and second.outcome}.isdisjoint(("hang", "wrong-data")):
-        # Such as a PyTorch without code for these cards. That says nothing of the links; the engine will show more.
+        # Such as a PyTorch without code for these GPUs. That is no fault of the links, so the engine may start.
         return finding(RULE, Status.WARN, message)
     return finding(RULE, Status.FAIL, message, cause=f"P2P alone does not explain it. {explain(host, gpus)}")
 
@@ -76,27 +76,27 @@ def _broken_p2p(message: str, failed: Attempt, host: Host, gpus: Sequence[Gpu], 
     if failed.transports and not failed.used_p2p:
         return finding(RULE, Status.FAIL, message, cause=f"NCCL's log shows no P2P traffic. {explain(host, gpus)}")
     fix = (
-        "turn ACS off on the bridges above these cards, and the IOMMU off or to passthrough, then cold-boot; "
+        "turn ACS off on the bridges above these GPUs, and the IOMMU off or to passthrough, then cold-boot; "
         f"or do without P2P, at a cost in speed: {workaround(job)}"
     )
     message += ", so peer-to-peer traffic is broken"
     return finding(RULE, Status.FAIL, message, cause=explain(host, gpus), fix=fix)
 
 
-def _untested_p2p(cards: str, attempt: Attempt) -> list[Finding]:
-    """`attempt` was right, and had the most P2P."""
+def _untested_p2p(names: str, attempt: Attempt) -> list[Finding]:
+    """Says so if `attempt`, the successful one that allowed the most P2P, did not use it on every hop."""
     if attempt.used_only_p2p:
         return []
     why = f"even when forced, NCCL ran{_over(attempt)}" if attempt.transports else "NCCL's log names no transport"
-    message = f"P2P between {cards} was {'tested only in part' if attempt.used_p2p else 'not tested'}: {why}"
-    fix = "run NVIDIA's p2pBandwidthLatencyTest on these cards, in the engine's environment"
+    message = f"P2P between {names} was {'tested only in part' if attempt.used_p2p else 'not tested'}: {why}"
+    fix = "run NVIDIA's p2pBandwidthLatencyTest on these GPUs, in the engine's environment"
     return [finding("p2p", Status.UNKNOWN, message, fix=fix)]
 
 
-def _told(attempt: Attempt) -> str:
+def _describe(attempt: Attempt) -> str:
     if attempt.outcome == "right":
         return f"is right{_over(attempt)}, at {attempt.bus_gb_per_s:,.1f} GB/s"
-    return f"{_WENT[attempt.outcome]} ({attempt.detail}){_over(attempt)}"
+    return f"{_OUTCOME_WORDS[attempt.outcome]} ({attempt.detail}){_over(attempt)}"
 
 
 def _over(attempt: Attempt) -> str:

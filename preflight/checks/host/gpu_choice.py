@@ -1,4 +1,4 @@
-"""Holds this machine's cards against the recipe, and picks the ones to test."""
+"""Checks this machine's GPUs against the recipe, and picks the ones to test."""
 
 import re
 from collections.abc import Iterator, Sequence
@@ -23,24 +23,24 @@ def check_fault(fault: HostFault, wanted: Gpus) -> Finding:
 
 
 def choose_gpus(host: Host, wanted: Gpus, visible: str | None) -> tuple[tuple[Gpu, ...], Finding]:
-    """The cards to test, or none. `visible` is the caller's CUDA_VISIBLE_DEVICES, which limits a free choice."""
+    """The GPUs to test, or none. `visible` is CUDA_VISIBLE_DEVICES, which applies unless the recipe names devices."""
     offered, source = list(host.gpus), "this machine has"
     if wanted.devices:
-        named = [_named(host, device) for device in wanted.devices]
+        named = [_find_gpu(host, device) for device in wanted.devices]
         if None in named:
             absent = wanted.devices[named.index(None)]
-            return (), _wrong(f"card {absent} is not among this machine's {gpu_summary(host.gpus)}", wanted)
-        offered, source = list(dict.fromkeys(filter(None, named))), "the chosen cards are"
+            return (), _mismatch(f"GPU {absent} is not among this machine's {gpu_summary(host.gpus)}", wanted)
+        offered, source = list(dict.fromkeys(filter(None, named))), "the chosen GPUs are"
     elif visible is not None:
         offered, source = _visible(host, visible), "CUDA_VISIBLE_DEVICES leaves"
     chosen = tuple(gpu for gpu in offered if gpu.arch == wanted.arch)[: wanted.count]
     if len(chosen) < wanted.count:
-        return (), _wrong(f"{source} {gpu_summary(offered)}", wanted)
+        return (), _mismatch(f"{source} {gpu_summary(offered)}", wanted)
     return chosen, finding("gpus", Status.PASS, _testing(host, chosen), required=True)
 
 
 def choose_every_gpu(host: Host, wanted: Gpus, visible: str | None) -> tuple[tuple[Gpu, ...], Finding]:
-    """For --all-gpus: the cards of as many replicas as fit. Those of one replica are alike, and near on the bus."""
+    """For --all-gpus: the GPUs of as many replicas as fit, sorted so that a replica gets neighbours of one model."""
     some, found = choose_gpus(host, wanted.model_copy(update={"devices": []}), visible)
     if not some:
         return some, found
@@ -49,13 +49,13 @@ def choose_every_gpu(host: Host, wanted: Gpus, visible: str | None) -> tuple[tup
     offered.sort(key=lambda gpu: (gpu.name, host.cuda_index(gpu)))
     chosen = tuple(offered[: len(offered) - len(offered) % wanted.count])
     if left := [gpu for gpu in fitting if gpu not in chosen]:
-        why = "CUDA_VISIBLE_DEVICES" if len(offered) < len(fitting) else f"a replica of {wanted.count} cards"
+        why = "CUDA_VISIBLE_DEVICES" if len(offered) < len(fitting) else f"a replica of {wanted.count} GPUs"
         message = f"{_testing(host, chosen)}; {why} leaves out {' and '.join(gpu.label() for gpu in left)}"
-        fix = "use a recipe whose `count` divides the number of cards, and unset CUDA_VISIBLE_DEVICES"
+        fix = "use a recipe whose `count` divides the number of GPUs, and unset CUDA_VISIBLE_DEVICES"
         return chosen, finding("gpus", Status.UNKNOWN, message, required=True, fix=fix)
     if unlisted := _unlisted(host):
-        message = f"{_testing(host, chosen)}; that leaves out {' and '.join(card.label() for card in unlisted)}"
-        fix = "run on the machine itself, with every card bound to the NVIDIA driver"
+        message = f"{_testing(host, chosen)}; that leaves out {' and '.join(gpu.label() for gpu in unlisted)}"
+        fix = "run on the machine itself, with every GPU bound to the NVIDIA driver"
         return chosen, finding("gpus", Status.UNKNOWN, message, required=True, fix=fix)
     if others := [gpu for gpu in host.gpus if gpu not in chosen]:
         message = f"{_testing(host, chosen)}; this recipe cannot test {gpu_summary(others)}"
@@ -64,13 +64,11 @@ def choose_every_gpu(host: Host, wanted: Gpus, visible: str | None) -> tuple[tup
 
 
 def check_own_choice(entry: EngineEntry) -> Iterator[Finding]:
-    """A launcher or a container flag can give the engine other cards than those that the report names."""
+    """A launcher or a container flag can give the engine other GPUs than those that the report names."""
     for word in (*(entry.command or ()), *entry.runtime_args):
         if chooses := re.search(r"\b(?:CUDA|NVIDIA)_VISIBLE_DEVICES\b", word):
-            message = f"the recipe sets {chooses[0]} itself, so the engine may run on other cards than those named here"
-            yield finding(
-                "gpus", Status.UNKNOWN, message, required=True, fix="choose cards with `gpus.devices` instead"
-            )
+            message = f"the recipe sets {chooses[0]} itself, so the engine may run on other GPUs than those named here"
+            yield finding("gpus", Status.UNKNOWN, message, required=True, fix="choose GPUs with `gpus.devices` instead")
 
 
 def _testing(host: Host, chosen: Sequence[Gpu]) -> str:
@@ -80,17 +78,17 @@ def _testing(host: Host, chosen: Sequence[Gpu]) -> str:
 
 
 def _unlisted(host: Host) -> list[MissingGpu]:
-    """Lost, or hidden from this container. A lost card may be known twice: by its index, and by its address."""
-    cards = [card for card in host.missing or () if not is_obsolete(host, card)]
-    return [card for card in cards if card.pci_bus_id] or cards
+    """The GPUs that are lost, or hidden from this container. A lost one may be listed twice: by index and by bus id."""
+    gpus = [gpu for gpu in host.missing or () if not is_obsolete(host, gpu)]
+    return [gpu for gpu in gpus if gpu.pci_bus_id] or gpus
 
 
 def _visible(host: Host, visible: str) -> list[Gpu]:
-    return list(dict.fromkeys(filter(None, (_named(host, name.strip()) for name in visible.split(",")))))
+    return list(dict.fromkeys(filter(None, (_find_gpu(host, name.strip()) for name in visible.split(",")))))
 
 
 def still_held(before: Sequence[Gpu], now: Host) -> list[Gpu]:
-    """The cards that have not gone back to how they were before an engine ran."""
+    """The GPUs that have more memory in use than before an engine ran."""
     earlier = {gpu.uuid: gpu for gpu in before}
     return [gpu for gpu in now.gpus if gpu.uuid in earlier and _holds_more(earlier[gpu.uuid], gpu)]
 
@@ -98,11 +96,11 @@ def still_held(before: Sequence[Gpu], now: Host) -> list[Gpu]:
 def _holds_more(before: Gpu, now: Gpu) -> bool:
     if before.memory_used_bytes is not None and now.memory_used_bytes is not None:
         return now.memory_used_bytes > before.memory_used_bytes + RELEASED_WITHIN_BYTES
-    return bool(set(now.process_ids or ()) - set(before.process_ids or ()))  # shared memory has no such figure
+    return bool(set(now.process_ids or ()) - set(before.process_ids or ()))  # unified memory has no usage figure
 
 
-def _named(host: Host, device: str) -> Gpu | None:
-    """By index, or by the start of its UUID or of a MIG instance's, as CUDA allows."""
+def _find_gpu(host: Host, device: str) -> Gpu | None:
+    """Finds a GPU as CUDA does: by its index, or by a prefix of its UUID or of a MIG instance's UUID."""
 
     def has_uuid(gpu: Gpu) -> bool:
         uuids = [gpu.uuid, *(instance.uuid for instance in gpu.mig_devices or ())]
@@ -112,7 +110,7 @@ def _named(host: Host, device: str) -> Gpu | None:
     return found[0] if len(found) == 1 else None
 
 
-def _wrong(seen: str, wanted: Gpus) -> Finding:
+def _mismatch(seen: str, wanted: Gpus) -> Finding:
     return finding("gpus", Status.FAIL, f"the recipe needs {_wanted(wanted)}, but {seen}", expected=_wanted(wanted))
 
 

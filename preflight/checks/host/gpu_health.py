@@ -1,4 +1,4 @@
-"""Each card as it stands, before any load."""
+"""The health of each GPU at idle."""
 
 import re
 from collections.abc import Iterator
@@ -16,42 +16,42 @@ FORCED_SLOWDOWNS = {
     "power-brake": "the power brake cut the clocks",
 }
 _MAX_PROCESSES = 5
-_FIRST_TURING_ID = 0x1E00  # older cards have lower PCI device ids, and the open kernel modules know none of them
+_FIRST_TURING_ID = 0x1E00  # older GPUs have lower PCI device ids, and the open kernel modules know none of them
 
 
 def check_missing(host: Host) -> Iterator[Finding]:
     if host.missing is None:
-        message = "the driver's list of cards could not be compared with the PCI bus"
+        message = "the driver's list of GPUs could not be compared with the PCI bus"
         yield finding("gpu-missing", Status.UNKNOWN, message, fix="compare `lspci -d 10de:` with `nvidia-smi -L`")
     elif host.gpus and not host.missing:
         yield finding("gpu-missing", Status.PASS, "the driver lists every NVIDIA GPU on the PCI bus")
-    for card in host.missing or ():
-        yield _missing(host, card)
+    for gpu in host.missing or ():
+        yield _missing(host, gpu)
 
 
-def _missing(host: Host, card: MissingGpu) -> Finding:
-    if card.error:
-        return finding("gpu-lost", Status.FAIL, f"{card.label()} cannot be read: {card.error}")
-    message = f"{card.label()} is on the PCI bus, but the driver does not list it"
-    if is_obsolete(host, card):
-        cause = "it is older than Turing, as a card for the display may be, so the open kernel modules cannot run it"
+def _missing(host: Host, gpu: MissingGpu) -> Finding:
+    if gpu.error:
+        return finding("gpu-lost", Status.FAIL, f"{gpu.label()} cannot be read: {gpu.error}")
+    message = f"{gpu.label()} is on the PCI bus, but the driver does not list it"
+    if is_obsolete(host, gpu):
+        cause = "it is older than Turing, as a display adapter may be, so the open kernel modules cannot run it"
         return finding("gpu-missing", Status.WARN, message, cause=cause, fix="")
-    if card.kernel_driver == "vfio-pci":
+    if gpu.kernel_driver == "vfio-pci":
         return finding("gpu-missing", Status.WARN, message, cause="it is set aside for a virtual machine (vfio-pci)")
-    if card.kernel_driver == "nvidia" and host.system.confined:
-        cause = "this container or job may have been given only some of the cards"
+    if gpu.kernel_driver == "nvidia" and host.system.confined:
+        cause = "this container or job may have been given only some of the GPUs"
         return finding("gpu-missing", Status.WARN, message, cause=cause, fix="run on the machine itself")
-    cause = f"it is bound to {card.kernel_driver or 'no driver'}"
-    if card.kernel_driver == "nvidia":
+    cause = f"it is bound to {gpu.kernel_driver or 'no driver'}"
+    if gpu.kernel_driver == "nvidia":
         cause = "the driver could not start it"
     if host.open_modules is False:
-        cause += "; the proprietary kernel modules are loaded, and Blackwell cards need the open ones"
+        cause += "; the proprietary kernel modules are loaded, and Blackwell GPUs need the open ones"
     return finding("gpu-missing", Status.FAIL, message, cause=cause)
 
 
-def is_obsolete(host: Host, card: MissingGpu) -> bool:
-    known = re.fullmatch(r"0x[0-9a-f]{4}", card.device_id or "")
-    return bool(host.open_modules and known and int(known[0], 16) < _FIRST_TURING_ID and not card.error)
+def is_obsolete(host: Host, gpu: MissingGpu) -> bool:
+    known = re.fullmatch(r"0x[0-9a-f]{4}", gpu.device_id or "")
+    return bool(host.open_modules and known and int(known[0], 16) < _FIRST_TURING_ID and not gpu.error)
 
 
 def needs_recovery(action: str | None) -> bool:
@@ -71,8 +71,8 @@ def check_health(gpu: Gpu) -> Iterator[Finding]:
         yield finding("gpu-health", Status.PASS, f"no fault shows in {joined(read, 'or')}")
     if unread := [name for name, value in readings.items() if value is None]:
         cause = "ECC is off, so memory errors are not counted" if gpu.ecc is False else None
-        message = f"the driver says nothing of {joined(unread, 'or')}"
-        yield finding("gpu-health", Status.UNKNOWN, message, cause=cause, fix="test the card with DCGM")
+        message = f"the driver does not report {joined(unread, 'or')}"
+        yield finding("gpu-health", Status.UNKNOWN, message, cause=cause, fix="test the GPU with DCGM")
 
 
 def _faults(gpu: Gpu) -> Iterator[Finding]:
@@ -101,7 +101,7 @@ def check_mig(gpu: Gpu, *, tested: bool) -> Iterator[Finding]:
 
 
 def check_power_limit(gpu: Gpu) -> Iterator[Finding]:
-    """Where the order states none."""
+    """Compares the limit with the GPU's default. Used if the order states no limit."""
     limit, default = gpu.power_limit_w, gpu.default_power_limit_w
     if limit is None or default is None:
         status = Status.SKIPPED if gpu.integrated else Status.UNKNOWN
@@ -124,5 +124,5 @@ def check_processes(gpu: Gpu, *, matters: bool) -> Iterator[Finding]:
 
 def _process(process: Process) -> str:
     known = (process.name, process.user and f"user {process.user}", process.memory_bytes)
-    details = ", ".join(byte_size(its) if isinstance(its, int) else excerpt(its, 40) for its in known if its)
+    details = ", ".join(byte_size(part) if isinstance(part, int) else excerpt(part, 40) for part in known if part)
     return f"process {process.pid}" + (f" ({details})" if details else "")

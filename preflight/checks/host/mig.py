@@ -1,14 +1,16 @@
 """Whether a program gets the whole of a GPU that has MIG on. Some clouds force MIG, with one instance of full size."""
 
+import re
+
 from preflight.core.facts.host import Gpu, MigDevice
 from preflight.core.util.text import byte_size
-from preflight.knowledge.mig import slices_in
+from preflight.knowledge import data
 
 _WHOLE_MEMORY = 0.9  # MIG keeps a little back, and the next smaller profile has half
 
 
 def why_not_whole(gpu: Gpu) -> str | None:
-    """Words that follow "MIG is on,"; None if the GPU has one instance, of full size."""
+    """The rest of a sentence that begins "MIG is on,". None if the GPU has one instance, of full size."""
     if gpu.mig_devices is None:
         return "and its instances were not read, so a program may get only a part of the GPU"
     if not gpu.mig_devices:
@@ -19,7 +21,9 @@ def why_not_whole(gpu: Gpu) -> str | None:
 
 
 def _why_smaller(gpu: Gpu, device: MigDevice) -> str | None:
-    whole = slices_in(gpu.name) or gpu.mig_max_devices
+    slices = data.load("knowledge/mig.yaml")["slices"]
+    known = (int(count) for model, count in slices.items() if re.search(rf"\b(?:{model})\b", gpu.name, re.IGNORECASE))
+    whole = next(known, gpu.mig_max_devices)
     if not whole or device.compute_slices is None:
         return "and the driver does not say how much of the GPU its one instance has"
     if device.compute_slices < whole:

@@ -1,4 +1,4 @@
-"""Says of several cards at once what holds for each of them."""
+"""Names GPUs in messages, and merges the findings that several GPUs share."""
 
 from collections import Counter
 from collections.abc import Callable, Iterable, Sequence
@@ -8,12 +8,6 @@ from preflight.core.findings import Finding, Status
 from preflight.core.util.text import joined
 
 _MAX_LABELS = 2
-
-
-def named(gpus: Sequence[Gpu]) -> str:
-    if len(gpus) > _MAX_LABELS:
-        return numbered(gpus)
-    return " and ".join(gpu.label() for gpu in gpus)
 
 
 def numbered(gpus: Sequence[Gpu]) -> str:
@@ -26,15 +20,16 @@ def gpu_summary(gpus: Iterable[Gpu]) -> str:
 
 
 def for_each_gpu(gpus: Iterable[Gpu], check: Callable[[Gpu], Iterable[Finding]]) -> list[Finding]:
-    """`check` words its findings without the card. Equal ones become one, which begins with the cards' names."""
-    cards: dict[Finding, list[Gpu]] = {}
+    """Runs `check`, whose messages name no GPU. Equal findings are merged, and begin with their GPUs' names."""
+    affected: dict[Finding, list[Gpu]] = {}
     for gpu in gpus:
         for found in check(gpu):
-            cards.setdefault(found, []).append(gpu)
-    return [_about(found, its) for found, its in cards.items()]
+            affected.setdefault(found, []).append(gpu)
+    return [_with_names(found, group) for found, group in affected.items()]
 
 
-def _about(found: Finding, gpus: Sequence[Gpu]) -> Finding:
-    """Whoever mends a failure needs each card's serial and slot, however many there are."""
-    who = joined([gpu.label() for gpu in gpus]) if found.status is Status.FAIL else named(gpus)
+def _with_names(found: Finding, gpus: Sequence[Gpu]) -> Finding:
+    """A failure gives every GPU's serial and slot, for the repair. Other findings give only indices for many GPUs."""
+    in_full = found.status is Status.FAIL or len(gpus) <= _MAX_LABELS
+    who = joined([gpu.label() for gpu in gpus]) if in_full else numbered(gpus)
     return found.model_copy(update={"message": f"{who}: {found.message}"})

@@ -1,4 +1,4 @@
-"""Holds the cards against the order."""
+"""Checks the GPUs against the order."""
 
 from collections.abc import Iterator
 
@@ -10,13 +10,13 @@ from preflight.core.findings import Finding, Status
 from preflight.core.util.text import byte_size, counted, joined
 from preflight.knowledge.catalogue import finding
 
-# A maker's GB lies between 10^9 and 2^30 bytes, depending on what ECC and the firmware take.
+# A vendor's GB lies between 10^9 and 2^30 bytes, depending on what ECC and the firmware take.
 _MEMORY_SHARES = (0.92, 1.05)
 POWER_TOLERANCE_W = 1
 
 
 def check_order(host: Host, order: Order) -> list[Finding]:
-    lines = assign(host, order)
+    lines = match_order(host, order)
     found = for_each_gpu(host.gpus, lambda gpu: _differences(host, gpu, lines[gpu.uuid]) if gpu.uuid in lines else ())
     ordered = sum(line.count for line in order.gpus)
     if len(host.gpus) != ordered:
@@ -24,9 +24,9 @@ def check_order(host: Host, order: Order) -> list[Finding]:
         if extra := [gpu.label() for gpu in host.gpus if gpu.uuid not in lines]:
             message += f"; not in the order: {joined(extra)}"
         found.insert(0, finding("order", Status.FAIL, message, component="count", expected=str(order)))
-    message = f"the cards are as ordered: {order}"
+    message = f"the GPUs are as ordered: {order}"
     if any(line.link for line in order.gpus):
-        message += " (for the link, by what card and slot allow)"
+        message += " (for the link, by what GPU and slot allow)"
     return found or [finding("order", Status.PASS, message, required=True)]
 
 
@@ -35,8 +35,8 @@ def order_not_checked() -> Finding:
     return finding("order", Status.UNKNOWN, message, required=True, fix="run `preflight host --order` on the server")
 
 
-def assign(host: Host, order: Order | None) -> dict[str, OrderLine]:
-    """Each card's line, by UUID. Lines first take cards that fit, the choosiest line first, and then the nearest."""
+def match_order(host: Host, order: Order | None) -> dict[str, OrderLine]:
+    """The order's line for each GPU, by UUID. Closest matches go first; in a tie, the line that fewest GPUs fit."""
     lines = dict(enumerate(order.gpus if order else ()))
     distance = {(number, gpu.uuid): _distance(host, gpu, line) for number, line in lines.items() for gpu in host.gpus}
     fitting = {number: sum(not distance[number, gpu.uuid] for gpu in host.gpus) for number in lines}
@@ -49,29 +49,23 @@ def assign(host: Host, order: Order | None) -> dict[str, OrderLine]:
     return taken
 
 
-def falls_short(link: Link, wanted: Link) -> bool:
-    """By what is known of both."""
-    pairs = ((link.generation, wanted.generation), (link.width, wanted.width))
-    return any(has and needs and has < needs for has, needs in pairs)
-
-
 def is_known(link: Link, wanted: Link) -> bool:
     return bool((link.generation or not wanted.generation) and (link.width or not wanted.width))
 
 
-def differs(component: str, seen: str, ordered: object, fix: str | None = None) -> Finding:
+def order_mismatch(component: str, seen: str, ordered: object, fix: str | None = None) -> Finding:
     return finding("order", Status.FAIL, f"{seen}, but the order says {ordered}", component=component, fix=fix)
 
 
-def unread(component: str, why: str, ordered: object, fix: str | None = None) -> Finding:
+def order_unverified(component: str, why: str, ordered: object, fix: str | None = None) -> Finding:
     fix = fix or f"check it by other means, and take `{component}` out of the order"
     message = f"the order says {ordered}, but {why}"
     return finding("order", Status.UNKNOWN, message, component=component, required=True, fix=fix)
 
 
 def _distance(host: Host, gpu: Gpu, line: OrderLine) -> int:
-    weights = {Status.UNKNOWN: 1, Status.FAIL: 5}
-    return sum(weights[its.status] * (25 if its.component == "edition" else 1) for its in _differences(host, gpu, line))
+    weights, differences = {Status.UNKNOWN: 1, Status.FAIL: 5}, _differences(host, gpu, line)
+    return sum(weights[each.status] * (25 if each.component == "edition" else 1) for each in differences)
 
 
 def _differences(host: Host, gpu: Gpu, line: OrderLine) -> Iterator[Finding]:
@@ -90,42 +84,44 @@ def _differences(host: Host, gpu: Gpu, line: OrderLine) -> Iterator[Finding]:
 def _edition(gpu: Gpu, ordered: str) -> Iterator[Finding]:
     same = is_edition(gpu, ordered)
     if same is None:
-        fix = "write the edition as the driver does, if this is the card that was ordered"
-        yield unread("edition", f"that may or may not be what the driver calls {gpu.name}", ordered, fix)
+        fix = "write the edition as the driver does, if this is the GPU that was ordered"
+        yield order_unverified("edition", f"that may or may not be what the driver calls {gpu.name}", ordered, fix)
     elif not same:
-        yield differs("edition", f"the driver's name is {gpu.name}", ordered)
+        yield order_mismatch("edition", f"the driver's name is {gpu.name}", ordered)
 
 
 def _memory(has: int | None, ordered_gb: float) -> Iterator[Finding]:
     least, most = (share * ordered_gb * 2**30 for share in _MEMORY_SHARES)
     if has is None:
-        yield unread("memory", "the memory cannot be read", f"{ordered_gb:g} GB")
+        yield order_unverified("memory", "the memory cannot be read", f"{ordered_gb:g} GB")
     elif not least <= has <= most:
-        yield differs("memory", f"the memory is {byte_size(has)}", f"{ordered_gb:g} GB")
+        yield order_mismatch("memory", f"the memory is {byte_size(has)}", f"{ordered_gb:g} GB")
 
 
 def _link(gpu: Gpu, ordered: Link) -> Iterator[Finding]:
-    if falls_short(gpu.link_limit, ordered):
-        fix = "move the card to a slot that has this link, or correct the slot's settings in the BIOS"
-        yield differs("link", f"card and slot allow at most {gpu.link_limit}", ordered, fix)
+    if gpu.link_limit.is_below(ordered):
+        fix = "move the GPU to a slot that has this link, or correct the slot's settings in the BIOS"
+        yield order_mismatch("link", f"GPU and slot allow at most {gpu.link_limit}", ordered, fix)
     elif not is_known(gpu.link_limit, ordered):
-        yield unread("link", "this GPU is not on a PCIe link" if gpu.integrated else "the link cannot be read", ordered)
+        yield order_unverified(
+            "link", "this GPU is not on a PCIe link" if gpu.integrated else "the link cannot be read", ordered
+        )
 
 
 def _power(limit_w: float | None, ordered_w: float) -> Iterator[Finding]:
     if limit_w is None:
-        yield unread("power_limit", "the power limit cannot be read", f"{ordered_w:g} W")
+        yield order_unverified("power_limit", "the power limit cannot be read", f"{ordered_w:g} W")
     elif abs(limit_w - ordered_w) > POWER_TOLERANCE_W:
         fix = "set it with `nvidia-smi --power-limit`; the BMC or the power cable may also cap it"
-        yield differs("power_limit", f"the power limit is {limit_w:g} W", f"{ordered_w:g} W", fix)
+        yield order_mismatch("power_limit", f"the power limit is {limit_w:g} W", f"{ordered_w:g} W", fix)
 
 
 def _ecc(gpu: Gpu, ordered: bool) -> Iterator[Finding]:
     wanted, other = ("on", "off") if ordered else ("off", "on")
     fix = f"run `nvidia-smi --ecc-config={int(ordered)}`, and reboot"
     if gpu.ecc is None:
-        yield unread("ecc", "the driver does not give an ECC mode", f"ECC {wanted}")
+        yield order_unverified("ecc", "the driver does not give an ECC mode", f"ECC {wanted}")
     elif gpu.ecc != ordered:
-        yield differs("ecc", f"ECC is {other}", wanted, "reboot" if gpu.ecc_pending == ordered else fix)
+        yield order_mismatch("ecc", f"ECC is {other}", wanted, "reboot" if gpu.ecc_pending == ordered else fix)
     elif gpu.ecc_pending not in (None, ordered):
-        yield differs("ecc", f"ECC will be {other} after the next reboot", wanted, fix)
+        yield order_mismatch("ecc", f"ECC will be {other} after the next reboot", wanted, fix)

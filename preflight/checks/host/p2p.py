@@ -1,17 +1,18 @@
-"""What bears on traffic between cards. All of it explains, and none of it is a test: the all-reduce is."""
+"""The settings that affect P2P: ACS, the IOMMU and BAR1. They only warn, because the all-reduce is the test."""
 
 from collections.abc import Iterator, Sequence
 
 from preflight.checks.host.naming import for_each_gpu, numbered
 from preflight.core.facts.host import Gpu, Host, Pair
 from preflight.core.findings import Finding, Status
+from preflight.core.util.grouping import group_by
 from preflight.core.util.text import byte_size, counted, first_few, joined
 from preflight.knowledge.catalogue import finding
 
 _MAX_PORTS = 4
 
 
-def check_peering(host: Host) -> list[Finding]:
+def check_p2p(host: Host) -> list[Finding]:
     gpus = [gpu for gpu in host.gpus if not gpu.integrated]
     if len(gpus) < 2:
         return []
@@ -24,25 +25,25 @@ def check_peering(host: Host) -> list[Finding]:
 
 
 def explain(host: Host, gpus: Sequence[Gpu]) -> str:
-    """For an all-reduce between these cards that has failed."""
+    """The likely cause of a failed all-reduce between these GPUs."""
     facts = f"{_iommu(gpus)}; {_acs(gpus)}; {_claims(_pairs(host, gpus))}"
     if host.system.virtual:
-        reading = "This is a virtual machine, so the IOMMU and ACS that count are the hypervisor's"
+        advice = "This is a virtual machine, so the IOMMU and ACS that count are the hypervisor's"
     elif _translated(gpus) or _redirected(gpus):
         cures = {"booting with iommu=pt": _translated(gpus), "turning ACS off in the BIOS": _redirected(gpus)}
-        reading = f"That can break P2P whatever the driver claims, so try {joined([k for k, v in cures.items() if v])}"
+        advice = f"That can break P2P whatever the driver claims, so try {joined([k for k, v in cures.items() if v])}"
     elif _acs_unread(gpus) or any(gpu.iommu is None for gpu in gpus):
-        reading = "What could not be read may be the cause: run `preflight host` as root"
+        advice = "What could not be read may be the cause: run `preflight host` as root"
     else:
-        reading = "So neither the IOMMU nor ACS explains it"
-    return f"{facts[0].upper()}{facts[1:]}. {reading}."
+        advice = "So neither the IOMMU nor ACS explains it"
+    return f"{facts[0].upper()}{facts[1:]}. {advice}."
 
 
 def _check_acs(host: Host, gpus: Sequence[Gpu]) -> Iterator[Finding]:
     if host.system.virtual:
         yield finding("acs", Status.SKIPPED, "this is a virtual machine, whose hypervisor needs ACS and hides it")
     elif _redirected(gpus):
-        yield finding("acs", Status.WARN, f"{_acs(gpus)}; it sends traffic between cards through the CPU")
+        yield finding("acs", Status.WARN, f"{_acs(gpus)}; it sends traffic between GPUs through the CPU")
     elif _acs_unread(gpus):
         yield finding("acs", Status.UNKNOWN, _acs(gpus), fix="run as root")
     else:
@@ -77,11 +78,9 @@ def _check_bar1(gpu: Gpu) -> Iterator[Finding]:
 
 
 def _iommu(gpus: Sequence[Gpu]) -> str:
-    states: dict[str | None, list[Gpu]] = {}
-    for gpu in gpus:
-        states.setdefault(gpu.iommu, []).append(gpu)
+    states = group_by(gpus, lambda gpu: gpu.iommu)
     words = {None: "could not be read", "off": "is off", "identity": "is in passthrough"}
-    parts = [f"{words.get(kind, f'translates ({kind})')} for {numbered(its)}" for kind, its in states.items()]
+    parts = [f"{words.get(kind, f'translates ({kind})')} for {numbered(group)}" for kind, group in states.items()]
     return f"the IOMMU {joined(parts)}"
 
 
@@ -98,7 +97,7 @@ def _acs(gpus: Sequence[Gpu]) -> str:
 
 def _claims(pairs: Sequence[Pair]) -> str:
     if all(pair.p2p is None for pair in pairs):
-        return "the driver does not say whether the cards have P2P"
+        return "the driver does not say whether the GPUs have P2P"
     claimed = sum(pair.p2p == "ok" for pair in pairs)
     reasons = sorted({pair.p2p or "unknown" for pair in pairs} - {"ok"})
     others = f" ({'the rest: ' if claimed else ''}{', '.join(reasons)})" if reasons else ""

@@ -1,4 +1,4 @@
-"""The machine around the cards."""
+"""Checks the rest of the machine: free memory and disk, and container runtimes."""
 
 from collections.abc import Iterator
 
@@ -17,7 +17,7 @@ def check_made_up(host: Host) -> Iterator[Finding]:
 
 
 def check_resources(host: Host, *, uses_shm: bool) -> Iterator[Finding]:
-    """What a model needs is checked with the model. `uses_shm` is false for a container, which gets its own."""
+    """A model's own needs are checked elsewhere. `uses_shm` is False for a container, which has its own /dev/shm."""
     system = host.system
     free = {"memory": system.memory_available_bytes, "the disk for weights": system.disk_free_bytes}
     if uses_shm:
@@ -33,7 +33,7 @@ def check_resources(host: Host, *, uses_shm: bool) -> Iterator[Finding]:
 
 
 def check_container_gpus(host: Host, runtime: str | None) -> Finding:
-    """`runtime` is None if any will do. Only files are looked at, so this predicts and never fails."""
+    """`runtime` is None if any will do. No container is started, so the worst result is a warning."""
     installed = {name: able for name, able in host.container_gpus.items() if runtime in (None, name)}
     if not installed:
         return finding("container-gpus", Status.INFO, f"no {runtime or 'container runtime'} is installed")

@@ -1,4 +1,4 @@
-"""The errors that the driver has reported."""
+"""Checks Xid errors, from before and during a run."""
 
 from collections.abc import Iterator, Sequence
 
@@ -8,31 +8,31 @@ from preflight.core.util.text import excerpt
 from preflight.knowledge import data
 from preflight.knowledge.catalogue import finding
 
-_CLEAN_UP = 45  # follows other errors, and also the killing of a sound program
+_CLEANUP_XID = 45  # follows other Xids, but also appears when a healthy program is killed
 
 
 def check_past_xids(host: Host) -> Iterator[Finding]:
-    """These may be older than a repair, so they do not fail."""
+    """Xids from before the run never fail it, since the fault may have been repaired."""
     if host.xids is None:
         yield finding("xid", Status.UNKNOWN, "the kernel log cannot be read for earlier Xid errors", fix="run as root")
     elif not host.xids:
         yield finding("xid", Status.PASS, "the kernel log holds no Xid error")
     for xid in host.xids or ():
-        yield _finding(host, xid, Status.INFO if _of_programs(xid) else Status.WARN, "earlier since boot")
+        yield _finding(host, xid, Status.INFO if _is_application_error(xid) else Status.WARN, "earlier since boot")
 
 
-def check_new_xids(host: Host, xids: Sequence[Xid] | None, *, whole: bool) -> Iterator[Finding]:
+def check_new_xids(host: Host, xids: Sequence[Xid] | None, *, complete: bool) -> Iterator[Finding]:
     if xids is None:
         message = "neither the kernel log nor the driver's events could be watched for Xid errors"
         yield finding("xid", Status.UNKNOWN, message, fix="run as root")
-    elif whole and not xids:
+    elif complete and not xids:
         yield finding("xid", Status.PASS, "no Xid error came during the run")
     for xid in xids or ():
-        status = Status.INFO if xid.code == _CLEAN_UP else Status.WARN if _of_programs(xid) else Status.FAIL
+        status = Status.INFO if xid.code == _CLEANUP_XID else Status.WARN if _is_application_error(xid) else Status.FAIL
         yield _finding(host, xid, status, "during the run")
 
 
-def _of_programs(xid: Xid) -> bool:
+def _is_application_error(xid: Xid) -> bool:
     return str(xid.code) in data.load("knowledge/xids.yaml")["programs"]
 
 
@@ -41,15 +41,15 @@ def _finding(host: Host, xid: Xid, status: Status, when: str) -> Finding:
     return finding(
         "xid",
         status,
-        f"{_card(host, xid)}: the driver reported Xid {xid.code} {when}{times}",
+        f"{_gpu_name(host, xid)}: the driver reported Xid {xid.code} {when}{times}",
         component=str(xid.code),
-        cause="usually a program's fault, not the card's" if _of_programs(xid) else None,
+        cause="usually a program's fault, not the GPU's" if _is_application_error(xid) else None,
         evidence=[Evidence(source="kernel log", text=excerpt(xid.text))] if xid.text else [],
     )
 
 
-def _card(host: Host, xid: Xid) -> str:
+def _gpu_name(host: Host, xid: Xid) -> str:
     address = xid.pci_bus_id and short_bus_id(xid.pci_bus_id)
-    labels = {card.pci_bus_id: card.label() for card in host.missing or () if card.pci_bus_id}
+    labels = {gpu.pci_bus_id: gpu.label() for gpu in host.missing or () if gpu.pci_bus_id}
     labels |= {short_bus_id(gpu.pci_bus_id): gpu.label() for gpu in host.gpus if gpu.pci_bus_id}
     return labels.get(address or "") or gpu_label(None, None, None, address)

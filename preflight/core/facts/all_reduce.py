@@ -1,4 +1,4 @@
-"""What a real all-reduce between the cards showed."""
+"""The result of the all-reduce test between GPUs."""
 
 from typing import Literal
 
@@ -39,5 +39,5 @@ class Attempt(Fact):
 class AllReduce(Fact):
     gpus: tuple[str, ...]  # UUIDs, in the order of the ranks
     attempt: Attempt  # with the recipe's own settings
-    without_p2p: Attempt | None = None  # only after the first has gone wrong
-    forced_p2p: Attempt | None = None  # only after the first was right, with hops that did not use P2P
+    without_p2p: Attempt | None = None  # tried only if `attempt` failed
+    forced_p2p: Attempt | None = None  # tried only if `attempt` was right, but some hops did not use P2P

@@ -29,12 +29,12 @@ class Section(Fact):
 
     @property
     def shown_rows(self) -> list[Row]:
-        """Figures are worth seeing even where they held; fifty equal flags are not."""
+        """All measurements, but of the other rows only those that differ."""
         return [row for row in self.rows if row.judgement != "same" or row.change_percent is not None]
 
 
 class Side(Fact):
-    """Which run it was."""
+    """Identifies one of the two runs."""
 
     recipe: str
     engine: EngineName
@@ -52,7 +52,7 @@ class Side(Fact):
 class Comparison(Fact):
     old: Side
     new: Side
-    verdict: Verdict  # rejected: a regression. incomplete: the runs do not tell.
+    verdict: Verdict  # rejected: a regression. incomplete: the runs cannot be compared.
     summary: str  # causes, then effects: "experts: FlashInfer CUTLASS to Marlin; throughput -31%"
     tolerance_percent: float
     sections: tuple[Section, ...]

@@ -8,7 +8,7 @@ from preflight.core.model import Fact
 from preflight.core.names import EngineName
 from preflight.core.runs import Runs
 
-# From best to worst. `failed`: tried and rejected, for a cause other than the software's support of that kind.
+# From best to worst. `failed`: tried and rejected, although the software supports that GPU model.
 GpuModelStatus = Literal["verified", "planned", "failed", "excluded"]
 
 
@@ -24,9 +24,9 @@ class Column(Fact):
 class Outcome(Fact):
     """How one host did in one column. Of several runs, the worst."""
 
-    run: int  # its position among the runs that were surveyed
+    run: int  # its index in the report's `runs`
     verdict: Verdict  # a plan is incomplete here
-    reason: str | None = None  # the rule that stands in the way of `accepted`, or `only-planned`
+    reason: str | None = None  # the first rule that blocks `accepted`, or `only-planned`
     output_tokens_per_s: float | None = None  # at the highest concurrency, and only if the figure is valid
     share_of_median: float | None = None  # None without enough comparable hosts
     outlier: bool = False
@@ -34,7 +34,7 @@ class Outcome(Fact):
 
 class Row(Fact):
     host: str
-    gpus: str | None = None  # such as "8 x NVIDIA L40S"; None if the cards were not read
+    gpus: str | None = None  # such as "8 x NVIDIA L40S"; None if the GPUs were not read
     driver: str | None = None
     verdict: Verdict
     outcomes: tuple[Outcome | None, ...]  # one for each column; None where the host has no such run
@@ -53,13 +53,13 @@ class Outlier(Fact):
 
 
 class GpuModel(Fact):
-    """What is known of one model of card in one column."""
+    """The status of one GPU model in one column."""
 
     name: str | None  # None for an architecture that was asked for, but seen on no host
     arch: Arch
     column: str
     standing: GpuModelStatus
-    hosts: tuple[str, ...]  # those that show this standing
+    hosts: tuple[str, ...]  # the hosts on which it has this status
     reason: str
 
 
@@ -71,7 +71,7 @@ class Fleet(Fact):
 
 
 class FleetReport(Runs):
-    """Has a run for each host and column: one that stands in for it, where the host gave none."""
+    """Has a run for each host and column. If a host returned none, a placeholder run says why."""
 
     fleet: Fleet
     folder: str

@@ -1,4 +1,4 @@
-"""This machine: its GPUs, and what lies between them. None means that a value could not be read, never zero or off."""
+"""This machine's GPUs and PCIe topology. None means that a value could not be read, never zero or off."""
 
 from typing import Literal
 
@@ -27,7 +27,7 @@ class Link(Fact):
 
 
 class Port(Fact):
-    """A root port or a switch's port, on the way from a card to the CPU."""
+    """A root port or a switch's port, on the way from a GPU to the CPU."""
 
     bus_id: str
     link_limit: Link = Link()
@@ -40,7 +40,7 @@ class Errors(Fact):
     ecc_corrected: int | None = None
     ecc_uncorrected: int | None = None
     pcie_replays: int | None = None
-    pcie_corrected: int | None = None  # the kernel's AER counts, of the card and the ports above it
+    pcie_corrected: int | None = None  # the kernel's AER counts, of the GPU and the ports above it
     pcie_uncorrected: int | None = None
 
 
@@ -60,8 +60,6 @@ class MigDevice(Fact):
 
 
 class Gpu(Fact):
-    """One card."""
-
     index: int
     uuid: str
     name: str  # with the edition
@@ -85,38 +83,38 @@ class Gpu(Fact):
     mig_max_devices: int | None = None
     bar1_bytes: int | None = None
     link: Link = Link()  # when it was read, so usually at idle
-    link_limit: Link = Link()  # the most that the card and its slot allow together
-    card_link_limit: Link = Link()  # the card's alone
-    ports: tuple[Port, ...] | None = None  # from the card's own up to the root port
-    iommu: str | None = None  # the type of the card's group, such as DMA-FQ or identity; `off` if it has none
+    link_limit: Link = Link()  # the most that the GPU and its slot allow together
+    card_link_limit: Link = Link()  # the GPU's own maximum
+    ports: tuple[Port, ...] | None = None  # from the GPU's upstream port to the root port
+    iommu: str | None = None  # the type of the GPU's group, such as DMA-FQ or identity; `off` if it has none
     numa_node: int | None = None
     processes: tuple[Process, ...] | None = None
     errors: Errors = Errors()
     slowdowns: tuple[Slowdown, ...] | None = None
-    recovery_action: str | None = None  # what the driver asks for; `none` for a sound card
+    recovery_action: str | None = None  # what the driver asks for; `none` for a healthy GPU
     row_remap: Literal["none", "pending", "failed"] | None = None
 
     def label(self) -> str:
-        """How a message names the card, so that it can be found in the chassis."""
+        """How a message names the GPU, so that it can be found in the chassis."""
         return gpu_label(self.index, self.serial, self.slot, self.pci_bus_id)
 
 
 class MissingGpu(Fact):
-    """A card that the PCI bus or the driver knows of, but that cannot be read."""
+    """A GPU that the PCI bus or the driver knows of, but that cannot be read."""
 
     index: int | None = None
     pci_bus_id: str | None = None
     slot: str | None = None
     device_id: str | None = None
     kernel_driver: str | None = None  # what it is bound to
-    error: str | None = None  # the driver's, if it counts the card
+    error: str | None = None  # the driver's error, if it counts the GPU but cannot read it
 
     def label(self) -> str:
         return gpu_label(self.index, None, self.slot, self.pci_bus_id)
 
 
 class Pair(Fact):
-    """Two cards. `p2p` is the driver's claim, not a test."""
+    """Two GPUs. `p2p` is the driver's claim, not a test."""
 
     gpus: tuple[int, int]  # indices
     path: str | None = None  # PIX, PXB, PHB, NODE or SYS, as in `nvidia-smi topo -m`
@@ -140,7 +138,7 @@ class System(Fact):
     bios: str | None = None
     kernel: str | None = None
     virtual: bool | None = None
-    confined: bool = False  # in a container or a batch job, which may be shown only some of the cards
+    confined: bool = False  # in a container or a batch job, which may be shown only some of the GPUs
     memory_bytes: int | None = None
     memory_available_bytes: int | None = None
     shm_free_bytes: int | None = None
@@ -149,23 +147,23 @@ class System(Fact):
 
 class Host(Fact):
     driver: str
-    open_modules: bool | None = None  # the kernel modules' flavour
+    open_modules: bool | None = None  # False for the proprietary kernel modules
     gpus: tuple[Gpu, ...]
     missing: tuple[MissingGpu, ...] | None = None
     pairs: tuple[Pair, ...] = ()
-    xids: tuple[Xid, ...] | None = None  # as far back as the kernel log goes
-    driver_options: dict[str, str] = {}  # those that bear on P2P
-    container_gpus: dict[str, bool] = {}  # for each installed runtime, whether it has what hands GPUs over
+    xids: tuple[Xid, ...] | None = None  # all that the kernel log still holds
+    driver_options: dict[str, str] = {}  # those that affect P2P
+    container_gpus: dict[str, bool] = {}  # for each installed runtime, whether it can give containers a GPU
     system: System = System()
     made_up_root: str | None = None  # the folder that stood in for /sys, /proc and /dev
 
     def cuda_index(self, gpu: Gpu) -> int:
-        """The card's number under CUDA_DEVICE_ORDER=PCI_BUS_ID, which NVML's own need not match."""
-        return sorted(self.gpus, key=lambda card: (card.pci_bus_id or "", card.index)).index(gpu)
+        """The GPU's number under CUDA_DEVICE_ORDER=PCI_BUS_ID, which may differ from NVML's index."""
+        return sorted(self.gpus, key=lambda each: (each.pci_bus_id or "", each.index)).index(gpu)
 
 
 class HostFault(Fact):
-    """Why the cards cannot be listed."""
+    """Why the GPUs cannot be listed."""
 
     rule: str
     message: str

@@ -1,4 +1,4 @@
-"""What the cards did while an engine ran. None means that a value could not be read."""
+"""What the GPUs did while an engine ran. None means that a value could not be read."""
 
 from preflight.core.facts.host import Errors, Link, Slowdown, Xid
 from preflight.core.model import Fact
@@ -15,11 +15,11 @@ class Point(Fact):
 
 class GpuTelemetry(Fact):
     uuid: str
-    series: tuple[Point, ...] = ()  # thinned, so that a long soak keeps it short
+    series: tuple[Point, ...] = ()  # downsampled, so that it stays short in a long soak
     samples: int = 0
-    busy_samples: int = 0  # taken during the load test, with work on this card
+    busy_samples: int = 0  # taken during the load test, with work on this GPU
     peak_utilization: int | None = None  # percent, during the load test
-    load_s: float = 0  # how long the card was watched during the load test
+    load_s: float = 0  # how long the GPU was watched during the load test
     link: Link = Link()  # the best of the busy samples; without any, the best of all
     port_links: dict[str, Link] = {}  # likewise for the ports above it, by bus id
     peak_power_w: float | None = None
@@ -30,11 +30,11 @@ class GpuTelemetry(Fact):
     recovery_action: str | None = None
     lost_at_s: float | None = None
     unreleased_bytes: int | None = None  # held after the engine's stop, beyond what was held before its start
-    new_process_ids: tuple[int, ...] | None = None  # likewise
+    new_process_ids: tuple[int, ...] | None = None  # on the GPU after the engine's stop, but not before its start
 
     @property
     def holds_memory(self) -> bool | None:
-        """Whether the card is not back to how it was. Shared memory has no figure, so there the processes tell."""
+        """Whether memory is still held after the engine's stop. For unified memory, new processes decide."""
         if self.unreleased_bytes is not None:
             return self.unreleased_bytes > RELEASED_WITHIN_BYTES
         return None if self.new_process_ids is None else bool(self.new_process_ids)

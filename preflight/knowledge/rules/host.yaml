@@ -1,63 +1,63 @@
 order:
   meaning: >-
-    The cards are those of the order file. A finding's component is the order's key: count, edition, memory, link,
+    The GPUs are those of the order file. A finding's component is the order's key: count, edition, memory, link,
     power_limit or ecc. What the order states and the machine does not show makes the verdict incomplete.
   causes:
-    - Another card was fitted, such as a Max-Q for a Workstation Edition.
-    - A card is missing, or in a slot with fewer lanes.
+    - Another GPU was fitted, such as a Max-Q for a Workstation Edition.
+    - A GPU is missing, or in a slot with fewer lanes.
     - A power limit or the ECC mode was not set, or was lost at a reboot.
   fix: make the machine match the order, or agree on a changed order
 gpu-missing:
-  meaning: The driver lists every NVIDIA GPU that is on the PCI bus. A card that is on neither shows only against an order.
+  meaning: The driver lists every NVIDIA GPU that is on the PCI bus. A GPU that is on neither shows only against an order.
   causes:
-    - The driver failed to start the card, for want of power, address space or the open kernel modules.
-    - The card is bound to another driver, or is too old for this one.
-    - Preflight runs in a container or a batch job that was given only some of the cards.
-  fix: look for NVRM in `dmesg`, and see with `lspci -k -d 10de:` what the card is bound to
+    - The driver failed to start the GPU, for want of power, address space or the open kernel modules.
+    - The GPU is bound to another driver, or is too old for this one.
+    - Preflight runs in a container or a batch job that was given only some of the GPUs.
+  fix: look for NVRM in `dmesg`, and see with `lspci -k -d 10de:` what the GPU is bound to
 gpu-lost:
-  meaning: Every card that the driver counts answers, from before the engine's start until after its stop.
+  meaning: Every GPU that the driver counts answers, from before the engine's start until after its stop.
   causes:
-    - The card fell off the bus, through its power cable, its riser or heat.
-  fix: switch the machine off and on, and check the card's power cable, riser and cooling
+    - The GPU fell off the bus, through its power cable, its riser or heat.
+  fix: switch the machine off and on, and check the GPU's power cable, riser and cooling
 gpu-health:
-  meaning: The driver asks for no reset or reboot of a card, and has no faulty memory row left to replace.
+  meaning: The driver asks for no reset or reboot of a GPU, and has no faulty memory row left to replace.
   causes:
-    - An earlier error left the card in a state in which it cannot work.
-    - The card's memory is failing.
-  fix: reset the card or reboot; if it comes back, test the card with `dcgmi diag` and have it replaced
+    - An earlier error left the GPU in a state in which it cannot work.
+    - The GPU's memory is failing.
+  fix: reset the GPU or reboot; if it comes back, test the GPU with `dcgmi diag` and have it replaced
 ecc-errors:
-  meaning: A card's memory has had no uncorrected error since the driver loaded, and no error at all during the run.
+  meaning: A GPU's memory has had no uncorrected error since the driver loaded, and no error at all during the run.
   causes:
-    - The card's memory is failing. A rare corrected error is harmless.
-  fix: test the card's memory with `dcgmi diag`
+    - The GPU's memory is failing. A rare corrected error is harmless.
+  fix: test the GPU's memory with `dcgmi diag`
 pcie-errors:
   meaning: >-
-    During the run, no packet had to be sent again or was lost on a card's link or on the ports above it. Cards that
+    During the run, no packet had to be sent again or was lost on a GPU's link or on the ports above it. GPUs that
     share a switch share its errors.
   causes:
-    - A riser, cable or retimer is poor, or the card is not well seated.
+    - A riser, cable or retimer is poor, or the GPU is not well seated.
     - A few come with a change of the link's speed.
-  fix: reseat the card, and swap its riser or cable with another card's to see whether the errors follow
+  fix: reseat the GPU, and swap its riser or cable with another GPU's to see whether the errors follow
 pcie-link:
   meaning: >-
-    A card's link is as wide as the card, runs under load as fast as card and slot allow, and has no slower link above
-    it. An idle link is not judged, since the card slows it to save power.
+    A GPU's link is as wide as the GPU, runs under load as fast as GPU and slot allow, and has no slower link above
+    it. An idle link is not judged, since the GPU slows it to save power.
   causes:
-    - The slot has fewer lanes than the card, or shares them with another slot.
-    - The card or its riser makes poor contact, so the link trained lower.
-  fix: reseat the card or move it; if the link is as sold, state it in the order
+    - The slot has fewer lanes than the GPU, or shares them with another slot.
+    - The GPU or its riser makes poor contact, so the link trained lower.
+  fix: reseat the GPU or move it; if the link is as sold, state it in the order
 power-limit:
-  meaning: A card's enforced power limit is its default or the order's, and does not fall during the run.
+  meaning: A GPU's enforced power limit is its default or the order's, and does not fall during the run.
   causes:
     - It was set with `nvidia-smi --power-limit`.
-    - The BMC caps the card, or the power cable signals a lower rating.
+    - The BMC caps the GPU, or the power cable signals a lower rating.
   fix: lift the cap; if it is meant, state it in the order
 gpu-slowdown:
   meaning: >-
-    Neither heat nor the power supply lowers a card's clocks. Running at the power limit is normal under load. A
+    Neither heat nor the power supply lowers a GPU's clocks. Running at the power limit is normal under load. A
     slowdown that the hardware forces fails, and one that the driver makes for heat fails from a tenth of the load's time.
   causes:
-    - Too little air reaches the card. A Server Edition has no fan of its own.
+    - Too little air reaches the GPU. A Server Edition has no fan of its own.
     - The power supplies cannot carry the load, and pull the brake.
   fix: look at the airflow and the power supplies, then run again with --soak
 xid:
@@ -65,48 +65,48 @@ xid:
     The driver reports no error. One during the run fails, unless programs usually cause it; an earlier one warns. A
     finding's component is the Xid's number.
   causes:
-    - A fault of the card, its link, its power or its firmware.
+    - A fault of the GPU, its link, its power or its firmware.
     - For 13, 31, 43, 45, 68 and 109, usually a program.
   fix: look the number up in NVIDIA's Xid catalogue, and keep the output of nvidia-bug-report.sh
 mig:
   meaning: >-
-    A card has MIG off, or one MIG instance that is the whole card, as some clouds force. A test on a part says nothing
-    about the whole card.
+    A GPU has MIG off, or one MIG instance that is the whole GPU, as some clouds force. A test on a part says nothing
+    about the whole GPU.
   fix: >-
-    run `nvidia-smi -mig 0`, and reset the card; where MIG is forced, make one instance of the largest profile with
+    run `nvidia-smi -mig 0`, and reset the GPU; where MIG is forced, make one instance of the largest profile with
     `nvidia-smi mig -cgi PROFILE -C`; take an older snapshot again
 gpu-processes:
-  meaning: No other program uses the cards. It would take memory and time from the tests.
-  fix: end the program, or choose other cards with --gpus
+  meaning: No other program uses the GPUs. It would take memory and time from the tests.
+  fix: end the program, or choose other GPUs with --gpus
 gpu-released:
-  meaning: After the engine's stop, a card has no more memory in use than before its start.
+  meaning: After the engine's stop, a GPU has no more memory in use than before its start.
   causes:
     - A process of the engine is stuck in the driver.
-    - Another user's job took the card meanwhile.
-  fix: find the process with `nvidia-smi`, and end it or reset the card
+    - Another user's job took the GPU meanwhile.
+  fix: find the process with `nvidia-smi`, and end it or reset the GPU
 gpu-watch:
-  meaning: The cards were sampled from the engine's start to its stop. A fault in a gap would have gone unseen.
+  meaning: The GPUs were sampled from the engine's start to its stop. A fault in a gap would have gone unseen.
   causes:
-    - The driver hangs, which is often the first sign of a failing card.
+    - The driver hangs, which is often the first sign of a failing GPU.
     - The sampling process was killed.
   fix: see whether `nvidia-smi` answers, look for NVRM in `dmesg`, and run again
 acs:
   meaning: >-
-    No PCIe port above a card redirects traffic between devices through the CPU (Access Control Services). That slows
+    No PCIe port above a GPU redirects traffic between devices through the CPU (Access Control Services). That slows
     P2P and can make it hang. By itself it only warns, since the all-reduce is the test.
   causes:
     - The BIOS or the kernel turns ACS on together with the IOMMU.
   fix: turn ACS off in the BIOS, unless virtual machines need it; a change with `setpci` is lost at the next boot
 iommu:
-  meaning: The IOMMU does not translate the addresses of cards that use P2P. Translation can make P2P hang or corrupt data.
+  meaning: The IOMMU does not translate the addresses of GPUs that use P2P. Translation can make P2P hang or corrupt data.
   fix: boot with iommu=pt, or turn the IOMMU off
 p2p:
   meaning: >-
-    Which pairs of cards can reach each other's memory, by the driver's word. NCCL can hang though it says yes. In a run,
+    Which pairs of GPUs can reach each other's memory, by the driver's word. NCCL can hang though it says yes. In a run,
     P2P counts as tested only where NCCL's log shows that the all-reduce used it.
-  fix: run a recipe on two or more cards, whose all-reduce is also tried with P2P forced
+  fix: run a recipe on two or more GPUs, whose all-reduce is also tried with P2P forced
 bar1:
-  meaning: On a machine with several cards, the window through which others reach a card's memory covers all of it.
+  meaning: On a machine with several GPUs, the window through which others reach a GPU's memory covers all of it.
   causes:
     - Resizable BAR or Above 4G Decoding is off in the BIOS.
   fix: turn on Resizable BAR and Above 4G Decoding in the BIOS

@@ -11,7 +11,7 @@ incomparable:
   meaning: Two runs tell whether something got worse only if both measured it, with the same workload on like hardware.
   causes:
     - The recipes' tests.load or questions differ, or only one run had --quick or --all-gpus.
-    - The cards or their power limits differ.
+    - The GPUs or their power limits differ.
     - A run ended early, or its figures are invalid.
     - A level has one request, which shows no spread.
   fix: make both runs to their end, with the same tests on the same kind of machine
