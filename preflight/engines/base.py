@@ -27,7 +27,7 @@ class Engine(ABC):
     name: ClassVar[EngineName]
     title: ClassVar[str]
     executable: ClassVar[str]
-    image_executable: ClassVar[str | None] = None  # where the makers' image does not have it on PATH
+    image_executable: ClassVar[str | None] = None  # where the upstream image does not have it on PATH
     conda_package: ClassVar[str | None] = None  # set where builds lose their version
     reads_gguf_only: ClassVar[bool] = False
     environment: ClassVar[Mapping[str, str]] = {}  # telemetry off, loopback only, kernel choices logged
@@ -40,10 +40,24 @@ class Engine(ABC):
     key_list_flag: ClassVar[str | None] = None
     model_flags: ClassVar[tuple[str, ...]] = ()  # they would load a checkpoint other than the one that was checked
     address_flags: ClassVar[tuple[str, ...]] = ("--host", "--port")
-    # Each kind of parallelism that takes cards of its own, with its flags. The first flag is the one that we write.
+    # Each kind of parallelism that takes GPUs of its own, with its flags. The first flag is the one that we write.
     parallel_flags: ClassVar[Mapping[str, tuple[str, ...]]] = {}
     ready_paths: ClassVar[tuple[str, ...]] = ("/health",)  # the first that exists answers 200 once it is ready
     identity_paths: ClassVar[tuple[str, ...]] = ("/version",)
+    variable_prefixes: ClassVar[tuple[str, ...]] = ()  # of the environment variables that it reads
+    # The version in an image's tag, such as v0.35.0-cu129 or 1.2.0rc4.post1.
+    tag_version: ClassVar[str] = r"^v?([0-9]+\.[0-9]+\.[0-9]+(?:\.?(?:a|b|rc|post|dev)[0-9]+)*)(?:$|[-_])"
+    # How users start it themselves, for `init` to read their commands.
+    needs_serve: ClassVar[bool] = False  # the executable is a server only with the subcommand `serve`
+    other_subcommands: ClassVar[tuple[str, ...]] = ()  # these start something other than one server for one model
+    module: ClassVar[str | None] = None  # `python -m` starts the server from it
+    replaces_module: ClassVar[bool] = False  # a recipe must use the executable instead of `module`
+    launcher: ClassVar[str | None] = None  # its own wrapper, which runs the rest of the command line
+    server_image: ClassVar[str | None] = None  # part of the name of the upstream image whose entrypoint is the server
+    model_is_positional: ClassVar[bool] = False
+    download_flags: ClassVar[tuple[str, ...]] = ()  # these fetch the model from somewhere other than the hub
+    modelscope_variable: ClassVar[str | None] = None  # makes it fetch from ModelScope
+    node_count_flags: ClassVar[tuple[str, ...]] = ("--nnodes",)
 
     @abstractmethod
     def _leading_arguments(self, command: Sequence[str], args: Sequence[str], target: Target) -> list[str]:
@@ -76,6 +90,10 @@ class Engine(ABC):
         spread = {"tensor": gpu_count} if self.parallel_flags and gpu_count else {}
         return {"tensor": 1, "data": 1} | (self.parallel_sizes(args) or spread)
 
+    def gpus_used(self, args: Sequence[str]) -> int | None:
+        """For an engine without `parallel_flags`: how many GPUs `args` uses (0 is the CPU), or None if it takes all."""
+        return None
+
     def first_key(self, keys: str) -> str:
         """The API key to send, given the value that the engine was started with."""
         return keys
@@ -92,7 +110,7 @@ class Engine(ABC):
             raise ValueError(f"'{pin}' is not a version of {self.title}; pin a release, such as 1.2.0") from None
 
     def matches_pin(self, pin: str, identity: Identity) -> bool | None:
-        """None where the engine states nothing that the pin can be held against."""
+        """None where the engine states nothing to compare the pin with."""
         if identity.version is None:
             return None
         try:

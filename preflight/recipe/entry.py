@@ -58,8 +58,10 @@ def _check_command(job: Job) -> None:
     ends = [position for position, name in enumerate(names) if name == engine.executable]
     if ends and words[ends[-1] + 1 :] not in ([], ["serve"]):
         raise ValueError(f"end it with {engine.executable}; the model goes into `model`, and the flags into `args`")
-    if any(word.startswith("vllm.entrypoints.openai") for word in words):
-        raise ValueError("give the `vllm` executable; Preflight starts `vllm serve`")
+    for each in ENGINES.values():
+        package = (each.module or "").rpartition(".")[0]
+        if each.replaces_module and any(word.startswith(package) for word in words):
+            raise ValueError(f"give the `{each.executable}` executable; Preflight starts `{each.executable} serve`")
     if has_flag(words, *engine.address_flags) or engine.parallel_sizes(words):
         raise ValueError("the engine's flags go into `args`")
 

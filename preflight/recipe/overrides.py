@@ -18,9 +18,6 @@ from preflight.engines import ENGINES
 from preflight.recipe.paths import local_path
 
 FROM_TAG = "tag"
-# Where a tag's version stands: v0.35.0-cu129, 1.2.0rc4.post1, server-cuda-b9222. A CUDA version stands further back.
-_RELEASE = re.compile(r"^v?([0-9]+\.[0-9]+\.[0-9]+(?:\.?(?:a|b|rc|post|dev)[0-9]+)*)(?:$|[-_])")
-_BUILD = re.compile(r"(?:^|-)(b[0-9]{4,5})(?:$|-)")
 
 
 @dataclass(frozen=True)
@@ -86,7 +83,7 @@ class Overrides:
 
 def version_in_tag(engine: EngineName, image: str) -> str | None:
     tag = image.partition("@")[0].rpartition("/")[2].partition(":")[2]
-    found = (_BUILD if engine is EngineName.LLAMACPP else _RELEASE).search(tag)
+    found = re.search(ENGINES[engine].tag_version, tag)
     return found[1] if found else None
 
 

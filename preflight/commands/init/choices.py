@@ -53,7 +53,7 @@ def suggest_engine(draft: Draft, checkpoint: Checkpoint) -> None:
         return [statuses.count(status) for status in _PROBLEMS]
 
     if Format.GGUF in draft.formats:
-        draft.engine = EngineName.LLAMACPP
+        draft.engine = next(name for name, engine in ENGINES.items() if engine.reads_gguf_only)
     elif draft.on_cpu:
         raise InputError("the matrix suggests engines for GPUs only; give --engine")
     else:

@@ -11,19 +11,13 @@ from preflight.commands.init.secrets import refuse_unknowns, take_out_secrets
 from preflight.commands.init.server import find_engine, read_server, starts_server
 from preflight.commands.init.shell import ShellCommand, commands, leading_assignments
 from preflight.core.errors import InputError
-from preflight.core.names import EngineName, is_hub_id
+from preflight.core.names import is_hub_id
 from preflight.engines import ENGINES
 from preflight.recipe.paths import local_path
 
-_KNOWN = (
-    "`vllm serve`, `python -m vllm.entrypoints.openai.api_server`, `sglang serve`, `python -m sglang.launch_server`, "
-    "`trtllm-serve` or `llama-server`"
-)
-# The makers' images whose entrypoint is the server.
-_ENTRYPOINTS = {"vllm-openai": ["vllm", "serve"], r"llama\.cpp:server": ["/app/llama-server"]}
 _WRAPPERS = ("sudo", "env", "exec", "nohup", "setsid", "time")
 _CACHE_VARIABLES = ("HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE")
-_HUB_VARIABLES = ("HF_ENDPOINT", "VLLM_USE_MODELSCOPE", "SGLANG_USE_MODELSCOPE")
+_HUB_VARIABLES = ("HF_ENDPOINT", *filter(None, (engine.modelscope_variable for engine in ENGINES.values())))
 
 
 def read_line(command_list: list[ShellCommand], draft: Draft) -> None:
@@ -35,8 +29,8 @@ def read_line(command_list: list[ShellCommand], draft: Draft) -> None:
         command = _inside(container, draft)
     found = find_engine(command.words)
     assert found
-    if draft.engine not in (None, found[0]):
-        raise InputError(f"--engine says {draft.engine}, but the command starts {found[0]}")
+    if draft.engine not in (None, found[0].name):
+        raise InputError(f"--engine says {draft.engine}, but the command starts {found[0].name}")
     read_server(command.words, *found, draft)
     draft.env = dict(command.env)
     _choose_devices(draft, in_container=container is not None)
@@ -72,7 +66,9 @@ def _only_server(command_list: list[ShellCommand], draft: Draft) -> ShellCommand
             "give the command from the engine's name on"
         )
     if not servers:
-        raise InputError(f"the command starts no server that is known here: expected {_KNOWN}, or a model alone")
+        raise InputError(
+            f"the command starts no known server: expected {_known_commands()}, or a model alone"
+        )
     if len(servers) > 1:
         raise InputError(f"there are {len(servers)} servers in this text; give one at a time")
     others = [command for command in unwrapped if command is not servers[0]]
@@ -113,21 +109,25 @@ def _inside(container: Container, draft: Draft) -> ShellCommand:
         words, command = inner.words, ShellCommand(inner.words, command.env | inner.env)
     if find_engine(words):
         return command
-    known = next((start for name, start in _ENTRYPOINTS.items() if re.search(name, draft.image or "")), None)
-    entrypoint = known or (draft.engine and _entrypoint_of(draft.engine))
-    if container.has_entrypoint or not entrypoint or words[:1] in (["bash"], ["/bin/bash"], ["sh"]):
+    known = next((e for e in ENGINES.values() if e.server_image and e.server_image in (draft.image or "")), None)
+    engine = known or (ENGINES[draft.engine] if draft.engine else None)
+    if container.has_entrypoint or not engine or words[:1] in (["bash"], ["/bin/bash"], ["sh"]):
         raise InputError(
-            f"cannot tell which server the container starts: put {_KNOWN} after the image, "
+            f"cannot tell which server the container starts: put {_known_commands()} after the image, "
             "or give --engine if the image starts it by itself"
         )
+    entrypoint = [engine.image_executable] if engine.image_executable else [engine.executable, "serve"]
     if not known:
         draft.doubt("command", f"the image's own entrypoint is replaced by `{' '.join(entrypoint)}`")
     return ShellCommand([*entrypoint, *words], command.env)
 
 
-def _entrypoint_of(name: EngineName) -> list[str]:
-    engine = ENGINES[name]
-    return [engine.image_executable] if engine.image_executable else [engine.executable, "serve"]
+def _known_commands() -> str:
+    known = []
+    for engine in ENGINES.values():
+        known.append(f"`{engine.executable} serve`" if engine.needs_serve else f"`{engine.executable}`")
+        known += [f"`python -m {engine.module}`"] if engine.module else []
+    return f"{', '.join(known[:-1])} or {known[-1]}"
 
 
 def _choose_devices(draft: Draft, *, in_container: bool) -> None:

@@ -8,37 +8,33 @@ from collections.abc import Sequence
 from preflight.commands.init.draft import Draft, grouped
 from preflight.commands.init.shell import spelled
 from preflight.core.errors import InputError
-from preflight.core.names import EngineName
 from preflight.core.util.args import canonical, flags, value_of
 from preflight.engines import ENGINES
 from preflight.engines.base import Engine
 from preflight.knowledge.flags import EngineFlags
 from preflight.recipe.paths import local_path
 
-_VLLM_MODULE = "vllm.entrypoints.openai.api_server"
-_MODULES = {_VLLM_MODULE: EngineName.VLLM, "sglang.launch_server": EngineName.SGLANG}
-_PROGRAMS = {engine.executable: name for name, engine in ENGINES.items()} | _MODULES
-_NOT_SERVING = ("disaggregated", "disaggregated_mpi_worker", "mm_embedding_serve")  # trtllm-serve's other commands
+_MODULES = {engine.module: engine for engine in ENGINES.values() if engine.module}
+_PROGRAMS = {engine.executable: engine for engine in ENGINES.values()} | _MODULES
 _REVISION = ("--revision", "--hf-revision")
 _HUB_REPO = ("-hf", "-hfr", "--hf-repo")
 _HUB_FILE = ("-hff", "--hf-file")
-_DOWNLOADS = ("-mu", "--model-url", "-dr", "--docker-repo")
 _CARD_FLAGS = ("--device-ids", "--base-gpu-id", "--gpu-id-step")
 # These start the engine as their own child, on this machine. `ssh` and `docker exec` do not.
 _LAUNCHERS = re.compile(
     r"python[\d.]*|uvx?|pipx|poetry|pixi|conda|(?:micro)?mamba|numactl|taskset|(?:io)?nice|chrt|prlimit|stdbuf|timeout"
-    r"|mpirun|mpiexec|trtllm-llmapi-launch"
+    r"|mpirun|mpiexec" + "".join(f"|{engine.launcher}" for engine in ENGINES.values() if engine.launcher)
 )
 
 
-def find_engine(words: Sequence[str]) -> tuple[EngineName, int] | None:
+def find_engine(words: Sequence[str]) -> tuple[Engine, int] | None:
     """The engine that these words start, and where its arguments begin."""
     for position, word in enumerate(words):
-        if not (name := _PROGRAMS.get(posixpath.basename(word))):
+        if not (engine := _PROGRAMS.get(posixpath.basename(word))):
             continue
         serves = words[position + 1 : position + 2] == ["serve"]
-        if word in _MODULES or serves or name in (EngineName.TRTLLM, EngineName.LLAMACPP):
-            return name, position + 1 + serves
+        if word in _MODULES or serves or not engine.needs_serve:
+            return engine, position + 1 + serves
     return None
 
 
@@ -48,11 +44,11 @@ def starts_server(words: Sequence[str]) -> bool:
     return bool(find_engine(words) and (first in _PROGRAMS or _LAUNCHERS.fullmatch(first)))
 
 
-def read_server(words: list[str], name: EngineName, start: int, draft: Draft) -> None:
-    engine, draft.engine = ENGINES[name], name
+def read_server(words: list[str], engine: Engine, start: int, draft: Draft) -> None:
+    draft.engine = engine.name
     draft.command = _command(words[: start - (words[start - 1] == "serve")], engine, draft)
-    if name is EngineName.TRTLLM and words[start : start + 1] and words[start] in _NOT_SERVING:
-        raise InputError(f"`trtllm-serve {words[start]}` is not one server for one model, which is what a recipe holds")
+    if words[start:] and words[start] in engine.other_subcommands:
+        raise InputError(f"`{engine.executable} {words[start]}` is not one server for one model, as a recipe needs")
     try:
         sizes = engine.parallel_sizes(words[start:])
     except ValueError as error:
@@ -60,13 +56,14 @@ def read_server(words: list[str], name: EngineName, start: int, draft: Draft) ->
     for group in grouped(words[start:]):
         _read_group(group, engine, draft, only_tensor=set(sizes) == {"tensor"})
     if not draft.model:
-        by_flag = name in (EngineName.SGLANG, EngineName.LLAMACPP)
-        raise InputError(f"the command names no model; {'add --model' if by_flag else 'put it before the flags'}")
-    if value_of(draft.args, "--nnodes", "-n" if name is EngineName.VLLM else "") not in (None, "1"):
+        fix = "put it before the flags" if engine.model_is_positional else "add --model"
+        raise InputError(f"the command names no model; {fix}")
+    if value_of(draft.args, *engine.node_count_flags) not in (None, "1"):
         raise InputError("the command spans several nodes, and a recipe is for one machine")
-    if name is EngineName.LLAMACPP:
-        _count_llamacpp_cards(draft)
-    elif sizes or not (config := _config_flag(name, draft.args)):
+    if not engine.parallel_flags:
+        count = engine.gpus_used(draft.args)
+        draft.on_cpu, draft.count = count == 0, count or None
+    elif sizes or not (config := _config_flag(engine, draft.args)):
         draft.count = math.prod(sizes.values())
     else:
         draft.doubt("args", f"the file of {config} was not read; gpus.count replaces a tensor-parallel size in it")
@@ -76,10 +73,10 @@ def _command(words: list[str], engine: Engine, draft: Draft) -> list[str]:
     """Empty for the executable that Preflight would start anyway."""
     if any("_VISIBLE_DEVICES=" in word for word in words):
         raise InputError("the launcher chooses the cards; put CUDA_VISIBLE_DEVICES at the start of the command")
-    if words[-1] == _VLLM_MODULE:
+    if engine.replaces_module and words[-1] == engine.module:
         python = next((n for n, word in enumerate(words) if posixpath.basename(word).startswith("python")), 0)
         words = [*words[:python], posixpath.join(posixpath.dirname(words[python]), engine.executable)]
-        draft.doubt("command", f"`vllm serve` stands in for {_VLLM_MODULE}; it takes the same flags")
+        draft.doubt("command", f"`{engine.executable} serve` stands in for {engine.module}; it takes the same flags")
     if words == [(draft.image and engine.image_executable) or engine.executable]:
         return []
     if draft.image or "/" not in words[0]:
@@ -92,7 +89,7 @@ def _read_group(group: list[str], engine: Engine, draft: Draft, *, only_tensor: 
     if not flag:
         _set_model(values, draft)
         return
-    if flag in _DOWNLOADS and engine.reads_gguf_only:
+    if flag in engine.download_flags:
         raise InputError(f"a recipe cannot hold {flag}; download the model and give it with --model")
     if flag in _CARD_FLAGS:
         raise InputError(f"a recipe cannot hold {flag}; leave it out, and name the cards with --gpus")
@@ -131,19 +128,5 @@ def _set_model(words: list[str], draft: Draft) -> None:
         draft.model = word
 
 
-def _config_flag(name: EngineName, args: list[str]) -> str | None:
-    return next((flag for flag in EngineFlags.of(name).config if value_of(args, flag)), None)
-
-
-def _count_llamacpp_cards(draft: Draft) -> None:
-    """llama.cpp has no parallel size: it takes every card that it is not kept from."""
-    devices, shares = value_of(draft.args, "--device", "-dev"), value_of(draft.args, "--tensor-split", "-ts")
-    if devices == "none" or value_of(draft.args, "--n-gpu-layers", "--gpu-layers", "-ngl") == "0":
-        draft.on_cpu = True
-    elif devices and (numbers := re.findall("CUDA([0-9]{1,2})", devices)):
-        draft.count = max(map(int, numbers)) + 1  # so that each name means the card that it meant
-    elif shares:
-        draft.count = len(re.split("[,/]", shares))
-    elif value_of(draft.args, "--split-mode", "-sm") == "none":
-        main = value_of(draft.args, "--main-gpu", "-mg") or ""
-        draft.count = int(main) + 1 if re.fullmatch("[0-9]{1,2}", main) else 1
+def _config_flag(engine: Engine, args: list[str]) -> str | None:
+    return next((flag for flag in EngineFlags.of(engine.name).config if value_of(args, flag)), None)

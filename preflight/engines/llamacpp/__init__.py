@@ -6,6 +6,7 @@ from typing import Any
 
 from preflight.core.facts.serving import Identity
 from preflight.core.names import EngineName
+from preflight.core.util.args import value_of
 from preflight.engines.base import Engine, Target, default
 
 _BUILD = re.compile(r"b?([0-9]{1,5})", re.IGNORECASE)
@@ -28,6 +29,10 @@ class LlamaCpp(Engine):
     model_flags = ("-m", "--model", "-mu", "--model-url", "-hf", "-hfr", "--hf-repo", "-dr", "--docker-repo")
     address_flags = ("--host", "--port", "--api-prefix")
     identity_paths = ("/props",)
+    variable_prefixes = ("LLAMA_", "GGML_")
+    tag_version = r"(?:^|-)(b[0-9]{4,5})(?:$|-)"  # such as server-cuda-b9222
+    server_image = "llama.cpp:server"
+    download_flags = ("-mu", "--model-url", "-dr", "--docker-repo")
 
     def _leading_arguments(self, command: Sequence[str], args: Sequence[str], target: Target) -> list[str]:
         if target.gpu_count:  # left to itself it would move layers to the CPU until the rest fits
@@ -40,6 +45,19 @@ class LlamaCpp(Engine):
             *placement,
             *default(args, "4", "--log-verbosity", "--verbosity", "-lv", "--verbose", "-v"),  # shows where layers go
         ]
+
+    def gpus_used(self, args: Sequence[str]) -> int | None:
+        devices = value_of(args, "--device", "-dev")
+        if devices == "none" or value_of(args, "--n-gpu-layers", "--gpu-layers", "-ngl") == "0":
+            return 0
+        if numbers := re.findall("CUDA([0-9]{1,2})", devices or ""):
+            return max(map(int, numbers)) + 1  # CUDA3 names the same GPU only if four are visible
+        if shares := value_of(args, "--tensor-split", "-ts"):
+            return len(re.split("[,/]", shares))
+        if value_of(args, "--split-mode", "-sm") == "none":
+            main = value_of(args, "--main-gpu", "-mg") or ""
+            return int(main) + 1 if re.fullmatch("[0-9]{1,2}", main) else 1
+        return None
 
     def first_key(self, keys: str) -> str:
         return keys.split(",")[0]

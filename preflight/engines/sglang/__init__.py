@@ -24,9 +24,13 @@ class SGLang(Engine):
     }
     ready_paths = ("/ready", "/health")  # /health generates a token and takes a second; 0.5.19 has no /ready
     identity_paths = ("/server_info", "/model_info")
+    variable_prefixes = ("SGLANG_", "SGL_")
+    needs_serve = True
+    module = "sglang.launch_server"
+    modelscope_variable = "SGLANG_USE_MODELSCOPE"
 
     def _leading_arguments(self, command: Sequence[str], args: Sequence[str], target: Target) -> list[str]:
-        serve = [] if command[-1] in ("serve", "sglang.launch_server") else ["serve"]
+        serve = [] if command[-1] in ("serve", self.module) else ["serve"]
         name = target.model_name.replace(":", "-")  # a colon would name a LoRA adapter
         return [
             *serve,

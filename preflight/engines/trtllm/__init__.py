@@ -18,6 +18,10 @@ class TensorRtLlm(Engine):
         "pipeline": ("--pp_size", "--pipeline_parallel_size"),
         "context": ("--cp_size", "--context_parallel_size"),
     }
+    variable_prefixes = ("TRTLLM_", "TLLM_")
+    other_subcommands = ("disaggregated", "disaggregated_mpi_worker", "mm_embedding_serve")
+    launcher = "trtllm-llmapi-launch"
+    model_is_positional = True
 
     def _leading_arguments(self, command: Sequence[str], args: Sequence[str], target: Target) -> list[str]:
         return [target.model_path, *default(args, "info", "--log_level")]

@@ -26,6 +26,14 @@ class Vllm(Engine):
         "data": ("--data-parallel-size", "-dp"),
         "context": ("--prefill-context-parallel-size", "-pcp"),
     }
+    variable_prefixes = ("VLLM_",)
+    needs_serve = True
+    module = "vllm.entrypoints.openai.api_server"
+    replaces_module = True
+    server_image = "vllm-openai"
+    model_is_positional = True
+    modelscope_variable = "VLLM_USE_MODELSCOPE"
+    node_count_flags = ("--nnodes", "-n")
 
     def _leading_arguments(self, command: Sequence[str], args: Sequence[str], target: Target) -> list[str]:
         serve = [] if command[-1] == "serve" else ["serve"]
