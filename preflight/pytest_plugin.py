@@ -63,7 +63,7 @@ def pytest_configure(config: pytest.Config) -> None:
 def pytest_make_collect_report(
     collector: pytest.Collector,
 ) -> Generator[None, Any, None]:
-    """The recipes come first, before the fixture's engine takes the cards."""
+    """The recipes come first, before the fixture's engine takes the GPUs."""
     report = (yield).get_result()
     if isinstance(collector, pytest.Session):
         report.result[:0] = [

@@ -21,7 +21,7 @@ if TYPE_CHECKING:
 
 __all__ = ["EngineFailed", "InputError", "Interrupted", "logs", "plan", "run", "serve"]
 
-Place = str | PathLike[str]
+PathArgument = str | PathLike[str]
 
 
 class Interrupted(KeyboardInterrupt):
@@ -33,25 +33,25 @@ class Interrupted(KeyboardInterrupt):
 
 
 def run(
-    *recipes: Place,
+    *recipes: PathArgument,
     engine: str | None = None,
     url: str | None = None,
-    log: Place | None = None,
+    log: PathArgument | None = None,
     api_key: str | None = None,
     image: str | None = None,
     engine_version: str | None = None,
     runtime: str | None = None,
-    model_path: Place | None = None,
+    model_path: PathArgument | None = None,
     gpus: str | None = None,
     arch: str | None = None,
     quick: bool = False,
     soak: str | None = None,
     all_gpus: bool = False,
-    order: Place | None = None,
-    baseline: Place | None = None,
-    out: Place = "logs",
+    order: PathArgument | None = None,
+    baseline: PathArgument | None = None,
+    out: PathArgument = "logs",
     offline: bool = False,
-    knowledge: Place | None = None,
+    knowledge: PathArgument | None = None,
     strict: bool = False,
 ) -> Runs:
     """Starts each engine of each recipe, tests it, and gives a verdict."""
@@ -87,18 +87,18 @@ def run(
 
 
 def plan(
-    *recipes: Place,
+    *recipes: PathArgument,
     engine: str | None = None,
     arch: str | None = None,
     driver: str | None = None,
-    host: Place | None = None,
+    host: PathArgument | None = None,
     image: str | None = None,
     engine_version: str | None = None,
     runtime: str | None = None,
-    model_path: Place | None = None,
+    model_path: PathArgument | None = None,
     gpus: str | None = None,
     offline: bool = False,
-    knowledge: Place | None = None,
+    knowledge: PathArgument | None = None,
     strict: bool = False,
 ) -> Runs:
     """Checks recipes without a GPU or an engine."""
@@ -123,16 +123,16 @@ def plan(
 
 
 def logs(
-    *files: Place,
+    *files: PathArgument,
     engine: str | None = None,
     format: str | Sequence[str] = (),
-    checkpoint: Place | None = None,
+    checkpoint: PathArgument | None = None,
     arch: str | None = None,
-    knowledge: Place | None = None,
+    knowledge: PathArgument | None = None,
     strict: bool = False,
 ) -> LogsReport:
     """Reads engine logs: the kernels chosen, fallbacks, and the root cause of a crash."""
-    from preflight.commands.logs import judge_logs
+    from preflight.commands.logs import check_logs
     from preflight.core.arch import Arch
     from preflight.core.names import EngineName, Format
     from preflight.pipeline.user_knowledge import read_user_knowledge
@@ -140,7 +140,7 @@ def logs(
     if not files:
         raise InputError("name at least one log")
     names = [name for listed in ([format] if isinstance(format, str) else format) for name in listed.split(",")]
-    return judge_logs(
+    return check_logs(
         [expanded(file) for file in files],
         engine=parse("--engine", EngineName, engine),
         formats=[each for name in names if (each := parse("--format", Format, name))],
@@ -153,14 +153,14 @@ def logs(
 
 @contextmanager
 def serve(
-    recipe: Place,
+    recipe: PathArgument,
     *,
     engine: str | None = None,
     image: str | None = None,
     engine_version: str | None = None,
-    model_path: Place | None = None,
+    model_path: PathArgument | None = None,
     gpus: str | None = None,
-    out: Place = "logs",
+    out: PathArgument = "logs",
     offline: bool = False,
     strict: bool = False,
 ) -> Iterator[StartedEngine]:
@@ -180,8 +180,8 @@ def serve(
         yield started
 
 
-def _path(place: Place | None) -> Path | None:
-    return None if place is None else expanded(place)
+def _path(path: PathArgument | None) -> Path | None:
+    return None if path is None else expanded(path)
 
 
 def _unless_interrupted(runs: Runs) -> Runs:

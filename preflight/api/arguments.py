@@ -52,18 +52,18 @@ def check_together(jobs: Sequence[Job], overrides: Overrides, options: RunOption
     if options.url and (overrides.image or overrides.runtime):
         raise InputError("--url starts nothing, so --image and --runtime do not apply")
     if options.all_gpus and (options.url or overrides.gpus is not None):
-        raise InputError("--all-gpus starts the engine on every card, so --url and --gpus do not apply")
+        raise InputError("--all-gpus starts the engine on every GPU, so --url and --gpus do not apply")
     if (options.all_gpus or options.order) and (on_cpu := [job.name for job in jobs if job.gpus is None]):
         flag = "--all-gpus" if options.all_gpus else "--order"
         raise InputError(f"{flag} needs a recipe for GPUs, but {on_cpu[0]} runs on the CPU")
     if options.log and not options.url:
-        raise InputError("--log goes with --url; an engine that Preflight starts has its log taken")
+        raise InputError("--log goes with --url; an engine that Preflight starts is logged automatically")
     if options.log:
         _check_log(options.log)
 
 
 def check_no_event_loop() -> None:
-    """The probes run loops of their own. Otherwise this would show only once the engine had been started."""
+    """The tests run their own event loops. Without this check, the error would come only after the engine started."""
     import asyncio
 
     try:

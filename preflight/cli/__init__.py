@@ -18,8 +18,8 @@ COMMANDS = (
     *("init", "recipes", "pin"),
     *("logs", "checkpoint", "matrix", "binaries", "explain", "schema"),
 )
-_SAVE_THEIR_REPORTS = ("run", "demo", "fleet")  # so their verdict stands when their output is lost
-# A short command is mostly imports, and searching the imported objects for cycles takes a fifth of its time.
+_COMMANDS_WITH_SAVED_REPORT = ("run", "demo", "fleet")  # their exit code holds even if their output is lost
+# A short command is mostly imports, and garbage collection of the imported objects takes a fifth of its time.
 _ALLOCATIONS_PER_COLLECTION = 200_000
 
 
@@ -39,7 +39,7 @@ def _preflight(
 
 
 def _app(words: list[str]) -> typer.Typer:
-    """With the chosen command alone, if one is chosen: preparing all of them takes a tenth of a second."""
+    """Registers only the chosen command, if there is one: registering all of them takes a tenth of a second."""
     app = typer.Typer(no_args_is_help=True, add_completion=False, pretty_exceptions_enable=False, rich_markup_mode=None)
     app.callback(context_settings={"help_option_names": ["-h", "--help"]})(_preflight)
     for name in words[:1] if words and words[0] in COMMANDS else COMMANDS:
@@ -64,8 +64,8 @@ def main() -> None:
     except SystemExit as ending:
         if why := streams.lost_output():
             print(f"error: cannot write to standard output: {why}", file=sys.stderr)
-            if not ending.code and words[0] not in _SAVE_THEIR_REPORTS:
+            if not ending.code and words[0] not in _COMMANDS_WITH_SAVED_REPORT:
                 sys.exit(2)
         raise
     finally:
-        gc.freeze()  # spares the last search, at exit
+        gc.freeze()  # skips the garbage collection at exit

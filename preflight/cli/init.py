@@ -59,13 +59,13 @@ def init(
     )
     if source == ["-"] or not (source or sys.stdin.isatty()):
         source = [read_input(sys.stdin.buffer)]
-    text, doubts = draft_recipe(source or [], options)
+    text, notes = draft_recipe(source or [], options)
     if out:
         write_new(out, text)
     else:
         sys.stdout.buffer.write(text.encode())  # a recipe is UTF-8 in any locale
     if out or not sys.stdout.isatty():  # on a terminal they have just been shown
-        for doubt in doubts:
-            print(f"check {doubt}", file=sys.stderr)
+        for note in notes:
+            print(f"check {note}", file=sys.stderr)
     if out:
         print(f"Wrote {out}. Next: preflight plan {out}", file=sys.stderr)

@@ -17,6 +17,8 @@ RuntimeOption = Annotated[str | None, typer.Option("--runtime", metavar="R", hel
 ModelPathOption = Annotated[
     Path | None, typer.Option("--model-path", metavar="PATH", help="Use this checkpoint, not the recipe's.")
 ]
+QuickOption = Annotated[bool, typer.Option("--quick", help="Shorter tests, for a first look.")]
+SoakOption = Annotated[str | None, typer.Option("--soak", metavar="TIME", help="Keep the load up, as in 30m.")]
 GpusOption = Annotated[
-    str | None, typer.Option("--gpus", metavar="LIST", help="Use these cards: indices or UUIDs, as in 0,1; or none.")
+    str | None, typer.Option("--gpus", metavar="LIST", help="Use these GPUs: indices or UUIDs, as in 0,1; or none.")
 ]

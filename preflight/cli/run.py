@@ -32,9 +32,9 @@ def run(
     model_path: jobs.ModelPathOption = None,
     gpus: jobs.GpusOption = None,
     arch: ArchOption = None,
-    quick: Annotated[bool, typer.Option("--quick", help="Shorter tests, for a first look.")] = False,
-    soak: Annotated[str | None, typer.Option("--soak", metavar="TIME", help="Keep the load up, as in 30m.")] = None,
-    all_gpus: Annotated[bool, typer.Option("--all-gpus", help="Test every card, with replicas of the engine.")] = False,
+    quick: jobs.QuickOption = False,
+    soak: jobs.SoakOption = None,
+    all_gpus: Annotated[bool, typer.Option("--all-gpus", help="Test every GPU, with replicas of the engine.")] = False,
     order: OrderOption = None,
     baseline: Annotated[
         str | None,

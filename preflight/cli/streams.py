@@ -48,7 +48,7 @@ class Streams:
         sys.stderr = _Guard(sys.stderr or os.fdopen(2, "w", closefd=False)).as_text()
 
     def lost_output(self) -> str | None:
-        """Why standard output is not whole. A reader that has seen enough, such as `head`, has lost nothing."""
+        """Why output was lost, if it was. A pipe that its reader closed, as `head` does, is not a loss."""
         sys.stdout.flush()
         error = self._out.error
         return None if error is None or isinstance(error, BrokenPipeError) else error.strerror

@@ -26,17 +26,18 @@ def compare_saved(old: Path, new: Path, tolerance: float) -> Report:
     olds = latest(saved[old])
     paired = match_baselines(olds, [key_of(run) for run in news])
     comparisons = []
-    findings = [found for path, runs in saved.items() for found in _passed_over(path, runs)]
+    findings = [found for path, runs in saved.items() for found in _note_older_runs(path, runs)]
     for before, after in zip(paired, news, strict=True):
         name = _name(after, news)
         if before is None:
-            message = f"{name}: {old} has no one run to hold it against"
+            message = f"{name}: {old} has no single run to compare it with"
             findings.append(finding("incomparable", Status.UNKNOWN, message, required=True, fix=_NAME_BOTH))
             continue
         comparison, found = compare_runs(before, after, tolerance)
         comparisons.append(comparison)
         found += dict.fromkeys([*opened[old].edits(before), *opened[new].edits(after)])
-        findings += _named(found, name) if len(news) > 1 else found
+        prefix = f"{name}: " if len(news) > 1 else ""
+        findings += [each.model_copy(update={"message": prefix + each.message}) for each in found]
     for run in olds:
         if not any(run is other for other in paired):
             message = f"{_name(run, olds)}: {new} has no such run"
@@ -47,18 +48,18 @@ def compare_saved(old: Path, new: Path, tolerance: float) -> Report:
 
 
 def _without(olds: Sequence[RunReport], news: Sequence[RunReport]) -> list[RunReport]:
-    """OLD may be a folder that has NEW in it. A run is held against itself only if there is no other."""
-    own = set(map(_place, news))
-    others = [run for run in olds if _place(run) not in own]
+    """OLD may be a folder that contains NEW. A run is compared with itself only if there is no other."""
+    own = set(map(_run_key, news))
+    others = [run for run in olds if _run_key(run) not in own]
     taken = set(map(key_of, others))
     return [*others, *(run for run in olds if key_of(run) not in taken)]
 
 
-def _place(run: RunReport) -> tuple[Path, str]:
+def _run_key(run: RunReport) -> tuple[Path, str]:
     return Path(os.path.realpath(run.folder or "")), run.started
 
 
-def _passed_over(path: Path, runs: Sequence[RunReport]) -> Iterator[Finding]:
+def _note_older_runs(path: Path, runs: Sequence[RunReport]) -> Iterator[Finding]:
     if earlier := len(runs) - len(latest(runs)):
         message = f"of each recipe and engine in {path} the last run counts, which leaves out {counted(earlier, 'run')}"
         yield finding("incomparable", Status.INFO, message)
@@ -67,7 +68,3 @@ def _passed_over(path: Path, runs: Sequence[RunReport]) -> Iterator[Finding]:
 def _name(run: RunReport, among: Iterable[RunReport]) -> str:
     several_machines = any(other.machine != run.machine for other in among)
     return f"{key_of(run)} at {run.machine}" if several_machines else str(key_of(run))
-
-
-def _named(findings: Iterable[Finding], name: str) -> list[Finding]:
-    return [found.model_copy(update={"message": f"{name}: {found.message}"}) for found in findings]

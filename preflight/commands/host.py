@@ -1,4 +1,4 @@
-"""`preflight host`: this machine, held against an order."""
+"""`preflight host`: checks this machine, and compares it with an order."""
 
 from pathlib import Path
 
@@ -23,14 +23,14 @@ def read_order(path: Path) -> Order:
     tree = read_tree(path)
     keys = tree.data if isinstance(tree.data, dict) else {}
     if "gpus" not in keys and keys.keys() & OrderLine.model_fields:
-        raise InputError(f"{tree.where(())}: put the cards' keys under `gpus:`")
-    if isinstance(keys.get("gpus"), dict):  # one kind of card needs no list
+        raise InputError(f"{tree.where(())}: put the GPUs' keys under `gpus:`")
+    if isinstance(keys.get("gpus"), dict):  # one kind of GPU needs no list
         keys["gpus"] = [keys["gpus"]]
         tree.lines |= {("gpus", 0, *place[1:]): line for place, line in tree.lines.items() if place[:1] == ("gpus",)}
     order = validate(tree, Order)
     for number, line in enumerate(keys["gpus"]):
         if blank := next((key for key, value in line.items() if value is None), None):
-            with located(tree, "gpus", number, blank):  # or it would go unchecked without a word
+            with located(tree, "gpus", number, blank):  # otherwise it would silently go unchecked
                 raise ValueError("this has no value; give one, or take the key out")
     return order
 

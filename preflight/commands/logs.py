@@ -1,4 +1,4 @@
-"""`preflight logs`: engine logs, each judged by itself."""
+"""`preflight logs`: checks each engine log separately."""
 
 from collections.abc import Sequence
 from pathlib import Path
@@ -12,7 +12,7 @@ from preflight.core.facts.checkpoint import Checkpoint
 from preflight.core.facts.log import LogFacts, Start, summary
 from preflight.core.facts.matrix import WEIGHT_LAYERS, Cell
 from preflight.core.findings import Finding, strictly
-from preflight.core.logs_report import JudgedLog, LogsFacts, LogsReport
+from preflight.core.logs_report import CheckedLog, LogsFacts, LogsReport
 from preflight.core.names import EngineName, Format
 from preflight.knowledge import matrix, versions
 from preflight.logscan.scanner import scan_starts
@@ -20,7 +20,7 @@ from preflight.logscan.source import name_of
 from preflight.pipeline.user_knowledge import UserKnowledge
 
 
-def judge_logs(
+def check_logs(
     paths: Sequence[Path],
     *,
     engine: EngineName | None,
@@ -32,14 +32,14 @@ def judge_logs(
 ) -> LogsReport:
     read, findings = _read_checkpoint(checkpoint_path, formats) if checkpoint_path else (None, [])
     checkpoint = read or (Checkpoint(formats=tuple(sorted(set(formats))), moe=False) if formats else None)
-    judged = [_judge(path, engine, checkpoint, arch, knowledge, strict=strict) for path in dict.fromkeys(paths)]
-    if len(judged) == 1:
-        facts = LogsFacts(checkpoint=read, log=judged[0].log, selections=judged[0].selections)
+    checked = [_check_file(path, engine, checkpoint, arch, knowledge, strict=strict) for path in dict.fromkeys(paths)]
+    if len(checked) == 1:
+        facts = LogsFacts(checkpoint=read, log=checked[0].log, selections=checked[0].selections)
     else:
-        selections = dict.fromkeys(selection for each in judged for selection in each.selections)
-        facts = LogsFacts(checkpoint=read, logs=tuple(judged), selections=tuple(selections))
+        selections = dict.fromkeys(selection for each in checked for selection in each.selections)
+        facts = LogsFacts(checkpoint=read, logs=tuple(checked), selections=tuple(selections))
     findings = strictly(findings) if strict else findings
-    return LogsReport(findings=(*findings, *(found for each in judged for found in each.findings)), facts=facts)
+    return LogsReport(findings=(*findings, *(found for each in checked for found in each.findings)), facts=facts)
 
 
 def _read_checkpoint(path: Path, formats: Sequence[Format]) -> tuple[Checkpoint, list[Finding]]:
@@ -50,7 +50,7 @@ def _read_checkpoint(path: Path, formats: Sequence[Format]) -> tuple[Checkpoint,
     return checkpoint, check_format(checkpoint, formats) if formats else []
 
 
-def _judge(
+def _check_file(
     path: Path,
     engine: EngineName | None,
     checkpoint: Checkpoint | None,
@@ -58,7 +58,7 @@ def _judge(
     knowledge: UserKnowledge,
     *,
     strict: bool,
-) -> JudgedLog:
+) -> CheckedLog:
     def kernels_of(start: Start) -> Judged:
         log = start.log
         cells = _cells(log, checkpoint, arch or log.arch, knowledge)
@@ -69,7 +69,7 @@ def _judge(
 
     starts = scan_starts(path, engine=engine, extra=knowledge.signatures)
     selections, findings = check_starts(starts, kernels_of)
-    return JudgedLog(
+    return CheckedLog(
         source=name_of(path),
         log=summary(starts),
         selections=tuple(selections),
@@ -78,7 +78,7 @@ def _judge(
 
 
 def _cells(log: LogFacts, checkpoint: Checkpoint | None, arch: Arch | None, knowledge: UserKnowledge) -> list[Cell]:
-    """The engine's automatic choices. SGLang's log has no version, so the newest rows stand in."""
+    """The matrix cells for the checkpoint's formats. SGLang logs no version, so the newest rows are used."""
     if not (log.engine and checkpoint and arch):
         return []
     table = matrix.SupportMatrix(log.engine, log.version or versions.newest(log.engine), knowledge.matrix)

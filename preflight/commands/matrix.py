@@ -26,14 +26,14 @@ def matrix_report(
     tables = [
         SupportMatrix(name, version or versions.newest(name), extra) for name in ([engine] if engine else EngineName)
     ]
-    arches = {*ARCHES, *(its for row in extra for its in row.arch)} if arch is None else {arch}
+    arches = {*ARCHES, *(each for row in extra for each in row.arch)} if arch is None else {arch}
     wanted = None if format is None else _known_name(format, extra)
     cells = [
         cell
         for table in tables
-        for layer, name in _subjects(table)
+        for layer, name in _layers_and_names(table)
         if wanted in (None, name, name.partition("=")[2])
-        for one in sorted(arches, key=lambda its: its.capability)
+        for one in sorted(arches, key=lambda each: each.capability)
         for cell in _cell(table, one, name, layer)
     ]
     findings = [found for table in tables for found in check_version(table.engine, table.version)]
@@ -62,7 +62,7 @@ def _known_name(text: str, extra: Sequence[MatrixRow]) -> str:
     return name
 
 
-def _subjects(table: SupportMatrix) -> Iterator[tuple[str, str]]:
+def _layers_and_names(table: SupportMatrix) -> Iterator[tuple[str, str]]:
     yield from ((layer, format.value) for format in Format for layer in WEIGHT_LAYERS)
     for layer in get_args(Layer):
         if layer not in WEIGHT_LAYERS:

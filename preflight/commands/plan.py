@@ -26,7 +26,7 @@ from preflight.pipeline.stages.launch import engine_command, note_launch
 from preflight.pipeline.stages.software import examine_software
 from preflight.pipeline.stages.static_checks import (
     check_checkpoint,
-    check_room,
+    check_memory,
     check_support,
     examine_checkpoint,
     format_not_read,
@@ -60,7 +60,7 @@ def plan_jobs(jobs: Sequence[Job], options: PlanOptions, progress: Progress) -> 
 def _plan(builder: ReportBuilder, options: PlanOptions, progress: Progress) -> None:
     job, host = builder.job, options.host
     if host:
-        _choose_cards(builder, host)
+        _choose_gpus(builder, host)
     try:
         with suppress(Halt):
             _check_model(builder, options)
@@ -77,11 +77,11 @@ def _plan(builder: ReportBuilder, options: PlanOptions, progress: Progress) -> N
     builder.add(*examine_software(builder, progress, image=image, arch=arch, driver=driver, planning=True))
     known = builder.facts.model
     model = Path(known.path) if known and known.path else job.model_path or Path(job.model.id)
-    command = engine_command(job, runtime, model, _cards(builder), _PORT, offline=options.offline, fill=str)
+    command = engine_command(job, runtime, model, _gpu_set(builder), _PORT, offline=options.offline, fill=str)
     note_launch(builder, runtime, command)
 
 
-def _choose_cards(builder: ReportBuilder, host: Host) -> None:
+def _choose_gpus(builder: ReportBuilder, host: Host) -> None:
     builder.note(host=host)
     builder.add(*check_made_up(host))
     if wanted := builder.job.gpus:
@@ -96,12 +96,12 @@ def _check_model(builder: ReportBuilder, options: PlanOptions) -> None:
     checkpoint = examine_checkpoint(builder, find_weights(builder, offline=options.offline), downloaded=False)
     builder.add(*check_checkpoint(builder.job, checkpoint, weights_required=False))
     builder.add(*check_support(builder, checkpoint, options.knowledge, planning=True))
-    builder.add(*check_room(builder, checkpoint, planning=True))
+    builder.add(*check_memory(builder, checkpoint, planning=True))
     builder.reached("matrix")
 
 
 def _runtime(builder: ReportBuilder) -> Runtime:
-    """With the image itself if it is here; it is never pulled."""
+    """Uses the image if it is already here; `plan` never pulls one."""
     entry = builder.job.engine
     if not entry.image:
         return ProcessRuntime()
@@ -113,7 +113,7 @@ def _runtime(builder: ReportBuilder) -> Runtime:
     return Container(builder.facts.image or absent, entry.runtime_args)
 
 
-def _cards(builder: ReportBuilder) -> GpuSet:
+def _gpu_set(builder: ReportBuilder) -> GpuSet:
     job, host, chosen = builder.job, builder.facts.host, builder.facts.gpus
     if job.gpus is None:
         return GpuSet()

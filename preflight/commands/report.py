@@ -2,7 +2,6 @@
 
 from collections.abc import Hashable, Iterator, Sequence
 from pathlib import Path
-from typing import NamedTuple
 
 from preflight.checks.fleet.runs import is_plan
 from preflight.core.findings import Finding, Status
@@ -17,12 +16,7 @@ from preflight.report.store.old_secrets import without_old_secrets
 from preflight.report.store.saved import read_saved
 
 
-class Gathered(NamedTuple):
-    report: Runs
-    sources: list[Source]
-
-
-def gather(paths: Sequence[Path]) -> Gathered:
+def gather(paths: Sequence[Path]) -> tuple[Runs, list[Source]]:
     """A run that is named twice, as by its folder and by the one above, counts once."""
     sources: dict[Hashable, Source] = {}
     findings: list[Finding] = []
@@ -35,8 +29,8 @@ def gather(paths: Sequence[Path]) -> Gathered:
             earlier = sources.get(_identity(run), Source(run, None))
             sources[_identity(run)] = Source(run, folder or earlier.folder, (*earlier.findings, *kept, *faults))
     distinct = list(sources.values())
-    runs = [without_old_secrets(source.run) for source in distinct]  # a bundle needs them, to mask the log
-    return Gathered(join(runs, [*findings, *_coverage(distinct)]), distinct)
+    runs = [without_old_secrets(source.run) for source in distinct]  # `distinct` keeps them, to mask a bundle's log
+    return join(runs, [*findings, *_checksum_findings(distinct)]), distinct
 
 
 def _identity(run: RunReport) -> Hashable:
@@ -44,12 +38,12 @@ def _identity(run: RunReport) -> Hashable:
     return run.machine, run.recipe, run.engine, run.engine_version, run.started, entry, run.findings
 
 
-def _coverage(sources: Sequence[Source]) -> Iterator[Finding]:
-    sound = [each for each in sources if not is_plan(each.run) and not any(f.rule == RULE for f in each.findings)]
-    bare = [each.run for each in sound if not (each.folder and (each.folder / SUMS).exists())]
-    if matching := len(sound) - len(bare):
+def _checksum_findings(sources: Sequence[Source]) -> Iterator[Finding]:
+    unedited = [each for each in sources if not is_plan(each.run) and not any(f.rule == RULE for f in each.findings)]
+    unverified = [each.run for each in unedited if not (each.folder and (each.folder / SUMS).exists())]
+    if matching := len(unedited) - len(unverified):
         yield finding(RULE, Status.PASS, f"the files of {counted(matching, 'run')} match their {SUMS}")
-    if bare:
-        names = comma_list(list(dict.fromkeys(f"{run.recipe} on {run.machine}" for run in bare)))
-        message = f"no {SUMS} came with {counted(len(bare), 'run')}, so the files were not verified: {names}"
+    if unverified:
+        names = comma_list(list(dict.fromkeys(f"{run.recipe} on {run.machine}" for run in unverified)))
+        message = f"no {SUMS} came with {counted(len(unverified), 'run')}, so the files were not verified: {names}"
         yield finding(RULE, Status.UNKNOWN, message)

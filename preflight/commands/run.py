@@ -1,4 +1,4 @@
-"""`preflight run`: an acceptance of an engine that is started here, or of a server that is already up."""
+"""`preflight run`: tests an engine that it starts, or a server that is already up."""
 
 from collections.abc import Callable, Sequence
 from contextlib import suppress
@@ -14,7 +14,7 @@ from preflight.pipeline.batch import errors_as_findings, run_each
 from preflight.pipeline.builder import Halt, ReportBuilder
 from preflight.pipeline.options import RunOptions
 from preflight.pipeline.prestart import prestart
-from preflight.pipeline.replicas import run_replicas
+from preflight.pipeline.replicas import ReplicaPool
 from preflight.pipeline.secrets import api_key_of
 from preflight.pipeline.session import EngineSession
 from preflight.pipeline.setup import begin_run, open_builder, save_recipe
@@ -33,7 +33,7 @@ def run_jobs(
 ) -> Runs:
     """`prepare` comes first in each job, and may raise Unavailable as any stage does."""
     folders: dict[Path, Path] = {}
-    used_cards: dict[str, Gpu] = {}
+    used_gpus: dict[str, Gpu] = {}
 
     def run(builder: ReportBuilder) -> None:
         with errors_as_findings(builder):
@@ -43,23 +43,21 @@ def run_jobs(
             if options.url:
                 _test_running_server(builder, options.url, options, progress)
             else:
-                _start_and_test(builder, options, progress, used_cards)
+                _start_and_test(builder, options, progress, used_gpus)
         if options.baselines:
             compare_with(builder, options.baselines)
 
     return run_each(jobs, lambda job: open_builder(job, options, folders), run)
 
 
-def _start_and_test(
-    builder: ReportBuilder, options: RunOptions, progress: Progress, used_cards: dict[str, Gpu]
-) -> None:
+def _start_and_test(builder: ReportBuilder, options: RunOptions, progress: Progress, used_gpus: dict[str, Gpu]) -> None:
     session = EngineSession(options.pace, options.knowledge, api_key_of(builder.job) or options.api_key)
-    with prestart(builder, options, progress, used_cards) as ready:
+    with prestart(builder, options, progress, used_gpus) as launch:
         if options.all_gpus:
-            run_replicas(builder, session, ready.commands, progress, ready.watch)
+            ReplicaPool(builder, session, launch.commands, progress, launch.watch).run()
         else:
-            with session.start(builder, ready.runtime, ready.commands[0], progress) as server:
-                session.test(builder, server, progress, LoadHooks(ready.watch.under_load))
+            with session.start(builder, launch.runtime, launch.commands[0], progress) as server:
+                session.test(builder, server, progress, LoadHooks(launch.watch.under_load))
 
 
 def _test_running_server(builder: ReportBuilder, url: str, options: RunOptions, progress: Progress) -> None:
@@ -79,9 +77,9 @@ def _test_running_server(builder: ReportBuilder, url: str, options: RunOptions, 
     builder.add(*check_pins(job, builder.facts, attached=True))
     save_recipe(builder)
     session = EngineSession(options.pace, options.knowledge, options.api_key or api_key_of(job))
-    cards = builder.facts.host.gpus if builder.facts.host else ()
+    gpus = builder.facts.host.gpus if builder.facts.host else ()
     with (
-        watch_gpus(builder, cards, options.order, own_engine=False) as watch,
+        watch_gpus(builder, gpus, options.order, own_engine=False) as watch,
         attached(builder, session, url, options.log, progress) as server,
     ):
         assert builder.facts.engine

@@ -1,4 +1,4 @@
-"""Starts an engine as a run would, and lends it out in place of the tests."""
+"""`api.serve`: starts an engine as a run would, for the caller's own requests instead of the tests."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -25,26 +25,26 @@ def serve_job(job: Job, options: RunOptions, progress: Progress) -> Iterator[Sta
     builder = open_builder(job, options, {})
     assert builder.folder
     session = EngineSession(options.pace, options.knowledge, api_key_of(job))
-    borrowers_error, was_lent, interrupted = None, False, True
+    callers_error, was_ready, interrupted = None, False, True
     try:
         with interrupts.handled(), errors_as_findings(builder):
             begin_run(builder, progress)
             with (
-                prestart(builder, options, progress, {}) as ready,
-                session.start(builder, ready.runtime, ready.commands[0], progress) as server,
+                prestart(builder, options, progress, {}) as launch,
+                session.start(builder, launch.runtime, launch.commands[0], progress) as server,
             ):
-                was_lent, endpoint = True, server.endpoint
+                was_ready, endpoint = True, server.endpoint
                 try:
                     yield StartedEngine(endpoint.url, endpoint.model, endpoint.api_key, builder.folder / ENGINE_LOG)
-                except Exception as error:  # which is no fault of the harness
-                    borrowers_error = error
+                except Exception as error:  # not a `harness-error`, so it is raised again after the engine stops
+                    callers_error = error
                 check_survival(builder, server)
         interrupted = False
     finally:
         report = builder.finish(interrupted=interrupted)
-    if borrowers_error:
-        raise borrowers_error
-    if not was_lent or report.verdict is Verdict.REJECTED:
+    if callers_error:
+        raise callers_error
+    if not was_ready or report.verdict is Verdict.REJECTED:
         reasons = [found for found in report.findings if found.blocks and found.rule != "not-run"]
         lines = [f"{found.status.value}[{found.rule}]: {found.message}" for found in reasons]
         raise EngineFailed("\n".join([*lines, f"The run is in {builder.folder}"]))

@@ -8,7 +8,7 @@ T = TypeVar("T")
 
 
 class PreflightError(Exception):
-    """Something that the user is told in words, never with a traceback."""
+    """An error that is shown as a message, never as a traceback."""
 
 
 class InputError(PreflightError):
@@ -16,7 +16,7 @@ class InputError(PreflightError):
 
 
 class Unavailable(PreflightError):
-    """Something that a check needs cannot be had. It becomes a required `unknown` under `rule`."""
+    """A check lacks something that it needs, such as an image. It becomes a required `unknown` under `rule`."""
 
     def __init__(self, rule: str, message: str, fix: str | None = None) -> None:
         super().__init__(message)
@@ -25,7 +25,7 @@ class Unavailable(PreflightError):
 
 
 class EngineFailed(PreflightError):
-    """An engine that was to be lent out did not start, or its run was rejected."""
+    """The engine of `api.serve` did not start, or its run was rejected."""
 
 
 def parse(flag: str, convert: Callable[[str], T], text: str | None) -> T | None:

@@ -74,7 +74,7 @@ def verdict_of(findings: Iterable[Finding]) -> Verdict:
 
 
 def status_counts(findings: Iterable[Finding]) -> str:
-    """Such as "1 failed, 7 passed". Empty if none has been judged."""
+    """Such as "1 failed, 7 passed". Empty if all are `info` or `skipped`."""
     statuses = Counter(found.status for found in findings)
     counts = [
         f"{statuses[Status.FAIL]} failed",

@@ -9,7 +9,7 @@ from preflight.core.model import Fact
 from preflight.core.report import Facts, Report
 
 
-class JudgedLog(Fact):
+class CheckedLog(Fact):
     source: str
     log: LogFacts
     selections: tuple[Selection, ...]
@@ -22,7 +22,7 @@ class JudgedLog(Fact):
 
 
 class LogsFacts(Facts):
-    logs: tuple[JudgedLog, ...] | None = None  # in place of `log`, where there are several files
+    logs: tuple[CheckedLog, ...] | None = None  # in place of `log`, where there are several files
 
 
 class LogsReport(Report):

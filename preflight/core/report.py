@@ -29,7 +29,7 @@ class Facts(Fact):
 
     host: Host | None = None
     order: Order | None = None
-    gpus: tuple[Gpu, ...] | None = None  # the cards under test; empty for a run on the CPU
+    gpus: tuple[Gpu, ...] | None = None  # the GPUs under test; empty for a run on the CPU
     model: ModelFacts | None = None
     checkpoint: Checkpoint | None = None
     matrix: tuple[Cell, ...] | None = None

@@ -1,4 +1,4 @@
-"""Takes jobs in turn. Whatever goes wrong in one becomes a finding, and the next still runs."""
+"""Runs jobs one after another. An error in one becomes a finding, and the next still runs."""
 
 import traceback
 from collections.abc import Callable, Iterator, Sequence
@@ -40,7 +40,7 @@ def run_each(
 
 @contextmanager
 def errors_as_findings(builder: ReportBuilder) -> Iterator[None]:
-    """What goes wrong inside ends the block, and becomes a finding."""
+    """An exception ends the block and becomes a finding. `Halt` only ends it."""
     try:
         yield
     except Halt:

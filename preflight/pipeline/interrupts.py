@@ -1,4 +1,4 @@
-"""Ctrl-C, SIGTERM and a lost terminal, as one KeyboardInterrupt that never lands in the middle of a clean-up."""
+"""Turns Ctrl-C, SIGTERM and SIGHUP into one KeyboardInterrupt, which is never raised during a clean-up."""
 
 import signal
 import sys
@@ -8,17 +8,17 @@ from contextlib import contextmanager
 from dataclasses import dataclass
 
 _SIGNALS = (signal.SIGINT, signal.SIGTERM, signal.SIGHUP)
-_AGAIN_S = 0.05
+_REPEAT_S = 0.05
 
 
 @dataclass
 class _State:
     received: bool = False
     raised: bool = False
-    holds: int = 0
+    deferrals: int = 0
 
     def raise_if_due(self) -> None:
-        if self.received and not self.raised and not self.holds:
+        if self.received and not self.raised and not self.deferrals:
             self.raised = True
             raise KeyboardInterrupt
 
@@ -27,7 +27,7 @@ _state = _State()
 
 
 def _gets_signals() -> bool:
-    """Only the main thread does. A user of the API may call from others, which must leave `_state` alone."""
+    """Only the main thread receives signals. API calls from other threads must leave `_state` alone."""
     return threading.current_thread() is threading.main_thread()
 
 
@@ -38,7 +38,7 @@ def _receive(*_: object) -> None:
 
 @contextmanager
 def handled() -> Iterator[None]:
-    """Inside, the first signal raises KeyboardInterrupt and later ones do nothing."""
+    """In this block, the first signal raises KeyboardInterrupt and later ones do nothing."""
     if not _gets_signals():
         yield
         return
@@ -57,13 +57,13 @@ def handled() -> Iterator[None]:
 
 @contextmanager
 def _repeated_if_dropped() -> Iterator[None]:
-    """Python drops what is raised in a finalizer or a weak reference's callback, and every import runs one."""
+    """Repeats an interrupt that was raised in a finalizer or weakref callback (as in any import) and so ignored."""
     previous, main = sys.unraisablehook, threading.get_ident()
     repeats: list[threading.Thread] = []
     over = threading.Event()
 
     def repeat() -> None:
-        while not over.wait(_AGAIN_S):  # once it is raised, a repeat does nothing
+        while not over.wait(_REPEAT_S):  # once it is raised, a repeat does nothing
             signal.pthread_kill(main, signal.SIGTERM)
 
     def dropped(unraisable: "sys.UnraisableHookArgs") -> None:
@@ -86,13 +86,13 @@ def _repeated_if_dropped() -> Iterator[None]:
 
 @contextmanager
 def deferred() -> Iterator[None]:
-    """A signal that comes inside takes effect at the end."""
+    """A signal received in this block takes effect when the block ends."""
     if not _gets_signals():
         yield
         return
-    _state.holds += 1
+    _state.deferrals += 1
     try:
         yield
     finally:
-        _state.holds -= 1
+        _state.deferrals -= 1
     _state.raise_if_due()

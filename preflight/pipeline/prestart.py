@@ -22,30 +22,30 @@ from preflight.pipeline.stages.gpus import claim_gpus
 from preflight.pipeline.stages.launch import engine_command, note_launch
 from preflight.pipeline.stages.runtime import open_runtime
 from preflight.pipeline.stages.software import examine_software
-from preflight.pipeline.stages.static_checks import check_checkpoint, check_room, check_support, examine_checkpoint
-from preflight.pipeline.stages.telemetry import Watch, watch_gpus
+from preflight.pipeline.stages.static_checks import check_checkpoint, check_memory, check_support, examine_checkpoint
+from preflight.pipeline.stages.telemetry import GpuWatch, watch_gpus
 from preflight.recipe.variables import expand
 from preflight.report.terminal.progress import Progress
 from preflight.runtimes.base import Command, Runtime
 
-_BREAKDOWNS = ("engine-died", "request-failed")
+_SERVING_FAILURES = ("engine-died", "request-failed")
 
 
 @dataclass(frozen=True)
 class LaunchPlan:
     runtime: Runtime
     commands: list[Command]  # one for each replica
-    watch: Watch
+    watch: GpuWatch
 
 
 @contextmanager
 def prestart(
     builder: ReportBuilder, options: RunOptions, progress: Progress, used: dict[str, Gpu]
 ) -> Iterator[LaunchPlan]:
-    """The engine runs inside the block. `used` keeps each card as it was before this command's first engine on it."""
+    """The engine runs in this block. `used` records each GPU's state before this command first ran an engine on it."""
     job = builder.job
     groups = claim_gpus(builder, progress, list(used.values()), options.order, every=options.all_gpus)
-    runtime, model = _bring_model_and_engine(builder, options, progress)
+    runtime, model = _fetch_model_and_engine(builder, options, progress)
 
     driver = builder.facts.host.driver if builder.facts.host else None
     predictions = examine_software(
@@ -55,8 +55,8 @@ def prestart(
     builder.gate(*predictions)
 
     commands = [
-        engine_command(job, runtime, model, cards, port, offline=options.offline, fill=expand)
-        for cards, port in zip(groups, free_ports(len(groups)), strict=True)
+        engine_command(job, runtime, model, gpus, port, offline=options.offline, fill=expand)
+        for gpus, port in zip(groups, free_ports(len(groups)), strict=True)
     ]
     note_launch(builder, runtime, commands[0])
     for gpu in builder.facts.gpus or ():
@@ -70,8 +70,8 @@ def prestart(
             builder.replace(predictions, reconcile(predictions, builder.findings, served=_served(builder)))
 
 
-def _bring_model_and_engine(builder: ReportBuilder, options: RunOptions, progress: Progress) -> tuple[Runtime, Path]:
-    """All that the metadata can tell is checked before the long downloads."""
+def _fetch_model_and_engine(builder: ReportBuilder, options: RunOptions, progress: Progress) -> tuple[Runtime, Path]:
+    """Checks everything that the metadata shows before the long downloads begin."""
     job = builder.job
     progress.stage("reading the checkpoint")
     weights = find_weights(builder, offline=options.offline)
@@ -79,9 +79,9 @@ def _bring_model_and_engine(builder: ReportBuilder, options: RunOptions, progres
     early = check_checkpoint(job, checkpoint, weights_required=weights.snapshot is None)
     builder.gate(*early)
     support = check_support(builder, checkpoint, options.knowledge, planning=False)
-    room = check_room(builder, checkpoint, planning=False)
+    memory = check_memory(builder, checkpoint, planning=False)
     builder.add(*check_p2p_workaround(job, os.environ))
-    builder.gate(*support, *check_flags(job, checkpoint), *check_references(job), *room)
+    builder.gate(*support, *check_flags(job, checkpoint), *check_references(job), *memory)
 
     runtime = open_runtime(builder, progress, offline=options.offline)
     fetch_weights(builder, weights, progress)
@@ -95,5 +95,5 @@ def _bring_model_and_engine(builder: ReportBuilder, options: RunOptions, progres
 
 def _served(builder: ReportBuilder) -> bool:
     """Whether the engine answered every request of every test."""
-    broke = any(found.rule in _BREAKDOWNS for found in builder.findings)
+    broke = any(found.rule in _SERVING_FAILURES for found in builder.findings)
     return not broke and not builder.pending

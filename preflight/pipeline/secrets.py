@@ -42,7 +42,7 @@ def runtime_args_of(job: Job) -> list[str]:
 
 
 def inherited_variables(job: Job, given: Container[str]) -> dict[str, str]:
-    """Those of this process's variables that a local engine reads, unless they are `given` anew."""
+    """This process's variables that a local engine reads, except those that `given` overrides."""
     names = () if job.engine.image else sorted(os.environ)
     return {name: os.environ[name] for name in names if name.startswith(_READ_BY_ENGINES) and name not in given}
 
@@ -54,7 +54,7 @@ def secret_names(job: Job) -> frozenset[str]:
 
 
 def api_key_of(job: Job) -> str | None:
-    """The key that the recipe makes the engine ask for."""
+    """The API key that the recipe configures for the engine."""
     variable = ENGINES[job.engine.name].api_key_variable or ""
     inherited = None if job.engine.image else os.environ.get(variable)
     given = values_of(job.engine.args, "--api-key")
@@ -84,7 +84,7 @@ def _hidden_values(job: Job) -> Iterator[tuple[str, str]]:
 
 
 def _public_text(job: Job) -> str:
-    """What the engine echoes, and is judged by."""
+    """Text that must stay unmasked, because the engine logs it and checks read it."""
     args = rewrite_secrets(job.engine.args, lambda *_: "")
     return " ".join([job.model.id, str(job.model_path or ""), job.engine.version, *args])
 

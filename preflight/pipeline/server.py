@@ -1,4 +1,4 @@
-"""An engine that answers, whoever started it."""
+"""A running engine, started by Preflight or given with `--url`."""
 
 from dataclasses import dataclass
 
@@ -19,7 +19,7 @@ class Server:
         return self.running is None or self.running.exit_code() is None
 
     def log_position(self) -> int:
-        """How many lines its log has by now."""
+        """The number of lines in its log so far."""
         return self.output.position() if self.output else 0
 
     def log_lines(self, count: int, *, after: int = 0) -> list[Evidence]:

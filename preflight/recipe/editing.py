@@ -1,4 +1,4 @@
-"""Sets values in YAML text. Every other character stays, which a parser that writes the file anew does not promise."""
+"""Sets values in YAML text and keeps every other character, which loading and dumping the file would not."""
 
 import json
 import re
@@ -17,7 +17,7 @@ _LINE_END = re.compile(r"\r\n?|\n|\Z")
 
 
 def with_value(text: str, location: Location, value: Value, after: str) -> str:
-    """A key that is new goes behind the key `after`. Raises LookupError where a merge key hides the place."""
+    """A new key is inserted after the key `after`. Raises LookupError if the location comes from a `<<` merge."""
     node = next(each for each in yaml.compose_all(text, Loader=yaml.SafeLoader) if each.value != "")
     for step in location[:-1]:
         node = node.value[step] if isinstance(step, int) else _pairs(node)[step][1]
@@ -35,10 +35,10 @@ def _pairs(node: yaml.Node) -> dict[str, _Pair]:
     return {key.value: (key, value) for key, value in node.value}
 
 
-def _spelled(value: Value, *, quoted: bool = False) -> str:
-    """Quoted wherever another reader of YAML would not take it for this text."""
+def _as_yaml(value: Value, *, quoted: bool = False) -> str:
+    """The value as YAML, quoted if another parser would read it as something else, such as a number."""
     if isinstance(value, Mapping) and not quoted:
-        return "{" + ", ".join(f"{key}: {_spelled(item)}" for key, item in value.items()) + "}"
+        return "{" + ", ".join(f"{key}: {_as_yaml(item)}" for key, item in value.items()) + "}"
     return value if isinstance(value, str) and not quoted and _is_plain(value) else json.dumps(value)
 
 
@@ -55,11 +55,11 @@ def _replaced(text: str, node: yaml.Node, value: Value) -> str:
         start = text.rindex(old, start, end)  # within its quotes
         return text[:start] + value + text[start + len(old) :]
     end = start + len(text[start:end].rstrip())
-    return text[:start] + (" " if start == end else "") + _spelled(value, quoted=bool(style)) + text[end:]
+    return text[:start] + (" " if start == end else "") + _as_yaml(value, quoted=bool(style)) + text[end:]
 
 
 def _removed(text: str, pair: _Pair) -> str:
-    """With its line, if it has one to itself. Otherwise it becomes null, which means the same."""
+    """Deletes the key's line if it has one to itself. Otherwise sets the value to null, which means the same."""
     key, value = pair
     line = key.start_mark.index - key.start_mark.column
     rest = re.compile(r" *(?:\r\n?|\n)").match(text, value.end_mark.index)
@@ -71,10 +71,10 @@ def _removed(text: str, pair: _Pair) -> str:
 def _inserted(text: str, node: yaml.Node, key: str, value: Value, after: str) -> str:
     assert isinstance(node, yaml.MappingNode)
     if not node.value:
-        return _put(text, node.end_mark.index - 1, f"{key}: {_spelled(value)}")
+        return _put(text, node.end_mark.index - 1, f"{key}: {_as_yaml(value)}")
     first = node.value[0][0]
     as_json = first.style == '"'
-    entry = f"{_spelled(key, quoted=as_json)}: {_spelled(value, quoted=as_json)}"
+    entry = f"{_as_yaml(key, quoted=as_json)}: {_as_yaml(value, quoted=as_json)}"
     ending = _LINE_END.search(text)
     new_line = ((ending and ending[0]) or "\n") + " " * first.start_mark.column
     if (end := _end_of(_pairs(node).get(after))) is None:
@@ -87,7 +87,7 @@ def _inserted(text: str, node: yaml.Node, key: str, value: Value, after: str) ->
 
 
 def _end_of(pair: _Pair | None) -> int | None:
-    """None for an alias, whose marks are its anchor's, and for a value that ends with its last line."""
+    """Where the value ends. None for an alias, whose position is its anchor's, and for a `|` or `>` block."""
     if not pair or not isinstance(pair[1], yaml.ScalarNode) or pair[1].style in ("|", ">"):
         return None
     return pair[1].end_mark.index if pair[1].start_mark.index > pair[0].start_mark.index else None

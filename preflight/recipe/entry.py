@@ -12,12 +12,12 @@ from preflight.recipe.variables import expand, referenced, with_secrets
 from preflight.recipe.yamltree import Tree
 
 _GPU_VARIABLES = ("CUDA_VISIBLE_DEVICES", "NVIDIA_VISIBLE_DEVICES", "CUDA_DEVICE_ORDER")
-_OUR_RUNTIME_FLAGS = {
+_MANAGED_RUNTIME_FLAGS = {
     "Preflight names the container, stays attached to it and removes it": (
         *("--name", "--restart", "--detach", "--tty", "--interactive"),
         *("-d", "-t", "-i", "-it", "-ti", "-itd", "-dit", "-dt"),
     ),
-    "choose cards with `gpus.devices` or Preflight's own --gpus": ("--gpus",),
+    "choose GPUs with `gpus.devices` or Preflight's own --gpus": ("--gpus",),
     "Preflight publishes the engine on a free port of 127.0.0.1": ("-p", "-P", "--publish", "--publish-all"),
     "give the executable as `command`": ("--entrypoint",),
 }
@@ -33,7 +33,7 @@ def check_entry(job: Job, tree: Tree, index: int, *, launching: bool) -> None:
     with located(tree, *place, "args"):
         _check_args(job)
     with located(tree, *place, "runtime_args"):
-        for why, names in _OUR_RUNTIME_FLAGS.items():
+        for why, names in _MANAGED_RUNTIME_FLAGS.items():
             if taken := [name for name in names if has_flag(entry.runtime_args, name)]:
                 raise ValueError(f"{taken[0]} is not allowed: {why}")
     for key in ("command", "args", "runtime_args") if launching else ():
@@ -42,7 +42,7 @@ def check_entry(job: Job, tree: Tree, index: int, *, launching: bool) -> None:
     for name, value in entry.env.items():
         with located(tree, *place, "env", name):
             if name in _GPU_VARIABLES:
-                raise ValueError("Preflight sets this; choose cards with `gpus.devices` or --gpus")
+                raise ValueError("Preflight sets this; choose GPUs with `gpus.devices` or --gpus")
             if referenced(value) and launching:
                 expand(value)
     for position, mount in enumerate(entry.mounts if launching and entry.image else ()):

@@ -19,7 +19,7 @@ def opened(path: Path) -> Iterator[BufferedReader]:
 
 
 def refuse_unless_text(path: Path, content: bytes, wanted: str, *, takes_csv: bool = False) -> None:
-    """Names an archive, a workbook and the like. `wanted` is the form that the file must have."""
+    """Refuses an archive, a workbook and the like, by name. `wanted` is the expected kind, such as "a YAML file"."""
     if found := file_type(content):
         advice = "write its values as YAML text" if found.kind == "workbook" and not takes_csv else found.advice
         raise InputError(f"{path}: this is {found.name}, not {wanted}; {advice}, and name that file")

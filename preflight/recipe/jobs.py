@@ -56,7 +56,7 @@ def _jobs_of(path: Path, overrides: Overrides, launching: bool) -> Iterator[Job]
 
 
 def _merged(base: D, override: D | None) -> D:
-    """Only the keys that the override spells out, at any depth."""
+    """Applies the keys that the override sets explicitly, at any depth."""
     if override is None:
         return base
     update = {}

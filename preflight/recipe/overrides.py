@@ -60,7 +60,7 @@ class Overrides:
         if self.gpus is not None or self.arch:
             update["gpus"] = self._gpus(job.gpus)
         if self.gpus is not None:
-            changes.append(("--gpus", _cards(job.gpus), _cards(update["gpus"])))
+            changes.append(("--gpus", _describe_gpus(job.gpus), _describe_gpus(update["gpus"])))
         if self.arch:
             changes.append(("--arch", job.gpus and job.gpus.arch, self.arch))
         overrides = tuple(Override(flag=flag, recipe=old and str(old), used=str(new)) for flag, old, new in changes)
@@ -76,7 +76,7 @@ class Overrides:
             values["devices"] = self.gpus
             values.pop("count", None)
         if "arch" not in values:
-            raise InputError("--gpus: the recipe is for the CPU, so --arch must say what these cards should be")
+            raise InputError("--gpus: the recipe is for the CPU, so --arch must say what these GPUs should be")
         checked: Gpus = _checked("--gpus", Gpus, values)
         return checked
 
@@ -88,7 +88,7 @@ def version_in_tag(engine: EngineName, image: str) -> str | None:
 
 
 def _version(engine: EngineName, typed: str, image: str | None) -> str:
-    """What the tag claims is then held against the running engine, as any version is."""
+    """A version taken from the tag is later compared with the running engine's, like any other."""
     if typed == FROM_TAG:
         if version := image and version_in_tag(engine, image):
             return version
@@ -98,7 +98,7 @@ def _version(engine: EngineName, typed: str, image: str | None) -> str:
     return typed
 
 
-def _cards(gpus: Gpus | None) -> str:
+def _describe_gpus(gpus: Gpus | None) -> str:
     return (",".join(gpus.devices) or f"any {gpus.count}") if gpus else "none"
 
 

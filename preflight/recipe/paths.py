@@ -17,7 +17,7 @@ def local_path(text: str, folder: Path) -> Path:
 
 
 def model_path(model_id: str, folder: Path) -> Path | None:
-    """Where the model lies, or None if `model_id` names one on the hub."""
+    """The model's local path, or None if `model_id` is a hub id."""
     if _HUB_PAGE.match(model_id):
         raise ValueError("write the hub id alone, such as Qwen/Qwen3-8B, not its address")
     text = expand(model_id)

@@ -31,9 +31,8 @@ def with_questions(tests: Tests, folder: Path) -> Tests:
     path = local_path(tests.answers_file, folder)
     questions = [*(tests.answers or []), *read_questions(path)]
     text = sum(len(question.prompt) + len(question.expect or question.regex or "") for question in questions)
-    if (
-        len(questions) > yamltree.MAX_QUESTIONS or text > yamltree.MAX_QUESTION_TEXT
-    ):  # or the saved recipe would not open
+    # Beyond these limits, the recipe that a run saves could not be read again.
+    if len(questions) > yamltree.MAX_QUESTIONS or text > yamltree.MAX_QUESTION_TEXT:
         limits = f"{yamltree.MAX_QUESTIONS:,} questions and {byte_size(yamltree.MAX_QUESTION_TEXT)} of text"
         raise InputError(f"{path}: too large together with the recipe's own questions: the limits are {limits}")
     return tests.model_copy(update={"answers": questions, "answers_file": None})

@@ -33,7 +33,7 @@ def check_writable(path: Path) -> None:
 
 
 def rewrite(tree: Tree, edits: Sequence[Edit], target: Path) -> None:
-    """`tree` is the recipe as it was read. A reader of `target` finds the old content or the new, never a part."""
+    """`tree` is the recipe as it was read. `target` is replaced atomically."""
     target = target.resolve()  # a symlink stays one
     try:
         with tempfile.TemporaryDirectory(prefix=".preflight-", dir=target.parent) as folder:
@@ -65,10 +65,10 @@ def _edit(draft: Path, tree: Tree, edits: Sequence[Edit]) -> None:
                     file.write(text.encode(encoding))
                     file.flush()
                     os.fsync(file.fileno())
-        sound = validate(read_tree(draft), Recipe) == validate(Tree(tree.path, wanted), Recipe)
+        is_exact = validate(read_tree(draft), Recipe) == validate(Tree(tree.path, wanted), Recipe)
     except (LookupError, InputError):
-        sound = False
-    if not sound:
+        is_exact = False
+    if not is_exact:
         values = "; ".join(f"{edit.location[-1]}: {edit.value}" for edit in edits if edit.value)
         raise InputError(
             f"{tree.path}: the pins cannot be set without changing something else, as through a YAML alias, so the "

@@ -44,7 +44,7 @@ def find_shipped(name: str) -> Path:
 
 
 def _nearest(text: str, names: Iterable[str]) -> str:
-    """People type the start of a name, which several may share."""
+    """Suggests every name that contains `text`, or else the closest spelling."""
     names = list(names)
     longer = [name for name in names if text and text.lower() in name.lower()]
     if longer:

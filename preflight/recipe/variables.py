@@ -18,7 +18,7 @@ def referenced(text: str) -> list[str]:
     return REFERENCE.findall(text)
 
 
-def value_of_variable(name: str) -> str:
+def _value_of(name: str) -> str:
     if name == "PREFLIGHT_CACHE":
         return str(cache_home())
     if name not in os.environ:
@@ -27,11 +27,11 @@ def value_of_variable(name: str) -> str:
 
 
 def expand(text: str) -> str:
-    return REFERENCE.sub(lambda match: value_of_variable(match[1]), text)
+    return REFERENCE.sub(lambda match: _value_of(match[1]), text)
 
 
 def with_secrets(words: Sequence[str], fill: Callable[[str], str] = expand) -> list[str]:
-    """On a command line, `${VAR}` is filled in only where a secret belongs. A script's own shell fills in its text."""
+    """Expands `${VAR}` only where a secret belongs, such as after --api-key. A shell script expands its own."""
 
     def filled(secret: Secret, text: str) -> str:
         if secret.place == "json":

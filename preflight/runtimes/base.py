@@ -1,4 +1,4 @@
-"""The narrow interface between a run and the place where its engine lives."""
+"""The interface between a run and where its engine executes: a local process or a container."""
 
 import tempfile
 import time
@@ -22,8 +22,8 @@ class GpuSet:
     arch: Arch | None = None
     cuda_indices: tuple[int, ...] = ()
     uuids: tuple[str, ...] = ()
-    mig_uuids: Mapping[str, str] = field(default_factory=dict)  # the instance of each card that has MIG on
-    indices_hold: bool = True  # false where MIG may make CUDA number its devices otherwise than the cards
+    mig_uuids: Mapping[str, str] = field(default_factory=dict)  # the MIG instance of each GPU that has MIG on
+    indices_are_valid: bool = True  # False if MIG may make CUDA's device numbers differ from the GPUs'
 
     @classmethod
     def of(cls, arch: Arch, host: Host, gpus: Sequence[Gpu]) -> "GpuSet":
@@ -33,12 +33,12 @@ class GpuSet:
             tuple(map(host.cuda_index, gpus)),
             tuple(gpu.uuid for gpu in gpus),
             mig_uuids={gpu.uuid: gpu.mig_devices[0].uuid for gpu in gpus if gpu.mig_devices},
-            indices_hold=instances <= {None} or instances == {1},
+            indices_are_valid=instances <= {None} or instances == {1},
         )
 
     @property
     def device_uuids(self) -> list[str]:
-        """The names under which CUDA and the container toolkit offer these cards."""
+        """The UUIDs by which CUDA and the container toolkit know these GPUs."""
         return [self.mig_uuids.get(uuid, uuid) for uuid in self.uuids]
 
 
@@ -65,7 +65,7 @@ class Running(ABC):
 
     @abstractmethod
     def stop(self) -> list[str]:
-        """Ends it and all that it started. Returns a description of each thing that could not be ended."""
+        """Stops it and every process that it started. Returns a description of each one that survived."""
 
 
 class Runtime(ABC):
@@ -79,7 +79,7 @@ class Runtime(ABC):
     def launch(self, command: Command, output: Output) -> Running: ...
 
     def run(self, command: Command, timeout_s: float, until: str | None = None) -> Completed:
-        """Runs one command where the engine would run: to its end, or `until` a line starts so.
+        """Runs a command in the engine's environment until it exits, or prints a line that starts with `until`.
 
         That line is a result for the caller to parse, and is the only one whose secrets are not masked.
         """

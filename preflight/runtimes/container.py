@@ -4,9 +4,7 @@ import csv
 import io
 import re
 import resource
-import subprocess
 import tempfile
-import threading
 import uuid
 from collections.abc import Callable, Iterator, Sequence
 from contextlib import contextmanager
@@ -19,15 +17,14 @@ from preflight.core.names import ContainerRuntime
 from preflight.core.util.args import has_flag, value_of
 from preflight.core.util.text import excerpt
 from preflight.runtimes.base import Command, GpuSet, Running, Runtime
-from preflight.runtimes.images import call
+from preflight.runtimes.images import call, streaming
 from preflight.runtimes.output import Output
 
 SHARED_MEMORY = "32g"
 _CAP_SYS_RESOURCE = 24
-_EXPORT_TIMEOUT_S = 3600
 _T = TypeVar("_T")
 _JIT_HOME = "/root/.cache"
-# The JIT caches that do not lie under ~/.cache by themselves.
+# The JIT caches whose default location is outside ~/.cache.
 _JIT_VARIABLES = {
     "TRITON_CACHE_DIR": f"{_JIT_HOME}/triton",
     "TORCHINDUCTOR_CACHE_DIR": f"{_JIT_HOME}/inductor",
@@ -39,7 +36,7 @@ class Container(Runtime):
     def __init__(self, image: ImageFacts, extra_args: Sequence[str] = ()) -> None:
         self.image = image
         self._extra_args = extra_args
-        # Inside a network of its own, any address will do: the port is published on the host's loopback only.
+        # In its own network namespace it may bind any address: the port is published on the host's loopback only.
         self._own_network = value_of(extra_args, "--network", "--net") != "host"
         self.bind_host = "0.0.0.0" if self._own_network else "127.0.0.1"
         self._name = f"preflight-{uuid.uuid4().hex[:12]}"
@@ -56,7 +53,7 @@ class Container(Runtime):
         for path in command.reads:
             argv += ["--mount", _csv("type=bind", f"source={path}", f"target={path}", "readonly")]
         env = dict(command.env)
-        if not command.gpus.uuids:  # where NVIDIA's runtime is the default one, a CUDA image would get every card
+        if not command.gpus.uuids:  # where NVIDIA's runtime is the default one, a CUDA image would get every GPU
             env["NVIDIA_VISIBLE_DEVICES"] = "void"
         if self.image.user.partition(":")[0] in ("", "0", "root"):
             argv += ["--volume", f"{self._jit_volume(command.gpus)}:{_JIT_HOME}"]
@@ -69,9 +66,9 @@ class Container(Runtime):
         argv += [*self._extra_args, "--entrypoint", entrypoint, self.image.id, *arguments]
         return argv, {name: command.env[name] for name in sorted(command.secret_names)}
 
-    def _jit_volume(self, cards: GpuSet) -> str:
+    def _jit_volume(self, gpus: GpuSet) -> str:
         digest = (self.image.digest or self.image.id).partition("sha256:")[2][:16] or "DIGEST"
-        return f"preflight-jit-{digest}-{cards.arch or 'cpu'}"
+        return f"preflight-jit-{digest}-{gpus.arch or 'cpu'}"
 
     def launch(self, command: Command, output: Output) -> Running:
         from preflight.runtimes.running_container import RunningContainer  # `plan` does without psutil
@@ -79,18 +76,14 @@ class Container(Runtime):
         return RunningContainer(self.image.runtime, self._name, *self.invocation(command), output)
 
     def read_files(self, read: Callable[[IO[bytes]], _T], damaged: type[Exception]) -> _T:
-        """What `read` makes of the image's files, as a tar stream; it raises `damaged` for one that breaks off."""
+        """Passes the image's files to `read` as a tar stream. `read` raises `damaged` if the stream is cut short."""
         client = self.image.runtime
         with (
-            self._created() as name,
+            self._unstarted_container() as name,
             tempfile.TemporaryFile() as errors,
-            subprocess.Popen(
-                [client.value, "export", name], stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=errors
-            ) as export,
+            streaming(client, "export", name, stderr=errors) as export,
         ):
             assert export.stdout
-            timer = threading.Timer(_EXPORT_TIMEOUT_S, export.kill)
-            timer.start()
             try:
                 result = read(export.stdout)
                 export.communicate()
@@ -99,21 +92,19 @@ class Container(Runtime):
                 why = f"`{client} export` exited with {export.returncode}"
             except damaged as error:
                 why = str(error)
-            finally:
-                timer.cancel()
                 export.kill()
             errors.seek(0)
-            said = excerpt(errors.read(4096).decode(errors="replace"))
-            raise Unavailable("container-runtime", f"cannot read the files of {self.image.reference}: {said or why}")
+            stderr = excerpt(errors.read(4096).decode(errors="replace"))
+            raise Unavailable("container-runtime", f"cannot read the files of {self.image.reference}: {stderr or why}")
 
     @contextmanager
-    def _created(self) -> Iterator[str]:
-        """The name of a container that is never started: the only way to an image's files."""
-        from preflight.runtimes.pidfiles import Entry
+    def _unstarted_container(self) -> Iterator[str]:
+        """Creates a container without starting it, and yields its name: only a container's files can be exported."""
+        from preflight.runtimes.pidfiles import Pidfile
 
         client, name = self.image.runtime, f"{self._name}-files"
-        entry = Entry(Path.cwd())
-        entry.save(container=(client.value, name))
+        pidfile = Pidfile(Path.cwd())
+        pidfile.save(container=(client.value, name))
         try:
             answer = call(client, "create", "--name", name, "--pull", "never", "--entrypoint", "none", self.image.id)
             if answer.returncode:
@@ -121,29 +112,29 @@ class Container(Runtime):
             yield name
         finally:
             call(client, "rm", "--force", "--volumes", name)
-            entry.remove()
+            pidfile.remove()
 
 
-def _gpu_flags(client: ContainerRuntime, cards: GpuSet) -> list[str]:
+def _gpu_flags(client: ContainerRuntime, gpus: GpuSet) -> list[str]:
     if client is ContainerRuntime.DOCKER:
         # Docker reads the value as CSV, so the quotes are part of it.
-        return ["--gpus", f'"device={",".join(cards.device_uuids)}"'] if cards.uuids else []
-    devices = [word for name in cards.device_uuids for word in ("--device", f"nvidia.com/gpu={name}")]
+        return ["--gpus", f'"device={",".join(gpus.device_uuids)}"'] if gpus.uuids else []
+    devices = [word for name in gpus.device_uuids for word in ("--device", f"nvidia.com/gpu={name}")]
     return [*devices, "--security-opt", "label=disable"]
 
 
 def _limit_flags(client: ContainerRuntime) -> list[str]:
-    """Unlimited locked memory. But Podman has no daemon, and cannot give more than this process may have."""
+    """Asks for unlimited locked memory. Podman has no daemon, so it cannot exceed this process's hard limits."""
     status = re.search(r"CapEff:\s*(\w+)", Path("/proc/self/status").read_text())
     if client is ContainerRuntime.DOCKER or (status and int(status[1], 16) >> _CAP_SYS_RESOURCE & 1):
         return ["--ulimit", "memlock=-1:-1"]
-    # One --ulimit discards the defaults in containers.conf, and Podman's own are out of reach too.
+    # Any --ulimit discards the defaults of containers.conf, and Podman's built-in ones may exceed the hard limits.
     kinds = {"memlock": resource.RLIMIT_MEMLOCK, "nofile": resource.RLIMIT_NOFILE, "nproc": resource.RLIMIT_NPROC}
-    ceilings = {name: resource.getrlimit(kind)[1] for name, kind in kinds.items()}
-    most_processes = int(Path("/proc/sys/kernel/pid_max").read_text())  # Podman lowers its own limit to this
-    if not 0 <= ceilings["nproc"] <= most_processes:
-        ceilings["nproc"] = most_processes
-    return [word for name, most in ceilings.items() for word in ("--ulimit", f"{name}={most}:{most}")]
+    hard_limits = {name: resource.getrlimit(kind)[1] for name, kind in kinds.items()}
+    pid_max = int(Path("/proc/sys/kernel/pid_max").read_text())  # Podman lowers its own limit to this
+    if not 0 <= hard_limits["nproc"] <= pid_max:
+        hard_limits["nproc"] = pid_max
+    return [word for name, limit in hard_limits.items() for word in ("--ulimit", f"{name}={limit}:{limit}")]
 
 
 def _csv(*fields: str) -> str:

@@ -1,10 +1,9 @@
-"""What `image inspect` leaves open: an image's ID in the other stores, and whether a registry has its digest."""
+"""What `image inspect` does not show: an image's ID in other stores, and whether a registry has its digest."""
 
 import json
 import re
 import subprocess
 import tarfile
-import threading
 from contextlib import suppress
 from typing import IO
 
@@ -13,10 +12,8 @@ from preflight.core.errors import Unavailable
 from preflight.core.facts.serving import ImageFacts
 from preflight.core.model import Fact
 from preflight.core.names import ContainerRuntime
-from preflight.runtimes.images import call, qualified, repository_of
+from preflight.runtimes.images import call, qualified, repository_of, streaming
 from preflight.runtimes.storage import registry_manifest
-
-_SAVE_TIMEOUT_S = 3600
 
 
 class SavedConfig(Fact):
@@ -24,7 +21,7 @@ class SavedConfig(Fact):
 
 
 def has_digest(image: ImageFacts, digest: str) -> bool:
-    """An image can have several, such as that of its manifest and that of the list of platforms."""
+    """An image can have several digests, such as those of its manifest and of its multi-platform index."""
     return digest in call(image.runtime, "image", "inspect", "--format", "{{json .RepoDigests}}", image.id).stdout
 
 
@@ -43,7 +40,7 @@ def is_in_registry(image: ImageFacts, *, offline: bool) -> bool:
 
 
 def with_config_digest(image: ImageFacts) -> ImageFacts:
-    """The containerd store shows it only in `docker save`, which reads the whole image. So the answer is kept."""
+    """The containerd store shows this digest only in `docker save`, which reads the whole image, so it is cached."""
     if image.config_digest:
         return image
     saved = cached(SavedConfig, image.id, lambda: _save(image), keep=lambda saved: bool(saved.digest))
@@ -51,16 +48,9 @@ def with_config_digest(image: ImageFacts) -> ImageFacts:
 
 
 def _save(image: ImageFacts) -> SavedConfig:
-    argv = [image.runtime.value, "save", image.id]
-    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=subprocess.DEVNULL) as save:
+    with streaming(image.runtime, "save", image.id, stderr=subprocess.DEVNULL) as save:
         assert save.stdout
-        timer = threading.Timer(_SAVE_TIMEOUT_S, save.kill)
-        timer.start()
-        try:
-            return SavedConfig(digest=config_digest_in(save.stdout))
-        finally:
-            timer.cancel()
-            save.kill()
+        return SavedConfig(digest=config_digest_in(save.stdout))
 
 
 def config_digest_in(saved: IO[bytes]) -> str | None:

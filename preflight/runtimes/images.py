@@ -6,8 +6,9 @@ import shutil
 import subprocess
 import threading
 from collections import deque
-from collections.abc import Callable
-from typing import Any
+from collections.abc import Callable, Iterator
+from contextlib import contextmanager
+from typing import IO, Any
 
 from preflight.core.errors import Unavailable
 from preflight.core.facts.serving import ImageFacts
@@ -16,6 +17,7 @@ from preflight.core.util.text import excerpt
 
 CLIENT_TIMEOUT_S = 60
 PULL_TIMEOUT_S = 6 * 3600
+_STREAM_TIMEOUT_S = 3600
 _SETTINGS = ("Env", "Entrypoint", "Cmd", "User", "WorkingDir", "Labels", "Volumes", "ExposedPorts", "StopSignal")
 _DEFAULT_PATH = "/usr/local/sbin:/usr/local/bin:/usr/sbin:/usr/bin:/sbin:/bin"
 
@@ -34,6 +36,20 @@ def call(client: ContainerRuntime, *args: str, timeout_s: float = CLIENT_TIMEOUT
         raise Unavailable("container-runtime", f"`{client} {args[0]}` gave no answer in {timeout_s:.0f} s") from None
     except OSError as error:
         raise Unavailable("container-runtime", f"{client} cannot be executed: {error.strerror}") from None
+
+
+@contextmanager
+def streaming(client: ContainerRuntime, *args: str, stderr: IO[bytes] | int) -> Iterator["subprocess.Popen[bytes]"]:
+    """Starts a command that writes an image to standard output. It is killed after an hour, or when the block ends."""
+    argv = [client.value, *args]
+    with subprocess.Popen(argv, stdin=subprocess.DEVNULL, stdout=subprocess.PIPE, stderr=stderr) as process:
+        timer = threading.Timer(_STREAM_TIMEOUT_S, process.kill)
+        timer.start()
+        try:
+            yield process
+        finally:
+            timer.cancel()
+            process.kill()
 
 
 def find_client(wanted: ContainerRuntime | None) -> ContainerRuntime:
@@ -74,7 +90,7 @@ def inspect_image(client: ContainerRuntime, reference: str) -> ImageFacts | None
 
 
 def _content_hash(image: dict[str, Any]) -> str | None:
-    """Of the unpacked layers' digests and the settings. The stores differ in how they show an empty setting."""
+    """Hashes the unpacked layers' digests and the settings, less the empty ones, which the stores show differently."""
     layers, config = (image.get("RootFS") or {}).get("Layers"), image.get("Config") or {}
     content = json.dumps([layers, {key: config[key] for key in _SETTINGS if config.get(key)}], sort_keys=True)
     return f"sha256:{hashlib.sha256(content.encode()).hexdigest()}" if layers else None
@@ -99,7 +115,7 @@ def _digest(reference: str, image: dict[str, list[str]]) -> str | None:
 
 
 def repository_of(reference: str) -> str:
-    """Without its tag and digest."""
+    """An image reference without its tag and digest."""
     head, slash, tail = reference.partition("@")[0].rpartition("/")
     return head + slash + tail.partition(":")[0]
 
@@ -126,15 +142,15 @@ def pull_image(client: ContainerRuntime, reference: str, progress: Callable[[str
             timer.cancel()
             pull.terminate()
     if pull.returncode or not (image := inspect_image(client, reference)):
-        said = excerpt(" ".join(last), 500)
-        if "no space left" in said.lower():
-            raise Unavailable("disk-space", f"no room for {reference}: {said}", f"free space in {client}'s storage")
-        raise Unavailable("image", f"cannot pull {reference}: {said}")
+        stderr = excerpt(" ".join(last), 500)
+        if "no space left" in stderr.lower():
+            raise Unavailable("disk-space", f"no room for {reference}: {stderr}", f"free space in {client}'s storage")
+        raise Unavailable("image", f"cannot pull {reference}: {stderr}")
     return image
 
 
 def qualified(reference: str) -> str:
-    """Docker's default registry, spelled out: Podman would refuse a short name, or ask."""
+    """Adds Docker's default registry to a short name, which Podman would refuse or ask about."""
     first, slash, _ = reference.partition("/")
     names_registry = slash and ("." in first or ":" in first or first == "localhost")
     return reference if names_registry else f"docker.io/{reference}"

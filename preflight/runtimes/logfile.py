@@ -10,7 +10,7 @@ from typing import BinaryIO
 from preflight.logscan.source import open_log
 
 _BLOCK = 2**20
-_MARGIN = 4096  # the first and the last bytes read, by which a file is known again
+_MARGIN = 4096  # this many of the first and last bytes read identify a file later
 
 
 class _Truncated(Exception):
@@ -45,35 +45,35 @@ class LogFile:
         self._files = ExitStack()
         self._stream = self._files.enter_context(open_log(path))
         is_plain = isinstance(getattr(self._stream, "raw", None), io.FileIO)
-        self._cursors = [_Cursor(self._stream)] if is_plain else []  # a packed log is read once, as it is
+        self._cursors = [_Cursor(self._stream)] if is_plain else []  # a compressed log is read once, not followed
 
     def close(self) -> None:
         self._files.close()
 
     def read(self) -> bytes:
-        """What the log has gained; empty if nothing. A renamed file is still read, since its writer may keep it."""
+        """Returns new bytes, if any. A renamed file is still read, since its writer may keep it open."""
         if not self._cursors:
             return self._stream.read(_BLOCK)
-        self._open_successor()
+        self._open_new_file()
         for index, cursor in enumerate(self._cursors):
             try:
                 if block := cursor.read():
                     return block
             except _Truncated:
-                copy = self._rest_of(cursor)
+                copy = self._find_copy(cursor)
                 self._cursors[index : index + 1] = [*copy, _Cursor(cursor.file)]
                 return self.read() if copy else b"\n"
         return b""
 
-    def _open_successor(self) -> None:
+    def _open_new_file(self) -> None:
         try:
             now = self.path.stat()
             if not any(os.path.samestat(now, os.fstat(cursor.file.fileno())) for cursor in self._cursors):
                 self._cursors.append(_Cursor(self._files.enter_context(self.path.open("rb"))))
-        except OSError:  # between the renaming and the new file; if none comes, the log is not tied to the server
+        except OSError:  # the file is being rotated; if no new one appears, `log-origin` notices
             return
 
-    def _rest_of(self, truncated: _Cursor) -> list[_Cursor]:
+    def _find_copy(self, truncated: _Cursor) -> list[_Cursor]:
         """logrotate's copytruncate leaves a copy beside the file, which has the lines that were not read in time."""
         with suppress(OSError):
             for path in self.path.parent.iterdir():

@@ -14,7 +14,7 @@ from preflight.core.findings import Evidence
 from preflight.core.util.text import excerpt
 
 _BLOCK = 2**16
-_LONGEST_HELD = 2**20  # an unfinished line is held back, since a secret may straddle two reads
+_MAX_PARTIAL_LINE = 2**20  # an unfinished line is held back, since a secret may straddle two reads
 _RECENT_LINES = 2000
 _POLL_S = 0.05
 
@@ -27,14 +27,14 @@ class Output:
         self.write_error: OSError | None = None
         self._redact = redact
         self._file = path.open("wb", buffering=0)
-        self._held = b""
+        self._partial_line = b""
         self._at_line_start = True
         self._stopped = False
         self._recent: deque[tuple[int, str]] = deque(maxlen=_RECENT_LINES)
         self._lock = threading.RLock()
         self._read: Callable[[], bytes | None] = bytes
         self._pipe: IO[bytes] | None = None
-        self._pump: threading.Thread | None = None
+        self._reader: threading.Thread | None = None
         self._closing = threading.Event()
 
     def __enter__(self) -> "Output":
@@ -42,8 +42,8 @@ class Output:
 
     def __exit__(self, *_: object) -> None:
         self._closing.set()
-        if self._pump:
-            self._pump.join()
+        if self._reader:
+            self._reader.join()
         self._flush()
         if self._stopped:
             self._mark(END_MARK)
@@ -54,18 +54,18 @@ class Output:
     def follow_pipe(self, pipe: IO[bytes]) -> None:
         os.set_blocking(pipe.fileno(), False)
         self._pipe, self._read = pipe, lambda: pipe.read(_BLOCK)
-        self._pump = threading.Thread(target=self._drain, args=(pipe,), daemon=True)
-        self._pump.start()
+        self._reader = threading.Thread(target=self._drain, args=(pipe,), daemon=True)
+        self._reader.start()
 
     def follow_file(self, read: Callable[[], bytes]) -> None:
         """For the log of a server that we did not start. It is read often, since it may be truncated at any time."""
         self._read = read
         self.catch_up()
-        self._pump = threading.Thread(target=self._poll, daemon=True)
-        self._pump.start()
+        self._reader = threading.Thread(target=self._poll, daemon=True)
+        self._reader.start()
 
     def position(self) -> int:
-        """How many lines the log has by now."""
+        """The number of lines in the log so far."""
         self.catch_up()
         return self.lines
 
@@ -82,7 +82,7 @@ class Output:
             for _ in range(blocks):
                 if not (block := self._read()):
                     return
-                self._take(block)
+                self._append(block)
 
     def mark_stop(self) -> None:
         with self._lock:
@@ -109,7 +109,7 @@ class Output:
                 if (block := self._read()) == b"":
                     return
                 if block:
-                    self._take(block)
+                    self._append(block)
 
     def _poll(self) -> None:
         while not self._closing.wait(_POLL_S):
@@ -118,15 +118,15 @@ class Output:
 
     def _flush(self) -> None:
         self.catch_up()
-        held, self._held = self._held, b""
-        self._write(held.decode(errors="surrogateescape"))
+        rest, self._partial_line = self._partial_line, b""
+        self._write(rest.decode(errors="surrogateescape"))
 
-    def _take(self, block: bytes) -> None:
-        data = self._held + block
+    def _append(self, block: bytes) -> None:
+        data = self._partial_line + block
         end = max(data.rfind(b"\n"), data.rfind(b"\r")) + 1
-        if not end and len(data) > _LONGEST_HELD:
+        if not end and len(data) > _MAX_PARTIAL_LINE:
             end = data.rfind(b", ") + 1 or len(data)
-        self._held = data[end:]
+        self._partial_line = data[end:]
         self._write(data[:end].decode(errors="surrogateescape"))
 
     def _write(self, text: str, *, keep: bool = True) -> None:
@@ -135,7 +135,7 @@ class Output:
         text = self._redact(text)
         data = text.encode(errors="surrogateescape")
         try:
-            while data:  # a disk that fills up takes a part, and fails only at the next write
+            while data:  # a full disk accepts part of a write, and fails only on the next
                 data = data[self._file.write(data) :]
         except OSError as error:  # keep reading, or the engine would block on a full pipe
             self.write_error = error

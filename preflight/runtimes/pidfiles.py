@@ -1,4 +1,4 @@
-"""A record on disk of what each live run has started, so that the next run can name what a killed one left."""
+"""Pidfiles list each live run's processes and container, so that the next run can report what a killed one left."""
 
 import json
 import socket
@@ -13,7 +13,7 @@ import psutil
 
 from preflight.core.util.paths import cache_home
 
-_SAME_START_S = 2  # start times are derived from the boot time, which moves when the clock is set
+_START_TOLERANCE_S = 2  # start times are derived from the boot time, which moves when the clock is set
 
 
 @dataclass(frozen=True)
@@ -26,23 +26,23 @@ class Leftover:
     stop_command: str | None
 
 
-class Entry:
+class Pidfile:
     def __init__(self, run_folder: Path) -> None:
         self._run_folder = run_folder
         self._path = _folder() / f"{uuid.uuid4().hex}.json"
         self.save()
 
     def save(self, *, processes: Iterable[psutil.Process] = (), container: tuple[str, str] | None = None) -> None:
-        entry = {
+        content = {
             "folder": str(self._run_folder.absolute()),
-            "harness": _mark(psutil.Process()),
-            "processes": [mark for process in processes if (mark := _mark(process))],
+            "harness": _identity(psutil.Process()),
+            "processes": [identity for process in processes if (identity := _identity(process))],
             "container": container,
         }
         with suppress(OSError):  # a home that cannot be written must not stop a run
             self._path.parent.mkdir(parents=True, exist_ok=True)
             draft = self._path.with_suffix(".tmp")
-            draft.write_text(json.dumps(entry))
+            draft.write_text(json.dumps(content))
             draft.replace(self._path)
 
     def remove(self) -> None:
@@ -51,29 +51,29 @@ class Entry:
 
 
 def leftovers() -> Iterator[Leftover]:
-    """Stops nothing. An entry is forgotten once all that it names has gone."""
+    """Reports without stopping anything. A pidfile is deleted once everything that it lists has exited."""
     for path in sorted(_folder().glob("*.json")):
         try:
-            entry = json.loads(path.read_bytes())
+            content = json.loads(path.read_bytes())
         except (OSError, ValueError):
             continue
-        if _is_running(*entry["harness"][:2]):
+        if _is_running(*content["harness"][:2]):
             continue
         alive, ended, ids = [], [], []
-        for pid, started, name in entry["processes"]:
+        for pid, started, name in content["processes"]:
             if _is_running(pid, started):
                 alive.append(f"process {pid} ({name})")
                 ids.append(str(pid))
             else:
                 ended.append(f"process {pid} ({name})")
         stop_command = f"kill -9 {' '.join(ids)}" if ids else None
-        if entry["container"] and container_exists(*entry["container"]):
-            alive.append(f"container {entry['container'][1]}")
-            stop_command = "{} rm --force {}".format(*entry["container"])
+        if content["container"] and container_exists(*content["container"]):
+            alive.append(f"container {content['container'][1]}")
+            stop_command = "{} rm --force {}".format(*content["container"])
         if not alive:
             with suppress(OSError):
                 path.unlink()
-        yield Leftover(entry["folder"], tuple(alive), tuple(ended), stop_command)
+        yield Leftover(content["folder"], tuple(alive), tuple(ended), stop_command)
 
 
 def container_exists(client: str, name: str) -> bool:
@@ -93,16 +93,16 @@ def is_alive(process: psutil.Process) -> bool:
 
 
 def describe(process: psutil.Process) -> str:
-    mark = _mark(process)
-    return f"process {process.pid}" + (f" ({mark[2]})" if mark else "")
+    identity = _identity(process)
+    return f"process {process.pid}" + (f" ({identity[2]})" if identity else "")
 
 
 def _folder() -> Path:
     return cache_home() / "running" / socket.gethostname()  # servers may share a home
 
 
-def _mark(process: psutil.Process) -> tuple[int, float, str] | None:
-    """Ids are reused, so a process is known by its id and start time together."""
+def _identity(process: psutil.Process) -> tuple[int, float, str] | None:
+    """PIDs are reused, so a process is identified by its PID and start time together."""
     try:
         return process.pid, process.create_time(), process.name()
     except psutil.Error:
@@ -112,6 +112,6 @@ def _mark(process: psutil.Process) -> tuple[int, float, str] | None:
 def _is_running(pid: int, started: float) -> bool:
     try:
         process = psutil.Process(pid)
-        return abs(process.create_time() - started) < _SAME_START_S and is_alive(process)
+        return abs(process.create_time() - started) < _START_TOLERANCE_S and is_alive(process)
     except psutil.Error:
         return False

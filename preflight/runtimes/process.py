@@ -11,7 +11,7 @@ from preflight.runtimes.output import Output
 
 
 def locate(executable: str, search_path: str | None = None) -> Path | None:
-    """On PATH, or beside the harness, where its extras install an engine."""
+    """Finds an executable on PATH, or beside this Python, where Preflight's extras install an engine."""
     folders = os.pathsep.join([search_path or os.environ.get("PATH", os.defpath), str(Path(sys.executable).parent)])
     found = shutil.which(executable, path=folders)
     return Path(found).absolute() if found else None
@@ -21,9 +21,9 @@ class ProcessRuntime(Runtime):
     bind_host = "127.0.0.1"
 
     def invocation(self, command: Command) -> tuple[list[str], dict[str, str]]:
-        # Indices where they will do: SGLang 0.5.22 loses its custom all-reduce on UUIDs.
-        cards = command.gpus
-        visible = ",".join(map(str, cards.cuda_indices) if cards.indices_hold else cards.device_uuids)
+        # Prefer indices: SGLang 0.5.22 loses its custom all-reduce on UUIDs.
+        gpus = command.gpus
+        visible = ",".join(map(str, gpus.cuda_indices) if gpus.indices_are_valid else gpus.device_uuids)
         return list(command.argv), {**command.env, "CUDA_DEVICE_ORDER": "PCI_BUS_ID", "CUDA_VISIBLE_DEVICES": visible}
 
     def launch(self, command: Command, output: Output) -> Running:
@@ -34,7 +34,7 @@ class ProcessRuntime(Runtime):
         executable = locate(argv[0], env.get("PATH"))
         if executable is None:
             raise Unavailable("engine-missing", f"{argv[0]} is not installed, or cannot be executed")
-        # As activating its environment would: JIT compilation needs the ninja that was installed beside the engine.
+        # Like activating the engine's environment: JIT compilation needs the ninja installed beside the engine.
         folders = env.get("PATH", os.defpath).split(os.pathsep)
         if str(executable.parent) not in folders:
             env["PATH"] = os.pathsep.join([str(executable.parent), *folders])

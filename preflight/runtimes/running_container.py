@@ -10,7 +10,7 @@ from preflight.core.names import ContainerRuntime
 from preflight.runtimes.base import STOP_GRACE_S, Running
 from preflight.runtimes.images import call
 from preflight.runtimes.output import Output
-from preflight.runtimes.pidfiles import Entry, container_exists
+from preflight.runtimes.pidfiles import Pidfile, container_exists
 
 
 class RunningContainer(Running):
@@ -18,8 +18,8 @@ class RunningContainer(Running):
         self, client: ContainerRuntime, name: str, argv: list[str], env: dict[str, str], output: Output
     ) -> None:
         self._client, self._name = client, name
-        self._entry = Entry(output.path.parent)
-        self._entry.save(container=(client.value, name))
+        self._pidfile = Pidfile(output.path.parent)
+        self._pidfile.save(container=(client.value, name))
         self._attached = subprocess.Popen(
             argv,
             env={**os.environ, **env},
@@ -36,7 +36,7 @@ class RunningContainer(Running):
         return self._attached.poll()
 
     def stop(self) -> list[str]:
-        # Again and again, because a container that is still being created cannot be signalled yet.
+        # Retry the signal, because a container that is still being created cannot receive it yet.
         deadline = time.monotonic() + STOP_GRACE_S
         signalled = False
         with suppress(Unavailable):
@@ -54,5 +54,5 @@ class RunningContainer(Running):
                 call(self._client, "rm", "--force", "--volumes", self._name)
             if container_exists(self._client.value, self._name):
                 return [f"container {self._name}"]
-        self._entry.remove()
+        self._pidfile.remove()
         return []

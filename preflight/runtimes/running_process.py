@@ -1,4 +1,4 @@
-"""A local engine while it runs, under its keeper."""
+"""A local engine while it runs, under its supervisor."""
 
 import json
 import subprocess
@@ -11,15 +11,15 @@ import psutil
 
 from preflight.runtimes.base import STOP_GRACE_S, Running
 from preflight.runtimes.output import Output
-from preflight.runtimes.pidfiles import Entry, describe, is_alive
+from preflight.runtimes.pidfiles import Pidfile, describe, is_alive
 
-_KILL_WAIT_S = 30  # a process that is stuck in the driver outlasts SIGKILL
-_CENSUS_S = 2
+_KILL_WAIT_S = 30  # a process that is stuck in the driver survives SIGKILL
+_RECORD_INTERVAL_S = 2
 
 
 class RunningProcess(Running):
     def __init__(self, argv: list[str], env: dict[str, str], output: Output) -> None:
-        self._keeper = subprocess.Popen(
+        self._supervisor = subprocess.Popen(
             [sys.executable, str(Path(__file__).with_name("supervisor.py"))],
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
@@ -27,35 +27,35 @@ class RunningProcess(Running):
             bufsize=0,
             start_new_session=True,  # Ctrl-C must reach the harness alone, which marks the log before it stops anything
         )
-        assert self._keeper.stdin and self._keeper.stdout
-        self._orders = self._keeper.stdin
-        output.follow_pipe(self._keeper.stdout)
-        self._orders.write(json.dumps({"argv": argv, "env": env, "grace_s": STOP_GRACE_S}).encode() + b"\n")
-        self._entry = Entry(output.path.parent)
+        assert self._supervisor.stdin and self._supervisor.stdout
+        self._stdin = self._supervisor.stdin
+        output.follow_pipe(self._supervisor.stdout)
+        self._stdin.write(json.dumps({"argv": argv, "env": env, "grace_s": STOP_GRACE_S}).encode() + b"\n")
+        self._pidfile = Pidfile(output.path.parent)
         self._seen: set[psutil.Process] = set()
-        self._counted_at = 0.0
+        self._recorded_at = 0.0
 
     def exit_code(self) -> int | None:
-        code = self._keeper.poll()
-        if code is None and (not self._seen or time.monotonic() - self._counted_at > _CENSUS_S):
-            self._census()
+        code = self._supervisor.poll()
+        if code is None and (not self._seen or time.monotonic() - self._recorded_at > _RECORD_INTERVAL_S):
+            self._record_processes()
         return code if code is None or code >= 0 else 128 - code
 
-    def _census(self) -> None:
-        """Notes the engine's processes, in case the keeper itself is killed."""
-        self._counted_at = time.monotonic()
+    def _record_processes(self) -> None:
+        """Writes the engine's processes to the pidfile, in case the supervisor itself is killed."""
+        self._recorded_at = time.monotonic()
         with suppress(psutil.Error):
-            family = set(psutil.Process(self._keeper.pid).children(recursive=True))
-            if family - self._seen:
-                self._seen = family | set(filter(is_alive, self._seen))
-                self._entry.save(processes=self._seen)
+            descendants = set(psutil.Process(self._supervisor.pid).children(recursive=True))
+            if descendants - self._seen:
+                self._seen = descendants | set(filter(is_alive, self._seen))
+                self._pidfile.save(processes=self._seen)
 
     def stop(self) -> list[str]:
-        if self._keeper.poll() is None:
-            self._census()
-        self._orders.close()
+        if self._supervisor.poll() is None:
+            self._record_processes()
+        self._stdin.close()
         with suppress(subprocess.TimeoutExpired):
-            self._keeper.wait(STOP_GRACE_S + _KILL_WAIT_S)
+            self._supervisor.wait(STOP_GRACE_S + _KILL_WAIT_S)
         left = list(filter(is_alive, self._seen))
         for process in left:
             with suppress(psutil.Error):
@@ -63,5 +63,5 @@ class RunningProcess(Running):
         psutil.wait_procs(left, timeout=2)
         survivors = [describe(process) for process in left if is_alive(process)]
         if not survivors:
-            self._entry.remove()
+            self._pidfile.remove()
         return survivors

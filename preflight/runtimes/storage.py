@@ -1,4 +1,4 @@
-"""Whether an image that is yet to be pulled has room in Docker's or Podman's store."""
+"""Checks that Docker's or Podman's store has room for an image before it is pulled."""
 
 import json
 import platform
@@ -18,8 +18,8 @@ _CONTAINERD = "/var/lib/containerd"  # with Docker's containerd image store, the
 
 
 def check_room_for(client: ContainerRuntime, reference: str) -> None:
-    """Raises Unavailable if even the compressed layers do not fit. A size that cannot be had stops nothing."""
-    needed, room = _compressed_bytes(client, reference), _most_room(client)
+    """Raises Unavailable if even the compressed layers do not fit. An unknown size passes."""
+    needed, room = _compressed_bytes(client, reference), _most_free_space(client)
     if needed and room and needed > room[0]:
         free, folder = room
         message = f"{reference} has {byte_size(needed)} before it is unpacked; {folder} has {byte_size(free)} free"
@@ -44,7 +44,7 @@ def registry_manifest(client: ContainerRuntime, reference: str) -> Any:
     return json.loads(call(client, "manifest", "inspect", *["--insecure"] * bool(plain), qualified(reference)).stdout)
 
 
-def _most_room(client: ContainerRuntime) -> tuple[int, str] | None:
+def _most_free_space(client: ContainerRuntime) -> tuple[int, str] | None:
     with suppress(Unavailable, OSError, ValueError, LookupError, TypeError):
         info = json.loads(call(client, "info", "--format", "{{json .}}").stdout)
         folders = [info["DockerRootDir"] if client is ContainerRuntime.DOCKER else info["store"]["graphRoot"]]

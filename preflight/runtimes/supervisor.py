@@ -1,4 +1,4 @@
-"""The parent of a local engine. It runs as a program of its own and outlives nothing that the engine started.
+"""The parent of a local engine. This program exits only after every process that the engine started has exited.
 
 As a child subreaper it inherits every process that the engine orphans, so one that left its process group, renamed
 itself or cleared its environment is still found. It reads the command from standard input, and stops the engine when
@@ -17,7 +17,7 @@ from contextlib import suppress
 import psutil
 
 _PR_SET_CHILD_SUBREAPER = 36
-_LAST_WORDS_S = 1.0  # for workers to print their errors after the main process has gone
+_WORKER_GRACE_S = 1.0  # for workers to print their errors after the main process has gone
 _TICK_S = 0.02
 
 
@@ -27,7 +27,7 @@ class ProcessTree:
         self.exit_code: int | None = None
 
     def reap(self) -> bool:
-        """Collects the dead. False once nothing is left."""
+        """Reaps exited processes. Returns False once none is left."""
         try:
             while (ended := os.waitpid(-1, os.WNOHANG))[0]:
                 if ended[0] == self.engine:
@@ -43,39 +43,44 @@ class ProcessTree:
                 process.send_signal(number)
 
     def wait(self, grace_s: float) -> None:
-        """Until all have gone, or the main process has and the rest have had their say, or the grace is over."""
+        """Waits up to `grace_s` for all processes to exit, but only briefly once the main process has."""
         deadline = time.monotonic() + grace_s
         while self.reap() and time.monotonic() < deadline:
             if self.exit_code is not None:
-                deadline = min(deadline, time.monotonic() + _LAST_WORDS_S)
+                deadline = min(deadline, time.monotonic() + _WORKER_GRACE_S)
             time.sleep(_TICK_S)
 
 
 def main() -> int:
-    order = json.loads(sys.stdin.readline())
+    request = json.loads(sys.stdin.readline())
     ctypes.CDLL(None).prctl(_PR_SET_CHILD_SUBREAPER, 1, 0, 0, 0)
     signalled: list[int] = []
     for number in (signal.SIGTERM, signal.SIGINT, signal.SIGHUP):
         signal.signal(number, lambda number, _: signalled.append(number))
-    argv = order["argv"]
+    argv = request["argv"]
     no_input = [(os.POSIX_SPAWN_OPEN, 0, os.devnull, os.O_RDONLY, 0)]
     try:
         engine = os.posix_spawn(
-            argv[0], argv, order["env"], file_actions=no_input, setsid=True, setsigdef=[signal.SIGPIPE, signal.SIGXFSZ]
+            argv[0],
+            argv,
+            request["env"],
+            file_actions=no_input,
+            setsid=True,
+            setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],
         )
     except OSError as error:
         print(f"[preflight] cannot execute {argv[0]}: {error.strerror}", flush=True)
         return 126
-    family = ProcessTree(engine)
-    while family.reap() and family.exit_code is None:
+    tree = ProcessTree(engine)
+    while tree.reap() and tree.exit_code is None:
         if signalled or select.select([sys.stdin], [], [], 0.1)[0]:
-            family.send(signal.SIGTERM)
+            tree.send(signal.SIGTERM)
             break
-    family.wait(order["grace_s"])
-    while family.reap():
-        family.send(signal.SIGKILL)
+    tree.wait(request["grace_s"])
+    while tree.reap():
+        tree.send(signal.SIGKILL)
         time.sleep(_TICK_S)
-    return family.exit_code or 0
+    return tree.exit_code or 0
 
 
 if __name__ == "__main__":

@@ -83,7 +83,7 @@ def test_an_edited_report_is_no_baseline(tmp_path):
 def test_a_named_run_may_be_a_rejected_one_of_another_recipe(tmp_path):
     folder = earlier(tmp_path, 1, found("answers", "fail"), recipe="other")
     assert baselines(folder.parent, tmp_path) == [str(folder)]
-    with pytest.raises(InputError, match=r"no one run for box on vllm \(entry 2\); it has other on vllm"):
+    with pytest.raises(InputError, match=r"no single run for box on vllm \(entry 2\); it has other on vllm"):
         baselines(folder, tmp_path, engines=2)
 
 

@@ -183,7 +183,7 @@ def await_answers(folder):
 def test_an_interrupted_load_keeps_the_answers(tmp_path, demo_kit):
     with background_run(long_load(tmp_path, demo_kit)) as harness:
         await_answers(tmp_path)
-        family = psutil.Process(harness.pid).children(recursive=True)
+        descendants = psutil.Process(harness.pid).children(recursive=True)
         harness.send_signal(signal.SIGINT)
         assert harness.wait(60) == 130
     report = saved_report(tmp_path)
@@ -192,7 +192,7 @@ def test_an_interrupted_load_keeps_the_answers(tmp_path, demo_kit):
         ["pass"],
         [],
     )
-    assert family and not any(alive(process.pid) for process in family)
+    assert descendants and not any(alive(process.pid) for process in descendants)
 
 
 def test_an_engine_that_dies_under_load_is_rejected(tmp_path, demo_kit):
@@ -218,15 +218,15 @@ def test_a_killed_harness_takes_its_engine_along_and_the_next_run_says_so(tmp_pa
 
 
 def test_what_outlives_a_killed_harness_is_named_and_left_alone(tmp_path, demo_kit):
-    ledger = tmp_path.joinpath(os.environ["PREFLIGHT_CACHE"])
+    cache = tmp_path.joinpath(os.environ["PREFLIGHT_CACHE"])
     with background_run(scripted(tmp_path, demo_kit, STUBBORN + HANG)) as harness:
         pid = orphan(tmp_path)
-        wait_for(lambda: any(f"[{pid}," in path.read_text() for path in ledger.rglob("running/*/*.json")))
-        (keeper,) = psutil.Process(harness.pid).children()
-        family = keeper.children(recursive=True)
-        keeper.suspend()  # so that it sees nothing of what follows, as under `pkill -9 python`
+        wait_for(lambda: any(f"[{pid}," in path.read_text() for path in cache.rglob("running/*/*.json")))
+        (supervisor,) = psutil.Process(harness.pid).children()
+        descendants = supervisor.children(recursive=True)
+        supervisor.suspend()  # so that it sees nothing of what follows, as under `pkill -9 python`
         harness.kill()
-        keeper.kill()
+        supervisor.kill()
     try:
         result = run(llama_recipe(tmp_path, demo_kit, llama_engine(demo_kit, command=["./absent"])))
         (found,) = findings(result.run, "leftover", "warn")
@@ -234,5 +234,5 @@ def test_what_outlives_a_killed_harness_is_named_and_left_alone(tmp_path, demo_k
         assert str(pid) in found["fix"]
         assert alive(pid)
     finally:
-        for process in filter(psutil.Process.is_running, family):
+        for process in filter(psutil.Process.is_running, descendants):
             process.kill()

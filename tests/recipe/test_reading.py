@@ -130,7 +130,7 @@ def test_values_stay_as_typed(load):
             ":11: engines[0].env.A: the environment variable NOT_SET_HERE is not set",
         ),
         (CLEAN + "    env:\n      A: ${B:-1}\n", "only the plain form ${NAME}"),
-        (CLEAN + "    env: {CUDA_VISIBLE_DEVICES: 1}\n", "choose cards with `gpus.devices`"),
+        (CLEAN + "    env: {CUDA_VISIBLE_DEVICES: 1}\n", "choose GPUs with `gpus.devices`"),
         (CLEAN + "    image: --privileged\n", "is not an image reference"),
         (CLEAN + "waivers:\n  - {rule: load}\n", ":11: missing key 'reason' in waivers[0]"),
         (CLEAN + "waivers:\n  - {rule: load, reason: ' '}\n", "reason: this must not be empty"),
@@ -227,7 +227,7 @@ def test_flags_override_the_recipe_and_are_recorded(load, tmp_path):
         ("--model-path", "org/model", str(tmp_path)),
         ("--gpus", "any 2", "3,1,GPU-0abcdef1"),
     ]
-    with pytest.raises(InputError, match="--gpus: a card is named twice"):
+    with pytest.raises(InputError, match="--gpus: a GPU is named twice"):
         load(CLEAN, gpus="0,0")
 
 

@@ -1,7 +1,7 @@
-"""The part of a fleet run that happens on a host, with nothing but Python's own library.
+"""The part of a fleet run that executes on a host. It uses only the standard library.
 
-Its source arrives on standard input with each request. `start` leaves a worker in a session of its own, which installs
-the harness and runs it, whatever becomes of the connection. Any request may be repeated after its reply was lost.
+This file's source arrives on standard input with each request. `start` forks a detached worker, which installs and runs
+the harness even if the connection drops. Every request is safe to repeat after a lost reply.
 """
 
 import fcntl
@@ -19,7 +19,7 @@ from pathlib import Path
 from typing import IO, Any
 
 Message = dict[str, Any]
-REPLY = "preflight-reply "  # sets the reply apart from what a login script prints
+REPLY = "preflight-reply "  # marks the reply among whatever a login script prints
 _TICK_S = 0.1
 
 
@@ -28,19 +28,19 @@ class Stopped(Exception):
 
 
 class Agent:
-    """One visit's folder on the host, and the requests about it."""
+    """Handles a request about one fleet run's folder on this host."""
 
     def __init__(self, request: Message) -> None:
         self.request = request
         self.env = {**os.environ, **request["env"]}
         cache = self.env.get("PREFLIGHT_CACHE") or Path(self.env.get("XDG_CACHE_HOME") or "~/.cache", "preflight")
         self.home = Path(cache).expanduser().absolute() / "fleet"
-        self.folder = self.home / "runs" / request["visit"]
-        # Hosts of several kinds may share a home folder.
+        self.folder = self.home / "runs" / request["run_id"]
+        # Hosts with different Pythons or CPUs may share a home folder.
         python = hashlib.sha256(f"{sys.executable} {sys.version} {platform.machine()}".encode()).hexdigest()[:8]
         self.venv = self.home / "environments" / f"{request['build']}-{python}"
         self.python = str(self.venv / "bin/python")
-        self.held: list[IO[str]] = []
+        self.locks: list[IO[str]] = []
 
     def open(self) -> Message:
         self.venv.parent.mkdir(parents=True, exist_ok=True)
@@ -59,7 +59,7 @@ class Agent:
         return {}
 
     def watch(self) -> Message:
-        """Replies when the worker has gone or has come to another stage, or else after `wait_s`."""
+        """Replies when the worker exits or reaches another stage, or else after `wait_s`."""
         if self.request["stop"]:
             (self.folder / "stop").touch()
         deadline = time.monotonic() + self.request["wait_s"]
@@ -112,8 +112,8 @@ class Agent:
         self._write("stage", "installing")
         self._await_lock(Path(f"{self.venv}.lock"))
         if not (self.venv / "ready").exists():
-            self._unpack("software")
-            self._check([sys.executable, "-m", "venv", "--clear", "--without-pip", str(self.venv)])
+            shutil.unpack_archive("software.zip", "software")
+            self._execute_checked([sys.executable, "-m", "venv", "--clear", "--without-pip", str(self.venv)])
             pip = [self.python, "-m", "pip"]
             # Debian and Ubuntu keep ensurepip in a package that only root can install.
             if self._execute([self.python, "-m", "ensurepip"], self.env) and Path("software/spare").is_dir():
@@ -121,39 +121,41 @@ class Agent:
             source = ["--no-index", "--find-links", "software/wheels"] if Path("software/wheels").is_dir() else []
             harness = next(Path("software/harness").iterdir())
             quiet = ["--disable-pip-version-check", "--no-input", "--progress-bar=off"]
-            self._check([*pip, "install", *quiet, "--no-user", *source, str(harness)])
+            self._execute_checked([*pip, "install", *quiet, "--no-user", *source, str(harness)])
             (self.venv / "ready").touch()
-        self.held.pop().close()
+        self.locks.pop().close()
 
     def _run(self) -> int:
-        """One at a time on a machine, since two would compete for its cards."""
-        self._unpack("inputs")
-        turn = self.home / f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}.lock"
-        if not self._lock(turn):
+        """Only one run at a time on a machine, since two would compete for its GPUs."""
+        shutil.unpack_archive("inputs.zip", "inputs")
+        machine_lock = self.home / f"{Path('/proc/sys/kernel/random/boot_id').read_text().strip()}.lock"
+        if not self._lock(machine_lock):
             self._write("stage", "waiting for another fleet run on this machine")
-            self._await_lock(turn)
+            self._await_lock(machine_lock)
         self._write("stage", "running")
         command = [self.python, "-m", "preflight", "run", "--out=runs", *self.request["arguments"]]
         return self._execute(command, self.request["variables"] | self.env, stdout=subprocess.DEVNULL)
 
-    def _check(self, command: list[str]) -> None:
+    def _execute_checked(self, command: list[str]) -> None:
         if code := self._execute(command, self.env):
             raise subprocess.CalledProcessError(code, command)
 
     def _execute(self, command: list[str], env: dict[str, str], stdout: int | None = None) -> int:
-        """The program shares the locks, so the run counts as alive for as long as either lives."""
-        self._heed_stop()
-        with subprocess.Popen(command, env=env, stdout=stdout, pass_fds=[lock.fileno() for lock in self.held]) as child:
+        """The child inherits the locks, so the run counts as alive while either process lives."""
+        self._raise_if_stopped()
+        with subprocess.Popen(
+            command, env=env, stdout=stdout, pass_fds=[lock.fileno() for lock in self.locks]
+        ) as child:
             try:
                 while child.poll() is None:
-                    self._heed_stop()
+                    self._raise_if_stopped()
                     time.sleep(_TICK_S)
             except Stopped:
                 child.terminate()  # the harness then stops its engine and saves its report
                 raise
         return child.returncode
 
-    def _heed_stop(self) -> None:
+    def _raise_if_stopped(self) -> None:
         if (self.folder / "stop").exists():
             raise Stopped
 
@@ -161,25 +163,22 @@ class Agent:
         file = path.open("a")
         with suppress(BlockingIOError):
             fcntl.flock(file, fcntl.LOCK_EX | fcntl.LOCK_NB)
-            self.held.append(file)
+            self.locks.append(file)
             return True
         file.close()
         return False
 
     def _await_lock(self, path: Path) -> None:
         while not self._lock(path):
-            self._heed_stop()
+            self._raise_if_stopped()
             time.sleep(_TICK_S)
-
-    def _unpack(self, name: str) -> None:
-        shutil.unpack_archive(f"{name}.zip", name)
 
     def _write(self, name: str, text: str) -> None:
         (self.folder / "draft").write_text(text)
         (self.folder / "draft").replace(self.folder / name)
 
 
-def answer(request: Message) -> None:
+def handle(request: Message) -> None:
     try:
         reply = getattr(Agent(request), request["verb"])()
     except OSError as error:

@@ -1,4 +1,4 @@
-"""Ansible's programs: one lists the hosts, and one runs the playbook."""
+"""Runs `ansible` to list the hosts, and `ansible-playbook` to test them."""
 
 import codecs
 import os
@@ -16,8 +16,8 @@ from preflight.commands.fleet.spool import SPOOL_VARIABLE, SpoolDir
 from preflight.core.errors import InputError
 from preflight.core.util.text import excerpt
 
-_PLAYBOOK = Path(__file__).with_name("play") / "playbook.yaml"
-# Ansible only warns of an inventory that it cannot read and of a misspelt host. Both would leave hosts out unnoticed.
+_PLAYBOOK = Path(__file__).with_name("playbook") / "playbook.yaml"
+# Ansible only warns of an unreadable inventory or a misspelt host. Both would leave hosts out unnoticed.
 _SETTINGS = {
     "ANSIBLE_INVENTORY_ANY_UNPARSED_IS_FAILED": "true",
     "ANSIBLE_HOST_PATTERN_MISMATCH": "error",
@@ -25,13 +25,13 @@ _SETTINGS = {
     "ANSIBLE_NOCOLOR": "true",
 }
 _HOSTS = re.compile(r"^  hosts \((\d+)\):\n", re.MULTILINE)
-_SKIPPED = re.compile(r"^\[WARNING\]: Skipping", re.MULTILINE)  # a misspelt key in YAML, with the hosts below it
-_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
+_SKIPPED = re.compile(r"^\[WARNING\]: Skipping", re.MULTILINE)  # Ansible skips a misspelt YAML key, and its hosts
+_BYTE_ORDER_MARKS = (codecs.BOM_UTF8, codecs.BOM_UTF16_LE, codecs.BOM_UTF16_BE)
 
 
 class Ansible:
     def __init__(self, inventories: Sequence[str], limit: str | None) -> None:
-        self._lister, self._player = _program("ansible"), _program("ansible-playbook")
+        self._ansible, self._ansible_playbook = _program("ansible"), _program("ansible-playbook")
         if limit is not None and not limit.strip():
             raise InputError("--limit is empty; leave it out to test every host")
         self._inventories = [os.path.expanduser(source) for source in inventories]  # noqa: PTH111 (it may be a list)
@@ -39,12 +39,12 @@ class Ansible:
             if "," not in source and not os.path.exists(source):  # noqa: PTH110 (never raises)
                 raise InputError(f"-i {source}: no such file; for one host, end its name with a comma")
             _refuse_byte_order_mark(Path(source))
-        self._choice = [f"--inventory={source}" for source in self._inventories]
-        self._choice += [f"--limit={limit}"] if limit else []
+        self._host_flags = [f"--inventory={source}" for source in self._inventories]
+        self._host_flags += [f"--limit={limit}"] if limit else []
 
     def hosts(self) -> list[str]:
         done = subprocess.run(
-            [*self._lister, "all", "--list-hosts", *self._choice],
+            [*self._ansible, "all", "--list-hosts", *self._host_flags],
             env={**os.environ, **_SETTINGS},
             stdin=subprocess.DEVNULL,
             capture_output=True,
@@ -52,7 +52,7 @@ class Ansible:
             errors="replace",
         )
         if done.returncode or _SKIPPED.search(done.stderr) or not (listing := _HOSTS.search(done.stdout)):
-            why = complaint(without_quotations(done.stderr)).replace(", ignoring:", ":")
+            why = error_summary(without_source_lines(done.stderr)).replace(", ignoring:", ":")
             raise InputError(f"Ansible cannot list the hosts: {why}")
         names = [line.removeprefix("    ") for line in done.stdout[listing.end() :].split("\n")[: int(listing[1])]]
         if not names:
@@ -63,37 +63,41 @@ class Ansible:
                 raise InputError(f"the inventory has {stray!a} in a host's name; {fix}")
         return names
 
-    def play(self, spool: SpoolDir, forks: int, log: IO[bytes]) -> "subprocess.Popen[bytes]":
+    def start_playbook(self, spool: SpoolDir, forks: int, log: IO[bytes]) -> "subprocess.Popen[bytes]":
         return subprocess.Popen(
-            [*self._player, f"--forks={forks}", *self._choice, str(_PLAYBOOK)],
+            [*self._ansible_playbook, f"--forks={forks}", *self._host_flags, str(_PLAYBOOK)],
             env={**os.environ, **_SETTINGS, SPOOL_VARIABLE: str(spool.path)},
             stdin=subprocess.DEVNULL,
             stdout=log,
             stderr=subprocess.STDOUT,
-            start_new_session=True,  # Ctrl-C must leave it alive, to stop the hosts' engines
+            start_new_session=True,  # Ctrl-C must not kill it: it still has to stop the hosts' engines
         )
 
 
 def _refuse_byte_order_mark(source: Path) -> None:
-    """Ansible's INI parser takes one for a part of the first line. Its YAML parser does not."""
+    """Ansible's INI parser reads the mark as part of the first line. Its YAML parser does not."""
     with suppress(OSError, ValueError):
-        if source.is_file() and source.suffix not in (".yaml", ".yml") and source.read_bytes().startswith(_MARKS):
+        if (
+            source.is_file()
+            and source.suffix not in (".yaml", ".yml")
+            and source.read_bytes().startswith(_BYTE_ORDER_MARKS)
+        ):
             raise InputError(f"-i {source}: Ansible cannot read its byte-order mark; save it as UTF-8 without one")
 
 
-def without_quotations(output: str) -> str:
+def without_source_lines(output: str) -> str:
     """Ansible quotes the numbered lines around an error, and those of an inventory may hold passwords."""
     return re.sub(r"^ *\d+ .*\n", "", output, flags=re.MULTILINE)
 
 
-def complaint(output: str) -> str:
+def error_summary(output: str) -> str:
     """Ansible's errors and warnings, as one line."""
     paragraphs = re.findall(r"^(?:\[ERROR\]:|ERROR[!:]|\[WARNING\]:|fatal:)(.*(?:\n(?![\[\n]|\w+: ).*)*)", output, re.M)
     return excerpt("; ".join(dict.fromkeys(text.strip() for text in paragraphs)) or output[-900:], 900)
 
 
 def _program(name: str) -> list[str]:
-    """On our own Python, because the playbook's plugin imports this package."""
+    """Runs it with this Python, because the playbook's plugin imports this package."""
     folders = os.pathsep.join([str(Path(sys.executable).parent), os.environ.get("PATH", os.defpath)])
     if not find_spec("ansible") or not (script := shutil.which(name, path=folders)):
         fix = f"{sys.executable} -m pip install ansible-core"

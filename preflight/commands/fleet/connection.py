@@ -16,11 +16,11 @@ from preflight.core.util.text import excerpt
 
 REQUEST_TIMEOUT_S = 90
 TRANSFER_TIMEOUT_S = 3600
-# All that the host's shell ever sees. Any Python can read it, so an old one gives the reason.
+# The only code on the host's command line. Any Python can parse it, so an old one can report its version.
 _BOOTSTRAP = (
     "import json, sys; "
     'sys.version_info >= (3, 10) or sys.exit("this is Python %d.%d, and Preflight needs 3.10" % sys.version_info[:2]); '
-    'sent = json.load(sys.stdin); exec(sent["source"]); answer(sent["request"])'
+    'sent = json.load(sys.stdin); exec(sent["source"]); handle(sent["request"])'
 )
 
 
@@ -33,68 +33,68 @@ class Connection(Protocol):
     def reset(self) -> None: ...
 
 
-class Lost(Exception):
+class ConnectionLost(Exception):
     """The connection failed. Another try may succeed."""
 
 
-class Refused(Exception):
+class RequestFailed(Exception):
     """The host was reached, and could not do what was asked."""
 
 
-class _Overdue(BaseException):
+class _Timeout(BaseException):
     """Not an Exception, which Ansible's own retries would swallow."""
 
 
-class Link:
+class AgentClient:
     def __init__(self, connection: Connection, python: str, common: Message) -> None:
         """`common` goes with every request."""
         self._connection, self._python, self._common = connection, python, common
         self._source = Path(agent.__file__).read_text(encoding="utf-8")
 
-    def ask(self, verb: str, timeout_s: float = REQUEST_TIMEOUT_S, **details: object) -> Message:
+    def request(self, verb: str, timeout_s: float = REQUEST_TIMEOUT_S, **details: object) -> Message:
         sent = json.dumps({"source": self._source, "request": {**self._common, **details, "verb": verb}})
         command = f"{self._python} -I -c {shlex.quote(_BOOTSTRAP)}"
-        with self._guarded(timeout_s):
+        with self._time_limit(timeout_s):
             code, out, err = self._connection.exec_command(command, in_data=sent.encode(), sudoable=False)
         _, found, text = out.decode(errors="replace").rpartition(REPLY)
         try:
             reply: Message = json.loads(text.partition("\n")[0] if found else "")
         except ValueError:
             last = (err.strip() or out.strip()).decode(errors="replace").rpartition("\n")[2]
-            raise Refused(f"{self._python} ended with code {code}: {excerpt(last) or 'no output'}") from None
+            raise RequestFailed(f"{self._python} ended with code {code}: {excerpt(last) or 'no output'}") from None
         if "error" in reply:
-            raise Refused(reply["error"])
+            raise RequestFailed(reply["error"])
         return reply
 
     def put(self, local: Path, remote: str) -> None:
-        with self._guarded(TRANSFER_TIMEOUT_S):
+        with self._time_limit(TRANSFER_TIMEOUT_S):
             self._connection.put_file(str(local), remote)
 
     def fetch(self, remote: str, local: Path) -> None:
-        with self._guarded(TRANSFER_TIMEOUT_S):
+        with self._time_limit(TRANSFER_TIMEOUT_S):
             self._connection.fetch_file(remote, str(local))
 
     @contextmanager
-    def _guarded(self, timeout_s: float) -> Iterator[None]:
-        """SSH waits without end for a host that has hung, and so would every later command that shares its socket."""
+    def _time_limit(self, timeout_s: float) -> Iterator[None]:
+        """SSH waits forever for a hung host, and so would every later command that shares its socket."""
         earlier = set(psutil.Process().children())
-        previous = signal.signal(signal.SIGALRM, _raise_overdue)
+        previous = signal.signal(signal.SIGALRM, _raise_timeout)
         signal.setitimer(signal.ITIMER_REAL, timeout_s)
         try:
             yield
-        except _Overdue:
+        except _Timeout:
             for child in set(psutil.Process().children()) - earlier:
                 with suppress(psutil.Error):
                     child.kill()
             with suppress(Exception):
                 self._connection.reset()
-            raise Lost(f"no reply within {timeout_s:.0f} s") from None
+            raise ConnectionLost(f"no reply within {timeout_s:.0f} s") from None
         except Exception as error:  # each of Ansible's connection plugins has errors of its own
-            raise Lost(excerpt(str(error), 600)) from None
+            raise ConnectionLost(excerpt(str(error), 600)) from None
         finally:
             signal.setitimer(signal.ITIMER_REAL, 0)
             signal.signal(signal.SIGALRM, previous)
 
 
-def _raise_overdue(*_: object) -> None:
-    raise _Overdue
+def _raise_timeout(*_: object) -> None:
+    raise _Timeout

@@ -29,12 +29,12 @@ def read_jobs(recipes: Sequence[str], overrides: Overrides) -> list[Job]:
     for name, count in Counter(path.stem for path in paths).items():
         if count > 1:
             raise InputError(f"{count} recipes are named {name}; a name is a column of the table, so give each once")
-    with _left_to_the_hosts({name for path in paths for name in _referenced(read_tree(path).data)}):
+    with _placeholder_variables({name for path in paths for name in _referenced(read_tree(path).data)}):
         return load_jobs(recipes, overrides)
 
 
 def variables_for(jobs: Sequence[Job], *, offline: bool) -> list[str]:
-    """Those of this process's variables that the hosts will need."""
+    """The names of this process's environment variables that the hosts need."""
     names = {name for source in {job.source for job in jobs} for name in _referenced(read_tree(source).data)}
     if not offline and any(job.model_path is None for job in jobs):
         names.add("HF_TOKEN")
@@ -42,24 +42,24 @@ def variables_for(jobs: Sequence[Job], *, offline: bool) -> list[str]:
 
 
 def pack_inputs(target: Path, jobs: Sequence[Job], files: Mapping[str, Path]) -> list[str]:
-    """`files` has a file for each of some flags. Returns the arguments by which a host's `preflight run` finds all."""
+    """Zips the recipes and `files` (by flag, such as `order`). Returns the arguments for a host's `preflight run`."""
     arguments = []
     with zipfile.ZipFile(target, "w", zipfile.ZIP_DEFLATED) as packed:
         for flag, path in files.items():
             packed.writestr(f"{flag}.yaml", path.read_bytes())
             arguments.append(f"--{flag}=inputs/{flag}.yaml")
         for number, (source, name) in enumerate({job.source: job.name for job in jobs}.items()):
-            recipe = _anchored_recipe(source)
+            recipe = _with_absolute_paths(source)
             for position, section in enumerate([recipe, *recipe["engines"]]):
-                if questions := _take_questions(section, source.parent, f"{position}.questions"):
+                if questions := _extract_questions(section, source.parent, f"{position}.questions"):
                     packed.writestr(f"{number}/{position}.questions", questions)
             packed.writestr(f"{number}/{name}.yaml", yaml.safe_dump(recipe, sort_keys=False))
             arguments.append(f"inputs/{number}/{name}.yaml")
     return arguments
 
 
-def _take_questions(section: dict[str, Any], folder: Path, new_name: str) -> bytes | None:
-    """The file of an entry that --engine leaves out need not exist."""
+def _extract_questions(section: dict[str, Any], folder: Path, new_name: str) -> bytes | None:
+    """Reads the section's `answers_file` and renames it. A missing one is fine: --engine may skip its entry."""
     name = (section.get("tests") or {}).get("answers_file")
     if not name or not (path := local_path(name.strip(), folder)).is_file():
         return None
@@ -67,10 +67,10 @@ def _take_questions(section: dict[str, Any], folder: Path, new_name: str) -> byt
     return path.read_bytes()
 
 
-def _anchored_recipe(source: Path) -> Any:
-    """Models and engines are not copied, so a path relative to the recipe means on a host what it means here."""
+def _with_absolute_paths(source: Path) -> Any:
+    """Models and engines are not copied, so each host must have them under the same absolute paths."""
 
-    def anchored(text: str) -> str:
+    def absolute(text: str) -> str:
         return text if text.startswith(("~", "${")) else str(local_path(text, source.parent))
 
     tree = read_tree(source)
@@ -78,17 +78,17 @@ def _anchored_recipe(source: Path) -> Any:
     for section in [data, *data["engines"]]:
         name = ((section.get("model") or {}).get("id") or "").strip()
         if name and "${" not in name and (not is_hub_id(name) or (source.parent / name).exists()):
-            section["model"]["id"] = anchored(name)
+            section["model"]["id"] = absolute(name)
     for entry, section in zip(recipe.engines, data["engines"], strict=True):
         if entry.mounts:
-            section["mounts"] = [anchored(mount) for mount in entry.mounts]
+            section["mounts"] = [absolute(mount) for mount in entry.mounts]
         if entry.command and not entry.image and "/" in entry.command[0]:
-            section["command"] = [anchored(entry.command[0]), *entry.command[1:]]
+            section["command"] = [absolute(entry.command[0]), *entry.command[1:]]
     return data
 
 
 def _referenced(data: Any) -> Iterator[str]:
-    """Without the questions, where `${NAME}` is only text."""
+    """The variables that a recipe refers to. In questions, descriptions and waivers, `${NAME}` is only text."""
     if isinstance(data, str):
         yield from REFERENCE.findall(data)
     elif isinstance(data, dict):
@@ -99,8 +99,8 @@ def _referenced(data: Any) -> Iterator[str]:
 
 
 @contextmanager
-def _left_to_the_hosts(names: set[str]) -> Iterator[None]:
-    """Reading a recipe expands the variables in its paths, which may be set on the hosts alone."""
+def _placeholder_variables(names: set[str]) -> Iterator[None]:
+    """Sets unset variables for the block: a recipe's paths may use ones that exist only on the hosts."""
     unset = names - os.environ.keys() - {"PREFLIGHT_CACHE"}
     os.environ.update({name: f"/{name}" for name in unset})
     try:

@@ -33,16 +33,16 @@ class Results:
         strict: bool,
     ) -> None:
         self._folder, self._host_folders, self._redact, self._strict = folder, host_folders, redact, strict
-        self._jobs = list(zip(jobs, _entries(jobs), strict=True))
+        self._jobs = list(zip(jobs, _folder_names(jobs), strict=True))
 
     def save_unfinished(self) -> None:
-        """Should this process be killed, the hosts that did return must not pass for the whole fleet."""
+        """Saves a report with no host tested, so that if this process is killed, partial results cannot pass."""
         why = finding("not-run", Status.UNKNOWN, "the fleet run has not finished", required=True)
-        self._write(self._joined(dict.fromkeys(self._host_folders, HostState()), why, interrupted=False))
+        self._write(self._report(dict.fromkeys(self._host_folders, HostState()), why, interrupted=False))
 
     def save(self, states: Mapping[str, HostState], unfinished: Finding, *, interrupted: bool) -> FleetReport:
-        """`unfinished` is the reason for a host whose visit was cut short."""
-        report = self._joined(states, unfinished, interrupted=interrupted)
+        """`unfinished` is the finding for each host that did not finish."""
+        report = self._report(states, unfinished, interrupted=interrupted)
         try:
             write_handover(self._folder / PAGE, report.runs)
             self._write(report)  # last, so that after a failure the file still says that the run is unfinished
@@ -57,47 +57,47 @@ class Results:
     def _write(self, report: FleetReport) -> None:
         write_atomically(self._folder / REPORT, to_json(report.as_json()))
 
-    def _joined(self, states: Mapping[str, HostState], unfinished: Finding, *, interrupted: bool) -> FleetReport:
+    def _report(self, states: Mapping[str, HostState], unfinished: Finding, *, interrupted: bool) -> FleetReport:
         by_host = {
-            host: list(self._runs(host, self._trouble(state, unfinished, interrupted)))
+            host: list(self._runs(host, self._host_failure(state, unfinished, interrupted)))
             for host, state in states.items()
         }
         runs = check_across_hosts(by_host, strict=self._strict)
         return FleetReport(runs=tuple(runs), interrupted=interrupted, fleet=fleet_table(runs), folder=str(self._folder))
 
-    def _trouble(self, state: HostState, unfinished: Finding, interrupted: bool) -> Finding | None:
-        if state.trouble:
-            found = finding(state.trouble.rule, Status.UNKNOWN, self._redact(state.trouble.message), required=True)
+    def _host_failure(self, state: HostState, unfinished: Finding, interrupted: bool) -> Finding | None:
+        if state.error:
+            found = finding(state.error.rule, Status.UNKNOWN, self._redact(state.error.message), required=True)
         elif interrupted or not state.done:
             found = unfinished
         else:
             return None
-        if not state.left_at:
+        if not state.remote_folder:
             return found
-        message, fix = found.message, f"its results are still on the host, in {state.left_at}/runs"
+        message, fix = found.message, f"its results are still on the host, in {state.remote_folder}/runs"
         if state.running:
             message += "; the run may still be going"
-            fix += f"; to end the run, do this there: touch {shlex.quote(f'{state.left_at}/stop')}"
+            fix += f"; to end the run, do this there: touch {shlex.quote(f'{state.remote_folder}/stop')}"
         return found.model_copy(update={"message": message, "fix": fix})
 
-    def _runs(self, host: str, trouble: Finding | None) -> Iterator[RunReport]:
-        """Exactly one for each job."""
+    def _runs(self, host: str, failure: Finding | None) -> Iterator[RunReport]:
+        """Yields exactly one run for each job."""
         folder = self._host_folders[host]
         for job, entry in self._jobs:
-            why = trouble or _no_report(f"no report came back; see {folder / HOST_LOG}")
+            why = failure or _no_report(f"no report came back; see {folder / HOST_LOG}")
             try:
                 run = _read(folder / job.name, entry, job)
             except InputError as error:
                 run, why = None, _no_report(self._redact(str(error)))
             if run is None:
-                yield _stand_in(host, job, why, folder / job.name / "untested" / entry)
-            elif trouble and run.state == "running":
-                yield run.model_copy(update={"findings": (trouble, *run.findings)})
+                yield _untested_run(host, job, why, folder / job.name / "untested" / entry)
+            elif failure and run.state == "running":
+                yield run.model_copy(update={"findings": (failure, *run.findings)})
             else:
                 yield run
 
 
-def _entries(jobs: Sequence[Job]) -> Iterator[str]:
+def _folder_names(jobs: Sequence[Job]) -> Iterator[str]:
     """The name that `preflight run` gives each job's folder."""
     seen: Counter[tuple[str, str]] = Counter()
     for job in jobs:
@@ -121,8 +121,8 @@ def _read(recipe_folder: Path, entry: str, job: Job) -> RunReport | None:
     return runs[0]
 
 
-def _stand_in(host: str, job: Job, why: Finding, folder: Path) -> RunReport:
-    """It keeps the gap in sight wherever the runs are joined or counted."""
+def _untested_run(host: str, job: Job, why: Finding, folder: Path) -> RunReport:
+    """A placeholder for a missing report, so that tables and counts show the gap."""
     expected = f"{job.gpus.count} x {job.gpus.arch}" if job.gpus else None
     untested = finding("not-run", Status.UNKNOWN, "nothing was checked", required=True, expected=expected, fix="")
     return RunReport(

@@ -14,7 +14,7 @@ from dataclasses import dataclass, field
 from functools import reduce
 from pathlib import Path
 
-from preflight.commands.fleet.ansible import Ansible, complaint, without_quotations
+from preflight.commands.fleet.ansible import Ansible, error_summary, without_source_lines
 from preflight.commands.fleet.inputs import pack_inputs, variables_for
 from preflight.commands.fleet.results import Results
 from preflight.commands.fleet.software import pack_software
@@ -31,7 +31,7 @@ from preflight.report.terminal.progress import Progress
 
 STOP_TIMEOUT_S = 300  # for the hosts to stop their engines and send their results, after Ctrl-C
 _TICK_S = 0.2
-_BRIEF_STAGES = ("queued", "connecting", "copying", "starting", "collecting")
+_UNANNOUNCED_STAGES = ("queued", "connecting", "copying", "starting", "collecting")
 
 
 @dataclass(frozen=True)
@@ -42,7 +42,7 @@ class FleetOptions:
     offline: bool = False
     wheels: Path | None = None
     flags: Sequence[str] = ()  # of `preflight run`
-    files: Mapping[str, Path] = field(default_factory=dict)  # likewise, by the flag's name
+    files: Mapping[str, Path] = field(default_factory=dict)  # the file of each such flag, such as `order`
 
 
 def run_fleet(ansible: Ansible, jobs: Sequence[Job], options: FleetOptions, progress: Progress) -> FleetReport:
@@ -68,7 +68,7 @@ def run_fleet(ansible: Ansible, jobs: Sequence[Job], options: FleetOptions, prog
         progress.heading(f"{counted(len(hosts), 'host')}, at most {options.forks} at a time")
         if fleet_job.variables:
             progress.stage(f"passing on {', '.join(fleet_job.variables)}")
-        output = _play(ansible, spool, options.forks, _Board(spool, hosts, progress, redact))
+        output = _run_playbook(ansible, spool, options.forks, _StatusDisplay(spool, hosts, progress, redact))
         with interrupts.deferred():
             with suppress(OSError):  # a full disk is reported with the results
                 write_atomically(folder / "ansible.log", redact(output))
@@ -87,15 +87,15 @@ def _redactor(jobs: Sequence[Job]) -> Callable[[str], str]:
 
 
 def _unfinished(output: str, stopped: bool) -> Finding:
-    """For a host whose visit did not come to its end."""
+    """The finding for a host that did not finish."""
     if stopped:
         return finding("not-run", Status.UNKNOWN, "the fleet run was interrupted", required=True)
-    message = f"Ansible did not finish with this host: {complaint(output)}"
+    message = f"Ansible did not finish with this host: {error_summary(output)}"
     return finding("fleet-no-report", Status.UNKNOWN, message, required=True, fix="read ansible.log")
 
 
-class _Board:
-    """Shows what the hosts are doing."""
+class _StatusDisplay:
+    """Shows each host's progress."""
 
     def __init__(self, spool: SpoolDir, hosts: Sequence[str], progress: Progress, redact: Callable[[str], str]) -> None:
         self.progress, self._spool, self._redact = progress, spool, redact
@@ -106,31 +106,31 @@ class _Board:
             self._shown[host] = state = shown if shown.done else self._spool.state(number)
             if state.done and not shown.done:
                 ending = "not started" if state.stage == "queued" else "done"
-                self.progress.stage(f"{host}: {self._redact(state.trouble.message) if state.trouble else ending}")
-            elif state.stage != shown.stage and state.stage not in _BRIEF_STAGES:
+                self.progress.stage(f"{host}: {self._redact(state.error.message) if state.error else ending}")
+            elif state.stage != shown.stage and state.stage not in _UNANNOUNCED_STAGES:
                 self.progress.stage(f"{host}: {state.stage}")
         stages = Counter("done" if state.done else state.stage for state in self._shown.values())
         self.progress.detail(", ".join(f"{count} {stage}" for stage, count in sorted(stages.items())))
 
 
-def _play(ansible: Ansible, spool: SpoolDir, forks: int, board: _Board) -> str:
+def _run_playbook(ansible: Ansible, spool: SpoolDir, forks: int, display: _StatusDisplay) -> str:
     """Returns Ansible's output."""
     log = spool.path / "ansible.log"
-    with log.open("wb") as file, ansible.play(spool, forks, file) as player:
+    with log.open("wb") as file, ansible.start_playbook(spool, forks, file) as process:
         try:
-            _follow(player, board, math.inf)
+            _follow(process, display, math.inf)
         except KeyboardInterrupt:
-            board.progress.heading("interrupted: stopping the hosts' engines and collecting what they have")
+            display.progress.heading("interrupted: stopping the hosts' engines and collecting what they have")
         finally:
-            if player.poll() is None:
+            if process.poll() is None:
                 spool.stop.touch()
-                _follow(player, board, time.monotonic() + STOP_TIMEOUT_S)
-                player.terminate()
-    return without_quotations(log.read_text(encoding="utf-8", errors="replace"))
+                _follow(process, display, time.monotonic() + STOP_TIMEOUT_S)
+                process.terminate()
+    return without_source_lines(log.read_text(encoding="utf-8", errors="replace"))
 
 
-def _follow(player: "subprocess.Popen[bytes]", board: _Board, deadline: float) -> None:
-    while player.poll() is None and time.monotonic() < deadline:
+def _follow(process: "subprocess.Popen[bytes]", display: _StatusDisplay, deadline: float) -> None:
+    while process.poll() is None and time.monotonic() < deadline:
         time.sleep(_TICK_S)
-        board.update()
-    board.update()
+        display.update()
+    display.update()

@@ -1,4 +1,4 @@
-"""This very harness as a wheel, since it is on no package index, and what else a host needs to install it."""
+"""Packs the running Preflight as a wheel, since it is on no package index, with what a host needs to install it."""
 
 import base64
 import hashlib
@@ -17,8 +17,8 @@ _INFO = f"{_DISTRIBUTION}-{__version__}.dist-info"
 
 
 def pack_software(target: Path, wheels: Path | None) -> str:
-    """Returns a name that changes with the harness's code and requirements, and with nothing else."""
-    files = _files_of(PACKAGE) | _description()
+    """Returns a build ID, which changes only with the harness's code and requirements."""
+    files = _files_of(PACKAGE) | _dist_info()
     record = "".join(f"{name},sha256={_digest(content)},{len(content)}\n" for name, content in sorted(files.items()))
     wheel = io.BytesIO()
     with zipfile.ZipFile(wheel, "w", zipfile.ZIP_DEFLATED) as packed:
@@ -42,7 +42,7 @@ def _files_of(package: Path) -> dict[str, bytes]:
     }
 
 
-def _description() -> dict[str, bytes]:
+def _dist_info() -> dict[str, bytes]:
     installed = metadata.distribution(_DISTRIBUTION)
     lines = ["Metadata-Version: 2.1", f"Name: {installed.name}", f"Version: {__version__}"]
     lines += [f"Requires-Dist: {requirement}" for requirement in installed.requires or ()]
@@ -59,7 +59,7 @@ def _digest(content: bytes) -> str:
 
 
 def _spare_pip() -> dict[str, bytes]:
-    """For a host whose Python has none. The one in our own `ensurepip` may be too old to run there."""
+    """A copy of pip for a host whose Python has none. The one in our own `ensurepip` may be too old to run there."""
     spec = find_spec("pip")
     return _files_of(Path(spec.origin).parent) if spec and spec.origin else {}
 

@@ -1,4 +1,4 @@
-"""What `preflight fleet` and Ansible's workers tell each other, through files in a private temporary folder."""
+"""A private temporary folder through which `preflight fleet` and Ansible's workers exchange files."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -12,9 +12,9 @@ HOST_LOG = "host.log"
 
 
 class FleetJob(Fact):
-    """What every host is to do. It names secrets, and never holds them."""
+    """What every host must do. It holds the names of secret variables, never their values."""
 
-    token: str  # random, so that no folder of an earlier fleet run can be taken for this one's
+    token: str  # random, so that an earlier fleet run's folder on a host is never reused
     controller: int  # the process id of `preflight fleet`
     folders: dict[str, Path]  # for each inventory name, where its results go
     build: str  # identifies the harness's code
@@ -29,13 +29,13 @@ class HostError(Fact):
 
 
 class HostState(Fact):
-    """How far one host has come."""
+    """The progress of one host."""
 
     stage: str = "queued"
     done: bool = False
-    trouble: HostError | None = None
+    error: HostError | None = None
     running: bool = False  # the run was started, and not seen to end
-    left_at: str | None = None  # the run's folder on the host, from its start until its results are here
+    remote_folder: str | None = None  # the run's folder on the host, until its results have been fetched
 
 
 @dataclass(frozen=True)
@@ -55,11 +55,11 @@ class SpoolDir:
         """Exists once the user has interrupted."""
         return self.path / "stop"
 
-    def write_job(self, fleet_job: FleetJob) -> None:
-        write_atomically(self.path / "mission.json", fleet_job.model_dump_json())
+    def write_job(self, job: FleetJob) -> None:
+        write_atomically(self.path / "job.json", job.model_dump_json())
 
-    def fleet_job(self) -> FleetJob:
-        return FleetJob.model_validate_json((self.path / "mission.json").read_bytes())
+    def read_job(self) -> FleetJob:
+        return FleetJob.model_validate_json((self.path / "job.json").read_bytes())
 
     def write_state(self, number: int, state: HostState) -> None:
         write_atomically(self.path / f"{number}.json", state.model_dump_json())

@@ -11,11 +11,11 @@ from typing import BinaryIO
 from preflight.checks.checkpoint.contents import check_format
 from preflight.commands.checkpoint import load_checkpoint
 from preflight.commands.init import choices
+from preflight.commands.init.command import read_command
 from preflight.commands.init.draft import Draft, recipe_text
-from preflight.commands.init.line import read_line
 from preflight.commands.init.shell import ShellCommand, commands, leading_assignments
 from preflight.core.arch import Arch
-from preflight.core.errors import InputError, Unavailable
+from preflight.core.errors import InputError, Unavailable, parse
 from preflight.core.facts.checkpoint import Checkpoint
 from preflight.core.findings import Status
 from preflight.core.names import EngineName, Format, is_hub_id
@@ -48,23 +48,24 @@ def read_input(stream: BinaryIO) -> str:
 
 
 def draft_recipe(words: Sequence[str], options: InitOptions) -> tuple[str, list[str]]:
-    """The recipe's text, and what it marks for checking. One word is a model or a shell's text; more are a command."""
+    """Returns the recipe and its CHECK notes. One word is a model or shell text; several words are a command."""
     draft = Draft(engine=options.engine, version=options.version, arch=options.arch)
     from_command = _read_source(words, draft)
     _apply_gpus(draft, options.gpus)
     draft.file = options.file or draft.file
     checkpoint = _read_model(draft, options)
-    choices.choose_cards(draft)
+    choices.choose_arch(draft)
     if not draft.engine:
         choices.suggest_engine(draft, checkpoint)
-    _check_version(draft)
+    assert draft.engine
+    parse("--engine-version", ENGINES[draft.engine].check_pin, draft.version or None)
     choices.choose_release(draft, local=from_command and not draft.image)
     choices.choose_count(draft, checkpoint)
     if not from_command:
-        choices.note_objections(draft, checkpoint)
+        choices.note_matrix_problems(draft, checkpoint)
     text = recipe_text(draft)
     _check_loads(text)
-    return text, [f"{key}: {doubt}" for key, doubt in draft.doubts]
+    return text, [f"{key}: {text}" for key, text in draft.to_check]
 
 
 def write_new(path: Path, text: str) -> None:
@@ -78,7 +79,7 @@ def write_new(path: Path, text: str) -> None:
 
 
 def _read_source(words: Sequence[str], draft: Draft) -> bool:
-    """Whether it was a command."""
+    """Fills the draft from a model or a command. Returns whether it was a command."""
     text = " ".join(words).strip()
     if len(text) > MAX_BYTES:
         raise InputError(f"the command is too long: the limit is {byte_size(MAX_BYTES)}")
@@ -90,7 +91,7 @@ def _read_source(words: Sequence[str], draft: Draft) -> bool:
     if len(words) > 1:
         rest = list(words)
         env = leading_assignments(rest)
-        read_line([ShellCommand(rest, env)], draft)
+        read_command([ShellCommand(rest, env)], draft)
     elif page := _HUB_PAGE.fullmatch(text):
         draft.model, draft.revision = page.groups()
     elif re.fullmatch(r"\w+://\S*", text):
@@ -100,7 +101,7 @@ def _read_source(words: Sequence[str], draft: Draft) -> bool:
     elif os.path.lexists(path) or not re.search(r"\s", text):
         draft.model = text if is_hub_id(text) and not os.path.lexists(path) else str(path)
     else:
-        read_line(list(commands(words[0])), draft)
+        read_command(list(commands(words[0])), draft)
         return True
     return len(words) > 1
 
@@ -109,14 +110,14 @@ def _apply_gpus(draft: Draft, gpus: str | None) -> None:
     if gpus is None:
         return
     draft.on_cpu = gpus.lower() == "none"
-    draft.devices = [] if draft.on_cpu else [card.strip() for card in gpus.split(",")]
+    draft.devices = [] if draft.on_cpu else [gpu.strip() for gpu in gpus.split(",")]
     if draft.count and draft.devices and draft.count != len(draft.devices):
-        draft.doubt("count", f"this is from --gpus; the command uses {counted(draft.count, 'card')}")
+        draft.ask_to_check("count", f"this is from --gpus; the command uses {counted(draft.count, 'GPU')}")
     draft.count = len(draft.devices)
 
 
 def _read_model(draft: Draft, options: InitOptions) -> Checkpoint:
-    """A model that cannot be read is stood in for by its declared formats."""
+    """If the model cannot be read, returns a checkpoint that has only the formats of --format."""
     is_file = os.path.isfile(draft.model)  # noqa: PTH113 (never raises)
     if is_file and Path(draft.model).suffix not in (".gguf", ".json", ".safetensors"):
         raise InputError(f"{draft.model} is not named as a model's file is; for a script, use `preflight init < FILE`")
@@ -129,24 +130,16 @@ def _read_model(draft: Draft, options: InitOptions) -> Checkpoint:
         if not options.formats:
             raise InputError(f"the model's format was not read: {problem}\ngive --format to go on without the model")
         draft.formats = options.formats
-        draft.doubt("format", f"this is from --format; the model was not read: {problem}")
+        draft.ask_to_check("format", f"this is from --format; the model was not read: {problem}")
         return Checkpoint(formats=tuple(options.formats), moe=False)
     if (found := check_format(checkpoint, options.formats)[0]).status is Status.FAIL:
         raise InputError(f"--format: {found.message.replace('the recipe says', 'you gave')}")
     draft.formats = options.formats or checkpoint.formats
     if checkpoint.faults:
-        draft.doubt("id", f"{checkpoint.faults[0].file} {checkpoint.faults[0].detail}")
+        draft.ask_to_check("id", f"{checkpoint.faults[0].file} {checkpoint.faults[0].detail}")
     if Format.GGUF not in draft.formats and is_file:
         draft.model = str(Path(draft.model).parent)  # its config, or one of its shards
     return checkpoint
-
-
-def _check_version(draft: Draft) -> None:
-    try:
-        if draft.engine and draft.version:
-            ENGINES[draft.engine].check_pin(draft.version)
-    except ValueError as error:
-        raise InputError(f"--engine-version: {error}") from None
 
 
 def _check_loads(text: str) -> None:

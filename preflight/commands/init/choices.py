@@ -1,4 +1,4 @@
-"""Fills in what a model or a command does not say: the cards, the engine and its version."""
+"""Fills in what a model or a command does not say: the GPUs, the engine and its version."""
 
 from collections.abc import Iterator
 from pathlib import Path
@@ -24,32 +24,32 @@ from preflight.recipe.shipped import newest_entry
 
 _USUAL_ARCH = Arch("sm_120")
 _COUNTS = (1, 2, 4, 8)
-_WEIGHTS_SHARE = 0.75  # of the cards' memory; the rest is for the KV cache and the engine
+_WEIGHTS_SHARE = 0.75  # of the GPUs' memory; the rest is for the KV cache and the engine
 _GIB = 2**30
 _PROBLEMS = (Status.FAIL, Status.UNKNOWN, Status.WARN)
 
 
-def choose_cards(draft: Draft) -> None:
+def choose_arch(draft: Draft) -> None:
     """With --arch the recipe may be for another machine, so this one is not asked."""
     if draft.arch or draft.on_cpu:
         return
     host = read_host()
     present = host.gpus if isinstance(host, Host) else ()
-    cards = [gpu for gpu in present if not draft.devices or {str(gpu.index), gpu.uuid} & set(draft.devices)]
-    arches = sorted({gpu.arch for gpu in cards})
+    gpus = [gpu for gpu in present if not draft.devices or {str(gpu.index), gpu.uuid} & set(draft.devices)]
+    arches = sorted({gpu.arch for gpu in gpus})
     if len(arches) > 1:
-        raise InputError(f"this machine has {' and '.join(arches)} cards; choose with --arch or --gpus")
+        raise InputError(f"this machine has {' and '.join(arches)} GPUs; choose with --arch or --gpus")
     if not arches:
-        draft.doubt("arch", f"{_USUAL_ARCH} is assumed, since no such card was found here; --arch names another")
+        draft.ask_to_check("arch", f"{_USUAL_ARCH} is assumed, since no such GPU was found here; --arch names another")
     draft.arch = arches[0] if arches else _USUAL_ARCH
-    draft.memory_gib = min((round(gpu.memory_bytes / _GIB) for gpu in cards if gpu.memory_bytes), default=None)
+    draft.memory_gib = min((round(gpu.memory_bytes / _GIB) for gpu in gpus if gpu.memory_bytes), default=None)
 
 
 def suggest_engine(draft: Draft, checkpoint: Checkpoint) -> None:
-    """The first of the engines that the matrix has least against. GGUF is llama.cpp's own format."""
+    """Chooses the first engine with the fewest matrix problems. GGUF goes to the engine that reads only GGUF."""
 
-    def objections(name: EngineName) -> list[int]:
-        statuses = [found.status for found in _objections(_job(draft, newest_entry(name), 1), checkpoint)]
+    def problem_counts(name: EngineName) -> list[int]:
+        statuses = [found.status for found in _matrix_problems(_job(draft, newest_entry(name), 1), checkpoint)]
         return [statuses.count(status) for status in _PROBLEMS]
 
     if Format.GGUF in draft.formats:
@@ -57,7 +57,7 @@ def suggest_engine(draft: Draft, checkpoint: Checkpoint) -> None:
     elif draft.on_cpu:
         raise InputError("the matrix suggests engines for GPUs only; give --engine")
     else:
-        draft.engine = min(EngineName, key=objections)
+        draft.engine = min(EngineName, key=problem_counts)
 
 
 def choose_release(draft: Draft, *, local: bool) -> None:
@@ -67,45 +67,45 @@ def choose_release(draft: Draft, *, local: bool) -> None:
     if draft.image and not draft.version:
         draft.version = version_in_tag(draft.engine, draft.image)
         if draft.version and shipped.image and shipped.image.partition(":")[0] not in draft.image:
-            draft.doubt("version", f"this is the image's tag, which may not be the version of {title} in it")
+            draft.ask_to_check("version", f"this is the image's tag, which may not be the version of {title} in it")
     if not draft.version:
         draft.version = shipped.version
         if local or draft.image or not shipped.image:
             draft.version_assumed = True
-            draft.doubt("version", f"the version of {title} is assumed; --engine-version names yours")
+            draft.ask_to_check("version", f"the version of {title} is assumed; --engine-version names yours")
     if shipped.image and not (local or draft.image):
         draft.image = shipped.image.replace(shipped.version, draft.version.removeprefix("v"))
         if draft.image != shipped.image:
-            draft.doubt("image", "this tag follows the makers' pattern; it was not looked up")
+            draft.ask_to_check("image", "this tag follows the upstream pattern; it was not looked up")
 
 
 def choose_count(draft: Draft, checkpoint: Checkpoint) -> None:
     if draft.on_cpu or draft.count:
         return
     assert draft.arch
-    card, size = largest_gpu(draft.arch), checkpoint.size_bytes
-    each = draft.memory_gib or (card and card.memory_gib)
+    largest, size = largest_gpu(draft.arch), checkpoint.size_bytes
+    each = draft.memory_gib or (largest and largest.memory_gib)
     if not size or not each:
         draft.count = 1
-        unknown = "a card's memory" if size else "the size of the weights"
-        draft.doubt("count", f"one card is assumed, since {unknown} is not known")
+        unknown = "a GPU's memory" if size else "the size of the weights"
+        draft.ask_to_check("count", f"one GPU is assumed, since {unknown} is not known")
         return
-    counts = [1] if card and card.shared else [count for count in _COUNTS if _divides(draft, checkpoint, count)]
+    counts = [1] if largest and largest.shared else [count for count in _COUNTS if _divides(draft, checkpoint, count)]
     fitting = [count for count in counts if size <= count * each * _GIB * _WEIGHTS_SHARE]
     draft.count = fitting[0] if fitting else counts[-1]
-    cards = f"{counted(draft.count, 'card')} of {each} GiB" + ("" if draft.memory_gib else " (the largest made)")
+    gpus = f"{counted(draft.count, 'GPU')} of {each} GiB" + ("" if draft.memory_gib else " (the largest made)")
     verdict = "leave room for the KV cache on" if fitting else "leave little or no room on"
-    draft.doubt("count", f"{byte_size(size)} of weights {verdict} {cards}")
+    draft.ask_to_check("count", f"{byte_size(size)} of weights {verdict} {gpus}")
 
 
-def note_objections(draft: Draft, checkpoint: Checkpoint) -> None:
-    """What the matrix has against an engine that was not taken from the user's own command."""
+def note_matrix_problems(draft: Draft, checkpoint: Checkpoint) -> None:
+    """Marks the matrix's problems with the engine for checking. Not for an engine from the user's own command."""
     if not draft.on_cpu:
-        for found in _objections(_job(draft, _entry(draft), 1), checkpoint):
-            draft.doubt("engines", found.message)
+        for found in _matrix_problems(_job(draft, _entry(draft), 1), checkpoint):
+            draft.ask_to_check("engines", found.message)
 
 
-def _objections(job: Job, checkpoint: Checkpoint) -> Iterator[Finding]:
+def _matrix_problems(job: Job, checkpoint: Checkpoint) -> Iterator[Finding]:
     _, support = check_matrix(job, checkpoint, tensor_parallel=1, planning=True)
     fit = check_fit(job, checkpoint, tensor_parallel=1, replicas=1, memory_bytes=None)
     refusals = [found for found in fit if found.rule == "checkpoint-refused"]

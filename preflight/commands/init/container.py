@@ -13,11 +13,11 @@ from preflight.core.errors import InputError
 from preflight.core.names import ContainerRuntime, is_hub_id
 from preflight.recipe.paths import local_path
 
-_OUR_SWITCHES = ("--rm", "--detach", "--interactive", "--tty", "--publish-all", "--replace", "--quiet")
+_MANAGED_SWITCHES = ("--rm", "--detach", "--interactive", "--tty", "--publish-all", "--replace", "--quiet")
 _SWITCHES = ("--init", "--privileged", "--read-only", "--no-healthcheck", "--oom-kill-disable", "--sig-proxy")
 _PODMAN_SWITCHES = ("--env-host", "--http-proxy", "--no-hosts", "--rmi", "--read-only-tmpfs", "--tls-verify")
-_OURS = (*_OUR_SWITCHES, "--name", "--restart", "--publish", "--expose", "--pull")
-_LONG = {"-e": "--env", "-v": "--volume", "-p": "--publish"}
+_MANAGED_FLAGS = (*_MANAGED_SWITCHES, "--name", "--restart", "--publish", "--expose", "--pull")
+_LONG_NAMES = {"-e": "--env", "-v": "--volume", "-p": "--publish"}
 _JIT_HOME = "/root/.cache"
 
 
@@ -47,19 +47,19 @@ def read_container(outer: ShellCommand, draft: Draft) -> Container:
     draft.runtime = ContainerRuntime(Path(outer.words[0]).name)
     words, container = outer.words[outer.words.index("run") + 1 :], Container()
     for flag, value in _options(words):
-        if value is None or not _take(flag, value, outer, container, draft):
-            _pass_on(flag, value, draft)
+        if value is None or not _read_option(flag, value, outer, container, draft):
+            _keep_or_drop(flag, value, draft)
     if not words:
         raise InputError(f"the `{draft.runtime} run` command names no image")
     draft.image = words[0]
     if not {"--gpus", "--device", "--runtime"} & {*draft.left_out, *draft.runtime_args}:
-        draft.doubt("arch", "the command asks for no GPU; for a run on the CPU, give --gpus none")
+        draft.ask_to_check("arch", "the command asks for no GPU; for a run on the CPU, give --gpus none")
     container.command.words += words[1:]
     return container
 
 
 def _options(words: list[str]) -> Iterator[tuple[str, str | None]]:
-    """Takes them off the front of `words`, up to the image."""
+    """Removes the options from the front of `words`, up to the image, and yields each with its value."""
     while words and words[0].startswith("-"):
         word = words.pop(0)
         if re.fullmatch("-[ditqP]+", word):
@@ -69,15 +69,15 @@ def _options(words: list[str]) -> Iterator[tuple[str, str | None]]:
         if not word.startswith("--") and len(flag) > 2:  # -p8000:8000
             flag, equals, value = word[:2], "=", word[2:]
         if equals:
-            yield _LONG.get(flag, flag), value
-        elif flag in (*_OUR_SWITCHES, *_SWITCHES, *_PODMAN_SWITCHES) or not words or words[0].startswith("--"):
+            yield _LONG_NAMES.get(flag, flag), value
+        elif flag in (*_MANAGED_SWITCHES, *_SWITCHES, *_PODMAN_SWITCHES) or not words or words[0].startswith("--"):
             yield flag, None
         else:
-            yield _LONG.get(flag, flag), words.pop(0)
+            yield _LONG_NAMES.get(flag, flag), words.pop(0)
 
 
-def _take(flag: str, value: str, outer: ShellCommand, container: Container, draft: Draft) -> bool:
-    """Whether this option has a key of its own in a recipe."""
+def _read_option(flag: str, value: str, outer: ShellCommand, container: Container, draft: Draft) -> bool:
+    """Handles an option that has its own recipe key. Returns False for any other."""
     if flag == "--env":
         name, equals, given = value.partition("=")
         container.command.env[name] = given if equals else outer.env.get(name, unknown(name))
@@ -106,8 +106,8 @@ def _take(flag: str, value: str, outer: ShellCommand, container: Container, draf
     return True
 
 
-def _pass_on(flag: str, value: str | None, draft: Draft) -> None:
-    if flag in _OURS or (value is None and not flag.startswith("--")):
+def _keep_or_drop(flag: str, value: str | None, draft: Draft) -> None:
+    if flag in _MANAGED_FLAGS or (value is None and not flag.startswith("--")):
         draft.left_out.append(flag)
     elif value is None:
         draft.runtime_args.append(flag)
@@ -146,6 +146,8 @@ def place_volumes(container: Container, draft: Draft, caches: list[str]) -> None
         if volume.target == _JIT_HOME or (not used and (is_cache or volume is holder)):
             draft.left_out.append(f"the volume at {volume.target}")
             if used:
-                draft.doubt("args", f"{_JIT_HOME} is Preflight's own volume; name your files there under `mounts`")
+                draft.ask_to_check(
+                    "args", f"{_JIT_HOME} is Preflight's own volume; name your files there under `mounts`"
+                )
         else:
             draft.runtime_args += volume.words

@@ -1,4 +1,4 @@
-"""A recipe in the making, and its text."""
+"""The recipe that `init` is building, and its YAML text."""
 
 import re
 import shlex
@@ -45,10 +45,10 @@ class Draft:
     args: list[str] = field(default_factory=list)
     env: dict[str, str] = field(default_factory=dict)
     left_out: list[str] = field(default_factory=list)  # what Preflight does by itself; names only, never values
-    doubts: list[tuple[str, str]] = field(default_factory=list)  # the key, and what was assumed about it
+    to_check: list[tuple[str, str]] = field(default_factory=list)  # the key, and what was assumed about it
 
-    def doubt(self, key: str, text: str) -> None:
-        self.doubts.append((key, excerpt(text, 400)))
+    def ask_to_check(self, key: str, text: str) -> None:
+        self.to_check.append((key, excerpt(text, 400)))
 
 
 def grouped(words: Sequence[str]) -> list[list[str]]:
@@ -65,7 +65,7 @@ def recipe_text(draft: Draft) -> str:
     names = excerpt(", ".join(dict.fromkeys(draft.left_out)), 1000)
     lines = [f"# Left out, since Preflight sees to them: {names}"] if names else []
     for indent, key, value in _keys(draft):
-        lines += [f"{indent.replace('-', ' ')}# CHECK: {text}" for about, text in draft.doubts if about == key]
+        lines += [f"{indent.replace('-', ' ')}# CHECK: {text}" for about, text in draft.to_check if about == key]
         if value is not None:
             lines.append(f"{indent}{key}:{value}")
     return "\n".join(lines) + "\n" + _HINTS
@@ -112,7 +112,7 @@ def _list(items: Sequence[str]) -> str | None:
 
 
 def _arguments(words: Sequence[str]) -> str | None:
-    """A flag a line. A block cannot hold every character, so odd ones get a quoted string."""
+    """One flag per line. A YAML block cannot hold unprintable characters, so those get a quoted string."""
     if not words or not all(word.isprintable() for word in words):
         return _value(shlex.join(words))
     return " |" + "".join(f"\n      {shlex.join(group)}" for group in grouped(words))

@@ -28,9 +28,9 @@ def take_out_secrets(draft: Draft) -> None:
         known = len(references.names)
         words = references.words(rewrite_secrets(getattr(draft, key), partial(_from_the_shell, draft, key)))
         if names := references.names[known:]:
-            draft.doubt(key, f"set {joined(names)} when you run this; the command's secrets were left out")
+            draft.ask_to_check(key, f"set {joined(names)} when you run this; the command's secrets were left out")
         if (masked := list(map(redact, words))) != words:
-            draft.doubt(key, f"a secret was replaced by {MASK}; pass it through `env` as ${{NAME}}")
+            draft.ask_to_check(key, f"a secret was replaced by {MASK}; pass it through `env` as ${{NAME}}")
         setattr(draft, key, masked)
 
 
@@ -38,12 +38,12 @@ def _from_the_shell(draft: Draft, key: str, secret: Secret, text: str) -> str:
     """A secret that the command takes from a variable is taken from the same one."""
     if not (given := UNKNOWN.fullmatch(text)) or not given[1]:
         return text
-    draft.doubt(key, f"set {given[1]} to the value of {secret.name} when you run this")
+    draft.ask_to_check(key, f"set {given[1]} to the value of {secret.name} when you run this")
     return f"${{{given[1]}}}"
 
 
 def _variable(name: str, value: str, draft: Draft, references: References, *, secret: bool) -> str:
-    """The recipe is the user's own file, so it also keeps a value that is a number, a path or an engine's word."""
+    """A variable's text for the recipe. It is the user's own file, so numbers, paths and engines' keywords stay."""
     sources, typed = UNKNOWN.findall(value), UNKNOWN.sub(r"${\1}", value)
     is_plain = not is_secret_name(name) and not any(credentials_in(value)) and is_common(value)
     if "" in sources or "${" in value or secret:
@@ -51,7 +51,7 @@ def _variable(name: str, value: str, draft: Draft, references: References, *, se
     elif not is_plain and (reference := references.variable(name, typed)) != typed:
         sources, typed = [reference[2:-1]], reference
     for source in sources:
-        draft.doubt("env", f"set {source} when you run this")
+        draft.ask_to_check("env", f"set {source} when you run this")
     return typed
 
 

@@ -19,7 +19,7 @@ _PROGRAMS = {engine.executable: engine for engine in ENGINES.values()} | _MODULE
 _REVISION = ("--revision", "--hf-revision")
 _HUB_REPO = ("-hf", "-hfr", "--hf-repo")
 _HUB_FILE = ("-hff", "--hf-file")
-_CARD_FLAGS = ("--device-ids", "--base-gpu-id", "--gpu-id-step")
+_GPU_CHOICE_FLAGS = ("--device-ids", "--base-gpu-id", "--gpu-id-step")
 # These start the engine as their own child, on this machine. `ssh` and `docker exec` do not.
 _LAUNCHERS = re.compile(
     r"python[\d.]*|uvx?|pipx|poetry|pixi|conda|(?:micro)?mamba|numactl|taskset|(?:io)?nice|chrt|prlimit|stdbuf|timeout"
@@ -66,17 +66,21 @@ def read_server(words: list[str], engine: Engine, start: int, draft: Draft) -> N
     elif sizes or not (config := _config_flag(engine, draft.args)):
         draft.count = math.prod(sizes.values())
     else:
-        draft.doubt("args", f"the file of {config} was not read; gpus.count replaces a tensor-parallel size in it")
+        draft.ask_to_check(
+            "args", f"the file of {config} was not read; gpus.count replaces a tensor-parallel size in it"
+        )
 
 
 def _command(words: list[str], engine: Engine, draft: Draft) -> list[str]:
     """Empty for the executable that Preflight would start anyway."""
     if any("_VISIBLE_DEVICES=" in word for word in words):
-        raise InputError("the launcher chooses the cards; put CUDA_VISIBLE_DEVICES at the start of the command")
+        raise InputError("the launcher chooses the GPUs; put CUDA_VISIBLE_DEVICES at the start of the command")
     if engine.replaces_module and words[-1] == engine.module:
         python = next((n for n, word in enumerate(words) if posixpath.basename(word).startswith("python")), 0)
         words = [*words[:python], posixpath.join(posixpath.dirname(words[python]), engine.executable)]
-        draft.doubt("command", f"`{engine.executable} serve` stands in for {engine.module}; it takes the same flags")
+        draft.ask_to_check(
+            "command", f"`{engine.executable} serve` stands in for {engine.module}; it takes the same flags"
+        )
     if words == [(draft.image and engine.image_executable) or engine.executable]:
         return []
     if draft.image or "/" not in words[0]:
@@ -91,8 +95,8 @@ def _read_group(group: list[str], engine: Engine, draft: Draft, *, only_tensor: 
         return
     if flag in engine.download_flags:
         raise InputError(f"a recipe cannot hold {flag}; download the model and give it with --model")
-    if flag in _CARD_FLAGS:
-        raise InputError(f"a recipe cannot hold {flag}; leave it out, and name the cards with --gpus")
+    if flag in _GPU_CHOICE_FLAGS:
+        raise InputError(f"a recipe cannot hold {flag}; leave it out, and name the GPUs with --gpus")
     if flag in _REVISION:
         draft.revision = _first(flag, values)
     elif flag in _HUB_FILE:

@@ -11,7 +11,7 @@ from preflight.core.errors import InputError
 from preflight.core.util.shellwords import split_words
 from preflight.recipe.paths import local_path
 
-# What only a shell could fill in stands between two NULs, which no argument can hold.
+# A value that only a shell could expand is marked by two NULs, which no real argument contains.
 UNKNOWN = re.compile("\0([^\0]*)\0")
 ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL | re.ASCII)
 _EXPANSION = (
@@ -38,7 +38,7 @@ _PROMPT = re.compile(r"^ *(?:\([\w.-]+\) )?(?:\$|\[?[\w.-]+@[^\n$#]{1,200}[$#]) 
 _FROM_WEB_PAGES = str.maketrans({"\xa0": " ", "\u200b": None})
 _BRANCHES = ("if", "case", "for", "while", "until", "[", "[[", "test")
 _DECLARATIONS = ("export", "declare", "readonly", "local")
-_DECORATION = ("echo", "tee")
+_IGNORED_COMMANDS = ("echo", "tee")
 
 
 @dataclass
@@ -76,7 +76,7 @@ class _Shell:
                 self.exports_all = sign == "-"
         elif name == "cd" and len(rest) == 1 and "\0" not in rest[0]:
             self.variables["PWD"] = str(local_path(rest[0], Path(self.variables["PWD"])))
-        elif name not in _DECORATION:
+        elif name not in _IGNORED_COMMANDS:
             return ShellCommand(
                 words, {each: self._get(each) for each in self.exported} | own, Path(self.variables["PWD"])
             )
@@ -104,7 +104,7 @@ def commands(text: str) -> Iterator[ShellCommand]:
 
 
 def leading_assignments(words: list[str]) -> dict[str, str]:
-    """Takes them off the front of `words`."""
+    """Removes the NAME=value words from the front of `words`, and returns them."""
     found = {}
     while words and (match := ASSIGNMENT.fullmatch(words[0])):
         found[match[1]] = os.path.expanduser(match[2]) if match[2].startswith("~/") else match[2]  # noqa: PTH111
@@ -122,7 +122,7 @@ def spelled(text: str) -> str:
 
 
 def _split(text: str, variables: dict[str, str]) -> Iterator[list[str]]:
-    """Lazily, since each command may set variables for the next."""
+    """Yields each command's words lazily, since a command may set variables for the next."""
     pieces: list[str] = []
     for token in _TOKEN.finditer(text + "\n"):
         if token["end"]:

@@ -1,4 +1,4 @@
-"""What an engine's entry stands for today: its image's digest, and the versions inside."""
+"""Resolves an engine's entry to today's image digest and installed versions."""
 
 from packaging.version import InvalidVersion, Version
 
@@ -27,9 +27,9 @@ from preflight.runtimes.images import inspect_image
 def resolve_engine(
     builder: ReportBuilder, written: EngineEntry, progress: Progress, *, update: bool, offline: bool
 ) -> dict[str, Value]:
-    """The keys to set, which belong together; none if a pin has drifted. `written` is the entry without the flags."""
+    """The keys to set together; empty if a pin has drifted. `written` is the entry before the flags were applied."""
     job, entry = builder.job, builder.job.engine
-    moving = update or _is_given(job, "--image")
+    repinning = update or _is_given(job, "--image")
     pins: dict[str, Value] = {}
     if entry.image:
         reference = _tag_of(entry.image) if update and not _is_given(job, "--image") else entry.image
@@ -39,10 +39,10 @@ def resolve_engine(
     if stack := _read_stack(builder, progress, needed=bool(written.packages)):
         pins["packages"] = {str(name): version for name, version in package_versions(stack).items()}
     drift = [found for found in check_pins(job, builder.facts) if found.blocks and found.component != "model"]
-    if drift and not moving:
+    if drift and not repinning:
         builder.add(*drift)
         return {}
-    pins["version"] = _version(job, written, stack, moving=moving)
+    pins["version"] = _version(job, written, stack, repinning=repinning)
     if written.version_assumed and (not entry.version_assumed or (stack and entry.name in stack.engines)):
         pins["version_assumed"] = None
     return pins
@@ -53,13 +53,13 @@ def _is_given(job: Job, flag: str) -> bool:
 
 
 def _tag_of(image: str) -> str:
-    """Without a tag the name would mean `latest`, which nobody asked for."""
+    """Drops the digest, unless there is no tag: the bare name would mean `latest`."""
     name = image.partition("@")[0]
     return name if ":" in name.rpartition("/")[2] else image
 
 
 def _pinnable(image: ImageFacts, progress: Progress, *, offline: bool) -> ImageFacts:
-    """Named by its digest if another machine could pull that. An image that was built or renamed here keeps its tag."""
+    """Refers to the image by digest if another machine could pull that. One built or renamed here keeps its tag."""
     if is_image_digest(image.reference):
         return image
     named = inspect_image(image.runtime, f"{image.reference}@{image.digest}") if image.digest else None
@@ -70,16 +70,16 @@ def _pinnable(image: ImageFacts, progress: Progress, *, offline: bool) -> ImageF
 
 
 def _image_id(image: ImageFacts) -> str | None:
-    """One that holds in every store."""
+    """An ID that is valid in every image store; None if the reference already is a digest."""
     return None if is_image_digest(image.reference) else image.config_digest or image.content_hash or image.id
 
 
 def _read_stack(builder: ReportBuilder, progress: Progress, *, needed: bool) -> Stack | None:
-    """None for llama.cpp, which has no such packages."""
+    """None for an engine without such packages, like llama.cpp."""
     job = builder.job
     if job.engine.name not in python_packages() and not needed:
         return None
-    arch = job.gpus.arch if job.gpus else None  # as a run reads them, which then finds them in the cache
+    arch = job.gpus.arch if job.gpus else None  # as in a run, which can then reuse the cached scan
     found = examine_software(builder, progress, image=builder.facts.image, arch=arch, driver=None, planning=False)
     if builder.facts.stack is None:
         message = "the versions of FlashInfer and DeepGEMM cannot be read"
@@ -91,17 +91,17 @@ def _read_stack(builder: ReportBuilder, progress: Progress, *, needed: bool) -> 
     return builder.facts.stack
 
 
-def _version(job: Job, written: EngineEntry, stack: Stack | None, *, moving: bool) -> str:
+def _version(job: Job, written: EngineEntry, stack: Stack | None, *, repinning: bool) -> str:
     """A recipe whose version contradicts its image could never be accepted."""
     entry, engine = job.engine, ENGINES[job.engine.name]
-    is_open = moving and not _is_given(job, "--engine-version")
+    may_change = repinning and not _is_given(job, "--engine-version")
     installed = _release(stack.engines.get(entry.name)) if stack else None
     if installed and not engine.matches_pin(entry.version, Identity(version=installed)):
-        if is_open:
+        if may_change:
             return Version(installed).public
         message = f"{entry.image or 'its environment'} has {engine.title} {installed}, not {entry.version}"
         raise Unavailable("version-pin", message, "correct the version, or take this one with --update")
-    if installed or not is_open or not entry.image:
+    if installed or not may_change or not entry.image:
         return entry.version
     tagged = version_in_tag(entry.name, entry.image)
     if entry.image.partition("@")[0] == (written.image or "").partition("@")[0]:

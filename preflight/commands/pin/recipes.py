@@ -1,4 +1,4 @@
-"""`preflight pin`: writes into each recipe what its tags and branches stand for today."""
+"""`preflight pin`: writes into each recipe the digests and commits that its tags and branches point to today."""
 
 from collections.abc import Iterator, Mapping, Sequence
 from dataclasses import dataclass

@@ -1,4 +1,4 @@
-"""Field types for what people type: each takes the usual spellings and gives one."""
+"""Field types that accept the usual spellings of a value and normalize them."""
 
 import re
 from typing import Annotated, Any
@@ -48,7 +48,7 @@ def _device(text: str) -> str:
         return str(int(text))
     if re.fullmatch(r"GPU-[0-9a-f-]{8,36}", text, re.IGNORECASE):
         return f"GPU-{text[4:].lower()}"
-    raise ValueError(f"'{text}' is neither a card's index nor its UUID (GPU-...), as `nvidia-smi -L` lists them")
+    raise ValueError(f"'{text}' is neither a GPU's index nor its UUID (GPU-...), as `nvidia-smi -L` lists them")
 
 
 def _image(text: str) -> str:
@@ -63,10 +63,13 @@ def _variable(name: str) -> str:
     return name
 
 
-def readable_schema(schema: int, known: int) -> int:
-    if schema != known:
-        raise ValueError(f"this release reads schema {known}, not {schema}; a higher one needs a newer Preflight")
-    return schema
+def readable_schema(known: int) -> AfterValidator:
+    def check(schema: int) -> int:
+        if schema != known:
+            raise ValueError(f"this release reads schema {known}, not {schema}; a higher one needs a newer Preflight")
+        return schema
+
+    return AfterValidator(check)
 
 
 def one_or_more(item: dict[str, Any]) -> WithJsonSchema:

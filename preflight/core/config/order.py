@@ -21,7 +21,7 @@ def _memory(value: Any) -> Any:
         return value
     match = re.fullmatch(rf"{_NUMBER}\s*(?:(g|m)(?:i?b)?)?(?:\s+(?:gddr|hbm|lpddr)\w+)?", value.strip().lower())
     if not match:
-        raise ValueError(f"'{excerpt(value, 60)}' is not one card's memory; write it like 96 GB")
+        raise ValueError(f"'{excerpt(value, 60)}' is not one GPU's memory; write it like 96 GB")
     return float(match[1]) / (1024 if match[2] == "m" else 1)
 
 
@@ -29,7 +29,7 @@ def _power(value: Any) -> Any:
     if not isinstance(value, str):
         return value
     if not (match := re.fullmatch(rf"{_NUMBER}\s*(?:w|watts?)?", value.strip().lower())):
-        raise ValueError(f"'{excerpt(value, 60)}' is not one card's power limit; write it like 600 W")
+        raise ValueError(f"'{excerpt(value, 60)}' is not one GPU's power limit; write it like 600 W")
     return float(match[1])
 
 
@@ -58,11 +58,11 @@ def _count(value: Any) -> Any:
 
 
 class OrderLine(Document):
-    """Cards of one kind. What is left out is not checked."""
+    """GPUs of one kind. What is left out is not checked."""
 
     count: Annotated[int, Field(ge=1, le=64), BeforeValidator(_count)]
     edition: Annotated[Text, Field(max_length=200)] | None = None
-    memory: Annotated[float, Field(ge=1, le=2048), BeforeValidator(_memory)] | None = None  # the maker's GB
+    memory: Annotated[float, Field(ge=1, le=2048), BeforeValidator(_memory)] | None = None  # GB, as on the data sheet
     link: Annotated[Link | None, BeforeValidator(_link)] = None
     power_limit: Annotated[float, Field(ge=10, le=5000), BeforeValidator(_power)] | None = None  # watts
     ecc: Annotated[bool, BeforeValidator(_switch)] | None = None
@@ -79,20 +79,15 @@ class OrderLine(Document):
 
 
 class Order(Document):
-    schema_: int = Field(default=SCHEMA, alias="schema")
+    schema_: Annotated[int, readable_schema(SCHEMA)] = Field(default=SCHEMA, alias="schema")
     description: Text | None = None  # such as the customer and the order's number
     gpus: tuple[OrderLine, ...] = Field(max_length=64)
 
-    @field_validator("schema_")
-    @classmethod
-    def _readable(cls, schema: int) -> int:
-        return readable_schema(schema, SCHEMA)
-
     @field_validator("gpus")
     @classmethod
-    def _some(cls, lines: tuple[OrderLine, ...]) -> tuple[OrderLine, ...]:
+    def _not_empty(cls, lines: tuple[OrderLine, ...]) -> tuple[OrderLine, ...]:
         if not lines:
-            raise ValueError("name at least one kind of card")
+            raise ValueError("name at least one kind of GPU")
         return lines
 
     def __str__(self) -> str:

@@ -1,4 +1,4 @@
-"""What makes a recipe mean the same thing next month."""
+"""Pins: the digests, commits and package versions that keep a recipe reproducible."""
 
 import re
 from typing import Literal

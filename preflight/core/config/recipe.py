@@ -45,11 +45,11 @@ class Model(Document):
 
 
 class Gpus(Document):
-    arch: Arch = Field(description="The cards' architecture, such as sm_120.")
-    count: int = Field(default=1, ge=1, le=64, description="How many cards; by default the tensor-parallel size.")
-    devices: Devices = Field(default=[], description="Which cards, by index or UUID. By default the first that fit.")
+    arch: Arch = Field(description="The GPUs' architecture, such as sm_120.")
+    count: int = Field(default=1, ge=1, le=64, description="How many GPUs; by default the tensor-parallel size.")
+    devices: Devices = Field(default=[], description="Which GPUs, by index or UUID. By default the first that fit.")
     memory_gib: Annotated[float, Field(gt=0)] | None = Field(
-        default=None, description="Each card's memory, for `plan` to check that the weights fit."
+        default=None, description="Each GPU's memory, for `plan` to check that the weights fit."
     )
 
     @model_validator(mode="before")
@@ -61,7 +61,7 @@ class Gpus(Document):
     @model_validator(mode="after")
     def _devices_match_count(self) -> "Gpus":
         if len(set(self.devices)) != len(self.devices):
-            raise ValueError("a card is named twice")
+            raise ValueError("a GPU is named twice")
         if self.devices and len(self.devices) != self.count:
             raise ValueError(f"count is {self.count}, but devices names {len(self.devices)}")
         return self
@@ -114,21 +114,16 @@ class EngineEntry(Document):
 class Recipe(Document):
     """What a server is promised to run."""
 
-    schema_: Annotated[int, WithJsonSchema({"const": SCHEMA})] = Field(
+    schema_: Annotated[int, readable_schema(SCHEMA), WithJsonSchema({"const": SCHEMA})] = Field(
         default=SCHEMA, alias="schema", description="The version of this format."
     )
     description: Text | None = Field(default=None, description="For people; `preflight recipes` shows it.")
     model: Model = Field(description="The checkpoint.")
-    gpus: Gpus | None = Field(description="The cards, or `none` for a run on the CPU.")
-    engines: list[EngineEntry] = Field(min_length=1, max_length=32, description="Each is started and judged in turn.")
+    gpus: Gpus | None = Field(description="The GPUs, or `none` for a run on the CPU.")
+    engines: list[EngineEntry] = Field(min_length=1, max_length=32, description="Each is started and tested in turn.")
     tests: Tests = Field(default=Tests(), description="What the running engine is asked.")
     expect: Expect = Field(default=Expect(), description="Floors, ceilings and kernels that it must keep to.")
     waivers: list[Waiver] = Field(default=[], description="Findings that are accepted, each with its reason.")
-
-    @field_validator("schema_")
-    @classmethod
-    def _readable(cls, schema: int) -> int:
-        return readable_schema(schema, SCHEMA)
 
     @field_validator("gpus", mode="before", json_schema_input_type=Gpus | Literal["none"])
     @classmethod

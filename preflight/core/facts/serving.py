@@ -12,7 +12,7 @@ class Identity(Fact):
 
     version: str | None = None
     commit: str | None = None
-    package_version: str | None = None  # by the record of the package that installed it
+    package_version: str | None = None  # from the metadata of the package that installed it
     model_path: str | None = None
     served_names: tuple[str, ...] = ()
     settings: dict[str, str] = {}  # by the keys of `LogFacts.settings`
@@ -40,7 +40,7 @@ class LaunchFacts(Fact):
     command: tuple[str, ...]
     env: dict[str, str]  # what is added to the harness's own environment
     inherited: dict[str, str] = {}  # the variables of the harness's own that engines read
-    # Of the values that are not shown, by variable or flag. None in a report from before values were hidden.
+    # Hashes of the hidden values, by variable or flag. None in a report from before values were hidden.
     fingerprints: dict[str, str] | None = None
 
 
@@ -62,7 +62,7 @@ class LogTail:
 
 @dataclass(frozen=True)
 class StartedEngine:
-    """An engine that is lent out for a user's own requests."""
+    """The engine that `api.serve` yields for the user's own requests."""
 
     url: str  # without /v1
     model: str  # the name that requests give

@@ -23,7 +23,7 @@ fleet-no-report:
   fix: read the host's host.log, then run again with --limit HOST
 fleet-same-host:
   meaning: >-
-    Each name in the inventory is a machine of its own. A shared hostname is a warning. A name whose cards were also
+    Each name in the inventory is a machine of its own. A shared hostname is a warning. A name whose GPUs were also
     tested under an earlier name is incomplete.
   causes:
     - An address was copied in the inventory, so one machine was tested twice and another not at all.
@@ -31,7 +31,7 @@ fleet-same-host:
   fix: check these hosts' addresses in the inventory, and give each machine its own hostname
 fleet-outlier:
   meaning: >-
-    Hosts with the same cards give about the same throughput under the same workload, and have the same driver, image,
+    Hosts with the same GPUs give about the same throughput under the same workload, and have the same driver, image,
     model commit and kernels.
   causes:
     - A lower power limit, a narrower PCIe link or poor cooling on one host.

@@ -1,18 +1,18 @@
 gpus:
   meaning: >-
-    This machine has the cards that the recipe names: enough of them, of the right architecture. Without them the
+    This machine has the GPUs that the recipe names: enough of them, of the right architecture. Without them the
     engine is not started, whatever the waivers say.
   causes:
     - The recipe is for another kind of server.
-    - A card is missing, or CUDA_VISIBLE_DEVICES hides it.
-    - With --url, the server is on another machine, whose cards cannot be seen from here.
-  fix: compare `nvidia-smi -L` with the recipe's `gpus`; --gpus chooses other cards for one run
+    - A GPU is missing, or CUDA_VISIBLE_DEVICES hides it.
+    - With --url, the server is on another machine, whose GPUs cannot be seen from here.
+  fix: compare `nvidia-smi -L` with the recipe's `gpus`; --gpus chooses other GPUs for one run
 gpus-busy:
   meaning: An engine starts only when the one before it has given back its GPU memory.
   causes:
     - A process of the earlier engine is stuck in the driver.
-    - Another user's job took the card in between.
-  fix: find the process with `nvidia-smi`, end it or reset the card, and run again
+    - Another user's job took the GPU in between.
+  fix: find the process with `nvidia-smi`, end it or reset the GPU, and run again
 container-runtime:
   meaning: Docker or Podman is installed and lets this user start containers.
   causes:
@@ -89,7 +89,7 @@ not-run:
   causes:
     - An earlier finding stopped the run.
     - It was interrupted, or its harness was killed.
-  fix: mend what stopped it, and try again
+  fix: fix what stopped it, and try again
 harness-error:
   meaning: Preflight itself failed, so it cannot vouch for this run. This rule cannot be waived.
   causes:
@@ -104,4 +104,4 @@ waiver-unused:
   fix: correct the waiver or remove it
 waiver-expired:
   meaning: A waiver's `until` date has passed, so it no longer covers anything.
-  fix: mend the problem, or agree on a new date
+  fix: fix the problem, or agree on a new date

@@ -1,4 +1,4 @@
-"""`run --all-gpus`: a copy of the engine on every group of cards, all under load at once."""
+"""`run --all-gpus`: a copy of the engine on every group of GPUs, all under load at once."""
 
 import subprocess
 import sys
@@ -12,14 +12,14 @@ from preflight.core.findings import Finding, Status
 from preflight.knowledge.catalogue import finding
 from preflight.pipeline import interrupts
 from preflight.pipeline.builder import ReportBuilder
-from preflight.pipeline.replicas.worker import Brief, State
+from preflight.pipeline.replicas.worker import Assignment, WorkerState
 from preflight.pipeline.session import EngineSession, required_checks
-from preflight.pipeline.stages.telemetry import Watch
+from preflight.pipeline.stages.telemetry import GpuWatch
 from preflight.report.store.folder import new_folder
 from preflight.report.terminal.progress import Progress
 from preflight.runtimes.base import Command
 
-# It must find this very Preflight, and PYTHONPATH would reach the engine too.
+# The worker must import this same Preflight. PYTHONPATH is no option, since the engine would inherit it.
 _WORKER = """
 import sys
 sys.path[:] = sys.argv[2:]
@@ -27,58 +27,65 @@ from preflight.pipeline.replicas.worker import main
 main(int(sys.argv[1]))
 """
 _STOP_TIMEOUT_S = 180  # to stop an engine and read its log
-_FIRSTS_FACTS = ("engine", "log", "selections", "answers", "load", "soak")  # the run reports replica 1's as its own
-
-
-def run_replicas(
-    builder: ReportBuilder, session: EngineSession, commands: Sequence[Command], progress: Progress, watch: Watch
-) -> None:
-    crew = _Crew(builder, session, commands, progress, watch)
-    try:
-        crew.run()
-    finally:
-        with interrupts.deferred():
-            crew.stop()
-    crew.judge()
+_FACTS_OF_REPLICA_1 = (
+    "engine",
+    "log",
+    "selections",
+    "answers",
+    "load",
+    "soak",
+)  # the run reports replica 1's as its own
 
 
 class _Worker:
-    def __init__(self, number: int, brief: Brief) -> None:
-        self.number, self.brief = number, brief
-        self.state = State((), brief.facts, tuple(required_checks(brief.job, brief.session.pace)))
+    def __init__(self, number: int, assignment: Assignment) -> None:
+        self.number, self.assignment = number, assignment
+        self.state = WorkerState((), assignment.facts, tuple(required_checks(assignment.job, assignment.session.pace)))
         self.waiting = self.loaded = False
-        self.connection, theirs = Pipe()
-        with theirs:
+        self.connection, worker_end = Pipe()
+        with worker_end:
             self.process = subprocess.Popen(
-                [sys.executable, "-c", _WORKER, str(theirs.fileno()), *sys.path],
+                [sys.executable, "-c", _WORKER, str(worker_end.fileno()), *sys.path],
                 stdin=subprocess.DEVNULL,
                 stdout=subprocess.DEVNULL,
-                pass_fds=[theirs.fileno()],
-                start_new_session=True,  # Ctrl-C reaches the run alone
+                pass_fds=[worker_end.fileno()],
+                start_new_session=True,  # Ctrl-C must reach only the parent
             )
-        self.tell(brief)
+        self.send(assignment)
 
-    def tell(self, message: object) -> None:
-        with suppress(OSError):  # its end is noticed when it is next read
+    def send(self, message: object) -> None:
+        with suppress(OSError):  # a dead worker is noticed at the next read
             self.connection.send(message)
 
 
-class _Crew:
+class ReplicaPool:
     def __init__(
         self,
         builder: ReportBuilder,
         session: EngineSession,
         commands: Sequence[Command],
         progress: Progress,
-        watch: Watch,
+        watch: GpuWatch,
     ) -> None:
-        self._builder, self._trial, self._commands = builder, session, commands
-        self._progress, self._watch, self._prepared = progress, watch, builder.facts
+        self._builder, self._session, self._commands = builder, session, commands
+        self._progress, self._watch, self._prestart_facts = progress, watch, builder.facts
         self._workers: list[_Worker] = []
         self._merged: list[Finding] = []
         self._loaded = False
 
     def run(self) -> None:
+        try:
+            self._start_and_test()
+        finally:
+            with interrupts.deferred():
+                self._stop()
+        for worker in self._workers:
+            if not worker.state.finished:
+                message = f"the process that tested replica {worker.number} ended before its tests did"
+                self._builder.add(finding("harness-error", Status.UNKNOWN, message, required=True))
+        self._builder.add(*check_replicas(self._tested()))
+
+    def _start_and_test(self) -> None:
         count = len(self._commands)
         self._progress.stage(
             f"starting replica 1 of {count}" + ", which fills the JIT cache for the rest" * (count > 1)
@@ -93,25 +100,18 @@ class _Crew:
         while waiting := self._live():
             for worker in waiting:
                 worker.waiting = False
-                worker.tell(True)
+                worker.send(True)
             self._await_all()
 
-    def stop(self) -> None:
+    def _stop(self) -> None:
         for worker in self._live():
             worker.process.terminate()
         deadline = time.monotonic() + _STOP_TIMEOUT_S
         while self._live() and time.monotonic() < deadline:
-            self._listen()
+            self._poll()
         for worker in self._workers:
             worker.process.kill()
             worker.process.wait()
-
-    def judge(self) -> None:
-        for worker in self._workers:
-            if not worker.state.finished:
-                message = f"the process that tested replica {worker.number} ended before its tests did"
-                self._builder.add(finding("harness-error", Status.UNKNOWN, message, required=True))
-        self._builder.add(*check_replicas(self._tested()))
 
     def _start(self, commands: Sequence[Command]) -> None:
         builder = self._builder
@@ -120,33 +120,35 @@ class _Crew:
             number = len(self._workers) + 1
             folder = new_folder(builder.folder, f"replica-{number}")
             with interrupts.deferred():
-                self._workers.append(_Worker(number, Brief(builder.job, self._prepared, self._trial, command, folder)))
+                self._workers.append(
+                    _Worker(number, Assignment(builder.job, self._prestart_facts, self._session, command, folder))
+                )
 
     def _live(self) -> list[_Worker]:
         return [worker for worker in self._workers if not worker.connection.closed]
 
     def _await_all(self) -> None:
-        """Until each has ended, or waits for the others."""
+        """Waits until every worker has exited or reached the barrier."""
         while not all(worker.waiting for worker in self._live()):
-            self._listen()
+            self._poll()
 
-    def _listen(self) -> None:
-        speaking = wait([worker.connection for worker in self._live()], timeout=1)
-        with interrupts.deferred():  # half a message would garble the rest
-            kinds = {kind for worker in self._live() if worker.connection in speaking for kind in self._hear(worker)}
+    def _poll(self) -> None:
+        readable = wait([worker.connection for worker in self._live()], timeout=1)
+        with interrupts.deferred():  # a partly read message would corrupt the stream
+            kinds = {kind for worker in self._live() if worker.connection in readable for kind in self._receive(worker)}
             if "state" in kinds:
                 self._save()
             if (loaded := any(worker.loaded for worker in self._live())) != self._loaded:
                 self._loaded = loaded
                 self._watch.under_load(loaded)
 
-    def _hear(self, worker: _Worker) -> list[str]:
+    def _receive(self, worker: _Worker) -> list[str]:
         kinds = []
         try:
             while worker.connection.poll():
                 kind, value = worker.connection.recv()
                 kinds.append(kind)
-                if kind == "doing":
+                if kind == "progress":
                     self._progress.detail(f"replica {worker.number}: {value}")
                 else:
                     setattr(worker, kind, value)
@@ -155,12 +157,12 @@ class _Crew:
         return kinds
 
     def _tested(self) -> list[Tested]:
-        cards = {gpu.uuid: gpu for gpu in self._prepared.gpus or ()}
+        gpus = {gpu.uuid: gpu for gpu in self._prestart_facts.gpus or ()}
         return [
             Tested(
                 number=worker.number,
-                gpus=tuple(cards[uuid] for uuid in worker.brief.command.gpus.uuids),
-                folder=worker.brief.folder.name,
+                gpus=tuple(gpus[uuid] for uuid in worker.assignment.command.gpus.uuids),
+                folder=worker.assignment.folder.name,
                 findings=worker.state.findings,
                 facts=worker.state.facts,
                 whole=worker.state.finished and not worker.state.pending,
@@ -169,14 +171,14 @@ class _Crew:
         ]
 
     def _save(self) -> None:
-        """`replicas` stays pending until the end, so a test that one replica has passed is not taken for all."""
+        """The check `replicas` stays pending until the end, so that one replica's pass does not count for all."""
         builder, tested = self._builder, self._tested()
         merged = merge_findings(tested, len(self._commands))
         builder.replace(self._merged, merged)
         self._merged = merged
         first = self._workers[0].state
         builder.reached(
-            *(check for check in required_checks(builder.job, self._trial.pace) if check not in first.pending)
+            *(check for check in required_checks(builder.job, self._session.pace) if check not in first.pending)
         )
-        shown = {name: getattr(first.facts, name) for name in _FIRSTS_FACTS}
+        shown = {name: getattr(first.facts, name) for name in _FACTS_OF_REPLICA_1}
         builder.note(replicas=describe_replicas(tested, builder.judged), **shown)

@@ -1,4 +1,4 @@
-"""One replica's trial, in a process of its own, so that each replica has a whole core for its load client."""
+"""Tests one replica in a separate process, so that each replica's load client has a whole core."""
 
 import os
 import signal
@@ -25,8 +25,8 @@ _DETAIL_S = 0.5
 
 
 @dataclass(frozen=True)
-class Brief:
-    """The first message to a worker. Each later one tells it to go on."""
+class Assignment:
+    """The first message to a worker. Each later one releases it from a barrier."""
 
     job: Job
     facts: Facts
@@ -36,8 +36,8 @@ class Brief:
 
 
 @dataclass(frozen=True)
-class State:
-    """A worker's record so far. It also sends the pairs ("doing", text), ("loaded", bool) and ("waiting", True)."""
+class WorkerState:
+    """A worker's results so far. It also sends ("progress", text), ("loaded", bool) and ("waiting", True)."""
 
     findings: tuple[Finding, ...]
     facts: Facts
@@ -45,70 +45,70 @@ class State:
     finished: bool = False
 
 
-class _Line:
-    """To the run's own process. If that dies, the worker stops its engine."""
+class _ParentPipe:
+    """The connection to the parent process. If the parent dies, the worker stops its engine."""
 
     def __init__(self, connection: Connection) -> None:
         self._connection, self._sending = connection, threading.Lock()
-        self._go, self._waiting = threading.Event(), False
+        self._released, self._waiting = threading.Event(), False
         threading.Thread(target=self._listen, daemon=True).start()
 
     def send(self, kind: str, value: object) -> None:
         with self._sending, suppress(OSError):
             self._connection.send((kind, value))
 
-    def may_go_on(self) -> bool:
+    def barrier_is_open(self) -> bool:
         if not self._waiting:
-            self._go.clear()
+            self._released.clear()
             self.send("waiting", True)
-        self._waiting = not self._go.is_set()
+        self._waiting = not self._released.is_set()
         return not self._waiting
 
     def _listen(self) -> None:
         with suppress(EOFError, OSError):
             while self._connection.recv():
-                self._go.set()
+                self._released.set()
         os.kill(os.getpid(), signal.SIGTERM)
 
 
 class _RelayedBuilder(ReportBuilder):
-    def __init__(self, brief: Brief, line: _Line) -> None:
-        self._line, job = line, brief.job
-        redact = redactor_for(job, brief.session.api_key)
-        super().__init__(job, redact, required=required_checks(job, brief.session.pace), folder=brief.folder)
-        self.facts = brief.facts
+    def __init__(self, assignment: Assignment, parent: _ParentPipe) -> None:
+        self._parent, job = parent, assignment.job
+        redact = redactor_for(job, assignment.session.api_key)
+        super().__init__(job, redact, required=required_checks(job, assignment.session.pace), folder=assignment.folder)
+        self.facts = assignment.facts
 
     def _save(self) -> None:
-        self._line.send("state", State(self.findings, self.facts, self.pending, self._state == "finished"))
+        self._parent.send("state", WorkerState(self.findings, self.facts, self.pending, self._state == "finished"))
 
     def _save_final(self) -> None:
-        """The run has one report, for all its replicas."""
+        """Writes no files: the parent saves one report for all replicas."""
         self._save()
 
 
 class _RelayedProgress(Progress):
-    def __init__(self, line: _Line) -> None:
+    def __init__(self, parent: _ParentPipe) -> None:
         super().__init__()
-        self._relay, self._relayed = line, 0.0
+        self._parent, self._sent_at = parent, 0.0
 
     def stage(self, text: str) -> None:
-        self._relay.send("doing", text)
+        self._parent.send("progress", text)
 
     def detail(self, text: str) -> None:
-        if text and time.monotonic() - self._relayed > _DETAIL_S:
-            self._relayed = time.monotonic()
+        if text and time.monotonic() - self._sent_at > _DETAIL_S:
+            self._sent_at = time.monotonic()
             self.stage(text)
 
 
 def main(descriptor: int) -> None:
     connection = Connection(descriptor)
-    brief: Brief = connection.recv()
-    line = _Line(connection)
-    hooks = LoadHooks(lambda loaded: line.send("loaded", loaded), line.may_go_on)
+    assignment: Assignment = connection.recv()
+    parent = _ParentPipe(connection)
+    hooks = LoadHooks(lambda loaded: parent.send("loaded", loaded), parent.barrier_is_open)
 
     def work(builder: ReportBuilder) -> None:
-        progress = _RelayedProgress(line)
-        with brief.session.start(builder, runtime_for(builder), brief.command, progress) as server:
-            brief.session.test(builder, server, progress, hooks)
+        progress = _RelayedProgress(parent)
+        with assignment.session.start(builder, runtime_for(builder), assignment.command, progress) as server:
+            assignment.session.test(builder, server, progress, hooks)
 
-    run_each([brief.job], lambda _: _RelayedBuilder(brief, line), work)
+    run_each([assignment.job], lambda _: _RelayedBuilder(assignment, parent), work)

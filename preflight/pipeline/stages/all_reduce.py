@@ -1,4 +1,4 @@
-"""The stage that proves the links between an engine's cards, before the engine depends on them."""
+"""The stage that tests an all-reduce between an engine's GPUs before the engine starts."""
 
 import os
 from collections.abc import Sequence
@@ -21,32 +21,32 @@ def run_all_reduce(builder: ReportBuilder, runtime: Runtime, commands: Sequence[
     found = []
     for command in commands:
         if len(command.gpus.uuids) > 1:
-            judged = _check(builder, runtime, command, progress)
-            builder.add(*judged)
-            found += judged
+            findings = _check(builder, runtime, command, progress)
+            builder.add(*findings)
+            found += findings
     builder.halt_on(found)
 
 
 def _check(builder: ReportBuilder, runtime: Runtime, command: Command, progress: Progress) -> list[Finding]:
-    job, host, cards = builder.job, builder.facts.host, command.gpus.uuids
+    job, host, uuids = builder.job, builder.facts.host, command.gpus.uuids
     assert host
     engine = ENGINES[job.engine.name]
     inherited = {} if job.engine.image else {k: v for k, v in os.environ.items() if k.startswith("NCCL_")}
     command = replace(command, env={**engine.nccl_defaults, **inherited, **command.env})
     p2p_off = nccl_p2p_is_off(command.env)
     if engine.has_pytorch and (python := _interpreter(builder)):
-        progress.stage(f"trying an all-reduce between {len(cards)} cards")
-        timeout_s, test_p2p = job.tests.all_reduce_timeout_s, needs_p2p_test(job, host, cards, p2p_off=p2p_off)
+        progress.stage(f"trying an all-reduce between {len(uuids)} GPUs")
+        timeout_s, test_p2p = job.tests.all_reduce_timeout_s, needs_p2p_test(job, host, uuids, p2p_off=p2p_off)
         result = try_all_reduce(runtime, python, command, timeout_s, builder.redact, p2p_off=p2p_off, test_p2p=test_p2p)
     else:
         why = "the engine's Python was not found" if engine.has_pytorch else f"{engine.title} has no PyTorch"
-        result = AllReduce(gpus=cards, attempt=Attempt(outcome="unavailable", detail=why))
+        result = AllReduce(gpus=uuids, attempt=Attempt(outcome="unavailable", detail=why))
     builder.note(all_reduce=(*(builder.facts.all_reduce or ()), result))
     return check_all_reduce(result, host, job, p2p_off=p2p_off)
 
 
 def _interpreter(builder: ReportBuilder) -> str | None:
-    """Behind a wrapper script it is the image's, or the one beside the script; any other would prove nothing."""
+    """The engine's own Python: behind a wrapper script, the image's or the one beside the script. No other counts."""
     if builder.facts.stack and builder.facts.stack.python:
         return builder.facts.stack.python
     if builder.job.engine.image:

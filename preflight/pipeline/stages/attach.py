@@ -22,17 +22,17 @@ from preflight.runtimes.logfile import LogFile
 def attached(
     builder: ReportBuilder, session: EngineSession, url: str, source: Path | None, progress: Progress
 ) -> Iterator[Server]:
-    """The log is copied, with what it gains inside the block. It is judged however the block ends."""
+    """Copies the server's log, with the lines added during the block, and checks it however the block ends."""
     progress.stage(f"asking {url}")
-    following = LogTail()
-    with session.checking_log(builder, following if source else None) as copy, ExitStack() as stack:
+    tail = LogTail()
+    with session.checking_log(builder, tail if source else None) as copy, ExitStack() as stack:
         output = None
         if source:
             file = stack.enter_context(closing(LogFile(source)))
-            stack.callback(lambda: setattr(following, "gap", file.gap))
+            stack.callback(lambda: setattr(tail, "gap", file.gap))
             output = stack.enter_context(log_writer(builder, copy))
             output.follow_file(file.read)
-            following.lines_before = output.position()
+            tail.lines_before = output.position()
         endpoint = Endpoint(url, session.api_key, request_timeout_s=builder.job.tests.request_timeout_s)
         answer = status.health(endpoint, ENGINES[builder.job.engine.name])
         if not answer.is_healthy:
@@ -41,10 +41,9 @@ def attached(
         server = identify_server(builder, Server(endpoint, output))
         yield server
         if output:
-            following.gained = output.position() > following.lines_before
-            if following.gained and not any(found.rule == "engine-died" for found in builder.findings):
+            tail.gained = output.position() > tail.lines_before
+            if tail.gained and not any(found.rule == "engine-died" for found in builder.findings):
                 progress.stage("checking that the log is this server's")
-                api = (
-                    builder.facts.load[-1].workload.api if builder.facts.load else "completions"
-                )  # one that has worked
-                following.tied = writes_log(server.endpoint, api, output)
+                load = builder.facts.load
+                api = load[-1].workload.api if load else "completions"  # an API that has worked
+                tail.tied = writes_log(server.endpoint, api, output)

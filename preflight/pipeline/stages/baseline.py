@@ -1,4 +1,4 @@
-"""The stage that holds a run against an earlier one."""
+"""The stage that compares a run with an earlier one."""
 
 import socket
 from collections import Counter
@@ -21,7 +21,7 @@ LAST = "last"
 
 
 def find_baselines(wanted: str, jobs: Sequence[Job], out: Path) -> tuple[RunReport, ...]:
-    """One for each job. `wanted` is a path, or `last`."""
+    """Returns one baseline for each job. `wanted` is a path, or `last`."""
     slots = list(_slots(jobs))
     try:
         if not wanted.strip():
@@ -37,12 +37,12 @@ def compare_with(builder: ReportBuilder, baselines: Sequence[RunReport]) -> None
     assert baseline, "find_baselines found one for each job"
     comparison, found = compare_runs(baseline, run)
     builder.add(*found)
-    judged = comparison.new.model_copy(update={"verdict": _as_finished(builder).verdict})
-    builder.note(comparisons=(comparison.model_copy(update={"new": judged}),))
+    new = comparison.new.model_copy(update={"verdict": _as_finished(builder).verdict})
+    builder.note(comparisons=(comparison.model_copy(update={"new": new}),))
 
 
 def _as_finished(builder: ReportBuilder) -> RunReport:
-    """Only this stage is left of the run, so `not-run` stays only if a check was really missed."""
+    """The report as if the run had finished. This is the last stage, so `not-run` stays only for a missed check."""
     run = builder.report()
     missed = builder.pending or any(found.rule == "not-run" for found in builder.findings)
     findings = tuple(found for found in run.findings if found.rule != "not-run" or missed)
@@ -62,9 +62,9 @@ def _named(path: Path, slots: Sequence[RunKey]) -> tuple[RunReport, ...]:
     found = []
     for slot, run in zip(slots, match_baselines(runs, slots), strict=True):
         if run is None:
-            held = ", ".join(dict.fromkeys(str(key_of(each)) for each in runs))
-            raise InputError(f"{path} has no one run for {slot}; it has {held}. Name a run's own folder")
-        if why := _unfit(run):
+            present = ", ".join(dict.fromkeys(str(key_of(each)) for each in runs))
+            raise InputError(f"{path} has no single run for {slot}; it has {present}. Name a run's own folder")
+        if why := _why_unusable(run):
             raise InputError(f"the run in {run.folder} {why}, so it is no baseline")
         if edits := saved.edits(run):
             raise InputError(f"{edits[0].message}, so it is no baseline")
@@ -74,7 +74,7 @@ def _named(path: Path, slots: Sequence[RunKey]) -> tuple[RunReport, ...]:
 
 def _last_accepted(slot: RunKey, out: Path) -> RunReport:
     for run in _newest_first(out / slot.recipe):
-        if key_of(run) == slot and run.verdict is Verdict.ACCEPTED and not was_quick(run) and not _unfit(run):
+        if key_of(run) == slot and run.verdict is Verdict.ACCEPTED and not was_quick(run) and not _why_unusable(run):
             return run
     raise InputError(
         f"{out} has no accepted run of {slot} from this machine, with valid figures and without --quick; "
@@ -94,7 +94,7 @@ def _newest_first(folder: Path) -> Iterator[RunReport]:
             yield from (run for run in saved.runs if not saved.edits(run))
 
 
-def _unfit(run: RunReport) -> str | None:
+def _why_unusable(run: RunReport) -> str | None:
     if run.state != "finished":
         return "did not finish"
     return None if any(level.valid for level in run.facts.load or ()) else "has no valid figures of the load"

@@ -81,6 +81,6 @@ def _local(job: Job, path: Path) -> Weights:
 
 
 def _is_gguf(job: Job, names: list[str]) -> bool:
-    """Where the recipe and the files disagree, the check of the format says so."""
+    """False if there is no GGUF file; `checkpoint-format` then reports the mismatch with the recipe."""
     wanted = Format.GGUF in job.model.format or ENGINES[job.engine.name].reads_gguf_only
     return wanted and any(name.endswith(".gguf") for name in names)

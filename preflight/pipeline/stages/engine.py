@@ -1,4 +1,4 @@
-"""The stages in which an engine is started or reached, asked who it is, and stopped."""
+"""The stages that start an engine, read its version and model, and stop it."""
 
 import random
 import socket
@@ -29,10 +29,10 @@ from preflight.report.terminal.progress import Progress
 from preflight.runtimes.base import Command, Running, Runtime
 from preflight.runtimes.output import Output
 
-# Below the ports that the kernel hands out by itself, one of which could take ours during a long start.
+# Below the kernel's ephemeral range, where another socket could take our port during a slow start.
 _PORTS = range(20000, 30000)
 _LAST_LINES = 6
-_DYING_S = 3  # for an engine that has stopped answering to print why, and exit
+_EXIT_WAIT_S = 3  # for an engine that has stopped answering to print why, and exit
 
 
 def free_ports(count: int) -> list[int]:
@@ -84,12 +84,12 @@ def log_writer(builder: ReportBuilder, path: Path) -> Iterator[Output]:
 def identify_server(builder: ReportBuilder, server: Server, package_version: str | None = None) -> Server:
     """Checks the version pin, and returns the server with the model's name filled in."""
     job = builder.job
-    identity, admission = status.identify(server.endpoint, ENGINES[job.engine.name])
-    if admission.status in (401, 403):
+    identity, response = status.identify(server.endpoint, ENGINES[job.engine.name])
+    if response.status in (401, 403):
         key = "refuses the API key" if server.endpoint.api_key else "wants an API key"
-        raise Unavailable("server-unreachable", f"the server {key}: {admission}")
-    if admission.status == 404 and server.running is None:
-        raise Unavailable("server-unreachable", f"this is no OpenAI-style server: {server.endpoint.url}{admission}")
+        raise Unavailable("server-unreachable", f"the server {key}: {response}")
+    if response.status == 404 and server.running is None:
+        raise Unavailable("server-unreachable", f"this is no OpenAI-style server: {server.endpoint.url}{response}")
     identity = identity.model_copy(update={"package_version": package_version})
     assert builder.facts.engine
     builder.note(engine=builder.facts.engine.model_copy(update=dict(_masked(builder, identity))))
@@ -98,10 +98,10 @@ def identify_server(builder: ReportBuilder, server: Server, package_version: str
 
 
 def check_survival(builder: ReportBuilder, server: Server) -> None:
-    """An engine can fail its last request's aftermath, die just after it, or be replaced by another."""
+    """Checks that the engine did not turn unhealthy, exit or get replaced after its last request."""
     answer = status.health(server.endpoint, ENGINES[builder.job.engine.name])
     healthy = answer.is_healthy
-    deadline = time.monotonic() + (0 if healthy or server.running is None else _DYING_S)
+    deadline = time.monotonic() + (0 if healthy or server.running is None else _EXIT_WAIT_S)
     while server.alive() and time.monotonic() < deadline:
         time.sleep(0.05)
     if server.running and (code := server.running.exit_code()) is not None:
@@ -127,11 +127,11 @@ def _masked(builder: ReportBuilder, identity: Identity) -> Identity:
 
 def _await_ready(builder: ReportBuilder, server: Server, running: Running, output: Output, progress: Progress) -> None:
     entry, began = builder.job.engine, time.monotonic()
-    spare_time_jobs: list[Callable[[], object]] = [warm_up, partial(import_module, "numpy")]
+    idle_tasks: list[Callable[[], object]] = [warm_up, partial(import_module, "numpy")]
 
     def keep_waiting() -> bool:
-        if spare_time_jobs:
-            spare_time_jobs.pop()()
+        if idle_tasks:
+            idle_tasks.pop()()
         progress.detail(strip_prefix(output.latest))
         return server.alive() and time.monotonic() - began < entry.start_timeout_s
 

@@ -35,9 +35,9 @@ RELEASE_TIMEOUT_S = 60
 def claim_gpus(
     builder: ReportBuilder, progress: Progress, used_before: Sequence[Gpu], order: Order | None, *, every: bool
 ) -> list[GpuSet]:
-    """The engine's cards, or with `every` those of each replica.
+    """Chooses the engine's GPUs, or with `every` those of each replica.
 
-    `used_before` has the cards of this command's earlier engines, as they were before those started.
+    `used_before` has the GPUs of this command's earlier engines, in their state before those started.
     """
     wanted = builder.job.gpus
     if wanted is None:
@@ -69,7 +69,7 @@ def claim_gpus(
 
 
 def inspect_gpus(builder: ReportBuilder, url: str, order: Order | None) -> None:
-    """For `--url`. Only this machine's cards can be seen, and a loopback address may still be a tunnel to another."""
+    """For `--url`. Only this machine's GPUs can be seen, and a loopback address may still be a tunnel to another."""
     wanted = builder.job.gpus
     if wanted is None:
         _note_cpu_run(builder)
@@ -92,20 +92,20 @@ def inspect_gpus(builder: ReportBuilder, url: str, order: Order | None) -> None:
 def examine_host(
     builder: ReportBuilder, host: Host, chosen: Sequence[Gpu], order: Order | None, *, own_engine: bool
 ) -> None:
-    """The driver is held against the recipe's own cards by the caller."""
+    """The caller checks the driver for the recipe's own architecture; this checks it for the other GPUs."""
     job = builder.job
     builder.note(order=order)
     found = check_inventory(host, order, chosen, own_engine=own_engine)
-    judged = job.gpus.arch if job.gpus and (chosen or not own_engine) else None
-    others = check_driver_for(host, [gpu for gpu in host.gpus if gpu.arch != judged])
-    found += [its for its in others if its.status is Status.FAIL]
+    recipe_arch = job.gpus.arch if job.gpus and (chosen or not own_engine) else None
+    others = check_driver_for(host, [gpu for gpu in host.gpus if gpu.arch != recipe_arch])
+    found += [each for each in others if each.status is Status.FAIL]
     if own_engine:
         found += check_resources(host, uses_shm=not job.engine.image)
         if job.engine.image and host.container_gpus:
             found.append(check_container_gpus(host, job.engine.runtime))
     builder.add(*found)
-    # With a card lost, CUDA does not start, or numbers the others in a way that cannot be known.
-    lost = any(card.error for card in host.missing or ())
+    # With a GPU lost, CUDA fails to start, or numbers the others unpredictably.
+    lost = any(gpu.error for gpu in host.missing or ())
     if own_engine and (lost or any(needs_recovery(gpu.recovery_action) for gpu in chosen)):
         raise Halt
 

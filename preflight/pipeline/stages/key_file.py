@@ -29,7 +29,7 @@ _CONFIG = "--config"
 
 @contextmanager
 def keys_in_file(job: Job, runtime: Runtime, command: Command) -> Iterator[Command]:
-    """The same command without its keys. The file lasts as long as the block."""
+    """Yields the command with its keys moved into a file, which is deleted when the block ends."""
     engine = ENGINES[job.engine.name]
     place = engine.args_within(job.engine.args)
     keys, args = _take_keys(command.argv[place], engine)
@@ -39,7 +39,7 @@ def keys_in_file(job: Job, runtime: Runtime, command: Command) -> Iterator[Comma
     if engine.key_list_flag:
         name = "keys.txt"
         content = "".join(f"{key}\n" for values in keys.values() for value in values for key in value.split(","))
-    else:  # the engine takes one such file, so the user's own goes into ours
+    else:  # the engine takes only one config file, so the user's is merged into ours
         own, args = _take_config(args)
         settings = _read_config(own, runtime, command) if own else {}
         name, content = "keys.yaml", yaml.safe_dump(settings | _as_config(keys), sort_keys=False)
@@ -75,7 +75,7 @@ def _as_config(keys: Mapping[str, list[str]]) -> dict[str, Any]:
     """The engines turn an entry into `--NAME VALUE...`, in which a value that starts with a dash would be a flag."""
     config: dict[str, Any] = {}
     for flag, values in keys.items():
-        if values[-1].startswith("-"):  # this gives `--NAME=VALUE`, twice
+        if values[-1].startswith("-"):  # expands to `--NAME=VALUE --NAME=VALUE`
             config[f"{flag[2:]}={values[-1]}"] = [f"{flag}={values[-1]}"]
         else:
             config[flag[2:]] = values if len(values) > 1 else values[0]
@@ -83,7 +83,7 @@ def _as_config(keys: Mapping[str, list[str]]) -> dict[str, Any]:
 
 
 def _read_config(path: str, runtime: Runtime, command: Command) -> dict[str, Any]:
-    """From where the engine would read it."""
+    """Reads the user's config file where the engine would: on the host, or in the container."""
     try:
         settings = yaml.safe_load(
             _read_in_container(path, runtime, command) if isinstance(runtime, Container) else Path(path).read_bytes()
@@ -112,7 +112,7 @@ def _read_in_container(path: str, runtime: Container, command: Command) -> str:
 
 @contextmanager
 def _private_file(name: str, content: str) -> Iterator[Path]:
-    """In a folder that only this user can enter. A container's user may be any, and is given the file alone."""
+    """A world-readable file in a folder that only this user can enter. A container mounts it, and may run as anyone."""
     # A shell removes the folder when its input closes, which also happens if the harness is killed.
     remove = ["/bin/sh", "-c", 'read _; rm -rf -- "$0"', folder := tempfile.mkdtemp(prefix="preflight-keys-")]
     with subprocess.Popen(

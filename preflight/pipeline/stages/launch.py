@@ -32,18 +32,18 @@ def executable_of(job: Job) -> list[str]:
 
 
 def engine_command(
-    job: Job, runtime: Runtime, model: Path, cards: GpuSet, port: int, *, offline: bool, fill: Callable[[str], str]
+    job: Job, runtime: Runtime, model: Path, gpus: GpuSet, port: int, *, offline: bool, fill: Callable[[str], str]
 ) -> Command:
-    """`fill` gives the value of text that may hold `${VAR}`."""
+    """`fill` expands `${VAR}` in a value; `plan` passes one that leaves it."""
     engine, entry = ENGINES[job.engine.name], job.engine
     name = job.model_path.name if job.model_path else job.model.id
-    if entry.image and model.is_dir():  # its relative symlinks must mean inside what they mean here
+    if entry.image and model.is_dir():  # so that its relative symlinks resolve the same inside the container
         model = model.resolve()
-    target = Target(str(model), name, runtime.bind_host, port, len(cards.uuids))
+    target = Target(str(model), name, runtime.bind_host, port, len(gpus.uuids))
     env = {**_ENVIRONMENT, **engine.environment}
     reads = [*_model_paths(model), *map(Path, entry.mounts)] if entry.image else []
     if entry.image and hub.cache_folder().is_dir():
-        # Whole, because snapshots are symlinks into it. Read-only, so that root leaves nothing there.
+        # Mount the whole cache, because snapshots are symlinks into it. Read-only, so root leaves no files there.
         reads.append(hub.cache_folder())
         env["HF_HUB_CACHE"] = str(hub.cache_folder())
     if offline or entry.image:
@@ -57,7 +57,7 @@ def engine_command(
         argv=engine.command_line(with_secrets(executable_of(job), fill), with_secrets(entry.args, fill), target),
         env=env | {name: fill(value) for name, value in given_variables(job).items()},
         secret_names=secret_names(job),
-        gpus=cards,
+        gpus=gpus,
         port=port,
         reads=[path for path in dict.fromkeys(reads) if not any(other in path.parents for other in reads)],
     )
@@ -68,8 +68,8 @@ def note_launch(builder: ReportBuilder, runtime: Runtime, command: Command) -> N
     launch = LaunchFacts(command=tuple(argv), env=env, inherited=inherited_variables(builder.job, env))
     hidden = hidden_launch(launch, fingerprinted=builder.folder is not None)  # only runs are compared
     # `${VAR}` stays a reference.
-    spelled = {name: text for name, text in builder.job.engine.env.items() if name in env and REFERENCE.search(text)}
-    shown = hidden.env | {name: shown_value(name, text) for name, text in spelled.items()}
+    references = {name: text for name, text in builder.job.engine.env.items() if name in env and REFERENCE.search(text)}
+    shown = hidden.env | {name: shown_value(name, text) for name, text in references.items()}
     masked = {
         "command": tuple(map(builder.redact, hidden.command)),
         "env": {name: builder.redact(value) for name, value in shown.items()},

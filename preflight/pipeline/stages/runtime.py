@@ -1,4 +1,4 @@
-"""The stage that makes sure of a job's engine: its image, or its executable."""
+"""The stage that pulls a job's image, or finds its executable."""
 
 import hashlib
 import json
@@ -61,7 +61,7 @@ def fetch_image(builder: ReportBuilder, reference: str, progress: Progress, *, o
 
 
 def package_version(job: Job) -> str | None:
-    """The version of the conda package that installed the local executable, if that is still the package's file."""
+    """The version of the conda package that installed the local executable, unless the file has changed since."""
     package, executable = ENGINES[job.engine.name].conda_package, local_executable(job)
     if not package or not executable or job.engine.image:
         return None
@@ -70,9 +70,8 @@ def package_version(job: Job) -> str | None:
         try:
             meta = json.loads(path.read_bytes())
             digest = hashlib.sha256(executable.read_bytes()).hexdigest()
-            if any(
-                digest in (file.get("sha256_in_prefix"), file.get("sha256")) for file in meta["paths_data"]["paths"]
-            ):
+            files = meta["paths_data"]["paths"]
+            if any(digest in (file.get("sha256_in_prefix"), file.get("sha256")) for file in files):
                 return str(meta["version"])
         except (OSError, ValueError, KeyError):
             continue

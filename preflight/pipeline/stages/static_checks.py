@@ -50,7 +50,7 @@ def check_support(
     return findings
 
 
-def check_room(builder: ReportBuilder, checkpoint: Checkpoint, *, planning: bool) -> list[Finding]:
+def check_memory(builder: ReportBuilder, checkpoint: Checkpoint, *, planning: bool) -> list[Finding]:
     sizes = _sizes(builder.job)
     memory = min((gpu.memory_bytes for gpu in builder.facts.gpus or () if gpu.memory_bytes), default=None)
     return check_fit(

@@ -1,4 +1,4 @@
-"""The stage that watches the cards while engines run on them."""
+"""The stage that samples the GPUs' telemetry while engines run on them."""
 
 import time
 from collections.abc import Iterator, Sequence
@@ -15,16 +15,16 @@ from preflight.pipeline import interrupts
 from preflight.pipeline.builder import Halt, ReportBuilder
 
 RELEASE_S = 10  # for the memory to come back once the engine is gone
-HURRIED_S = 2  # the same after Ctrl-C, and the patience with the driver then
+INTERRUPTED_RELEASE_S = 2  # the same after Ctrl-C; also the time-out of each sample then
 _RELEASE_POLL_S = 0.25
 
 
-class Watch:
+class GpuWatch:
     def __init__(self, sampling: GpuMonitor | None = None) -> None:
         self._sampling = sampling
 
     def under_load(self, loaded: bool) -> None:
-        """Says that the load test begins or ends. It returns at once, and may be called from any thread."""
+        """Marks the start or end of the load test. It returns at once, and may be called from any thread."""
         if self._sampling:
             self._sampling.ask(LOAD_BEGINS if loaded else LOAD_ENDS)
 
@@ -32,30 +32,30 @@ class Watch:
 @contextmanager
 def watch_gpus(
     builder: ReportBuilder, gpus: Sequence[Gpu], order: Order | None, *, own_engine: bool
-) -> Iterator[Watch]:
-    """The machine's other cards are watched too, for faults alone. All are judged however the block ends."""
+) -> Iterator[GpuWatch]:
+    """The machine's other GPUs are sampled too, for faults only. All are checked however the block ends."""
     host = builder.facts.host
     if order and not builder.facts.order:
         builder.note(order=order)
         builder.add(order_not_checked())
     if not gpus or not host:
-        yield Watch()
+        yield GpuWatch()
         return
-    others = [gpu for gpu in host.gpus if gpu.uuid not in {its.uuid for its in gpus}]
+    others = [gpu for gpu in host.gpus if gpu.uuid not in {tested.uuid for tested in gpus}]
     sampling = GpuMonitor(
-        Aggregator(gpus, others, host.xids, own_engine=own_engine), lambda its: builder.note(telemetry=its)
+        Aggregator(gpus, others, host.xids, own_engine=own_engine), lambda seen: builder.note(telemetry=seen)
     )
-    hurried = False
+    interrupted = False
     try:
         if not sampling.sample_now() and own_engine:
             raise Halt  # the run could not be accepted, and the engine would hang in the same driver
-        yield Watch(sampling)
+        yield GpuWatch(sampling)
     except KeyboardInterrupt:
-        hurried = True
+        interrupted = True
         raise
     finally:
         try:
-            _await_release(sampling, hurried=hurried)
+            _await_release(sampling, interrupted=interrupted)
         finally:
             with interrupts.deferred():
                 telemetry = sampling.stop()
@@ -63,9 +63,9 @@ def watch_gpus(
                 builder.add(*check_telemetry(host, telemetry, order, own_engine=own_engine))
 
 
-def _await_release(sampling: GpuMonitor, *, hurried: bool) -> None:
-    deadline = time.monotonic() + (HURRIED_S if hurried else RELEASE_S)
-    while sampling.sample_now(HURRIED_S if hurried else None):
+def _await_release(sampling: GpuMonitor, *, interrupted: bool) -> None:
+    deadline = time.monotonic() + (INTERRUPTED_RELEASE_S if interrupted else RELEASE_S)
+    while sampling.sample_now(INTERRUPTED_RELEASE_S if interrupted else None):
         if sampling.all_released() or time.monotonic() > deadline:
             return
         time.sleep(_RELEASE_POLL_S)

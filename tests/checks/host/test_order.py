@@ -135,9 +135,9 @@ def test_the_usual_spellings(tmp_path, key, spellings, shown):
         ),
         ("gpus:\n  count: 8\n  ecc:", ":3: gpus[0].ecc: this has no value"),
         ("gpus:\n  edition: L40S", "missing key 'count'"),
-        ("gpus: []", "at least one kind of card"),
+        ("gpus: []", "at least one kind of GPU"),
         ("schema: 2\ngpus: {count: 8, colour: green}", "needs a newer Preflight"),
-        ("count: 8\nedition: L40S", ":1: put the cards' keys under `gpus:`"),
+        ("count: 8\nedition: L40S", ":1: put the GPUs' keys under `gpus:`"),
         ("- 8", "expected keys and values"),
     ],
 )

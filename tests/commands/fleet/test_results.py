@@ -77,8 +77,8 @@ def test_a_fleet_run_that_was_killed_reads_as_incomplete(tmp_path):
 
 
 def test_a_lost_host_says_how_to_end_its_run(tmp_path):
-    trouble = HostError(rule="fleet-unreachable", message="lost hush")
-    state = HostState(done=True, trouble=trouble, running=True, left_at="/a b")
+    error = HostError(rule="fleet-unreachable", message="lost hush")
+    state = HostState(done=True, error=error, running=True, remote_folder="/a b")
     found = results(tmp_path).save({"a": state}, CUT_SHORT, interrupted=False).runs[0].findings[0]
     assert (found.rule, found.message) == ("fleet-unreachable", "lost *; the run may still be going")
     assert found.fix.endswith("touch '/a b/stop'")

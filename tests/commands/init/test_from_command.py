@@ -9,8 +9,8 @@ from hypothesis import given, settings
 from hypothesis import strategies as st
 
 from preflight.commands.init import InitOptions, draft_recipe
+from preflight.commands.init.command import read_command
 from preflight.commands.init.draft import Draft, recipe_text
-from preflight.commands.init.line import read_line
 from preflight.commands.init.shell import commands
 from preflight.core.arch import Arch
 from preflight.core.errors import InputError
@@ -34,7 +34,7 @@ def convert(init):
 
 def draft_of(text):
     draft = Draft()
-    read_line(list(commands(text)), draft)
+    read_command(list(commands(text)), draft)
     return draft
 
 
@@ -175,7 +175,7 @@ def test_an_image_that_is_not_the_makers_is_marked(convert):
 @pytest.mark.parametrize(
     ("args", "words"),
     [
-        (["--gpus", "0,1,2,3", "vllm serve a/b -tp 2"], "the command uses 2 cards"),
+        (["--gpus", "0,1,2,3", "vllm serve a/b -tp 2"], "the command uses 2 GPUs"),
         (["docker run ghcr.io/ggml-org/llama.cpp:server -hf a/b"], "asks for no GPU"),
         (["docker run i sh -c 'cd /w && vllm serve a/b'"], "`cd` inside the container"),
         (["VLLM_USE_MODELSCOPE=1 vllm serve a/b"], "fetches this from Hugging Face"),
@@ -213,8 +213,8 @@ def test_other_commands_are_named_and_not_run(convert, tmp_path):
 )
 def test_secrets_stay_out(monkeypatch, text, reference):
     monkeypatch.setenv("FROM_MY_SHELL", "s3cr3t")
-    recipe, doubts = draft_recipe([text], OPTIONS)
-    assert reference in recipe and "s3cr3t" not in recipe + str(doubts)
+    recipe, notes = draft_recipe([text], OPTIONS)
+    assert reference in recipe and "s3cr3t" not in recipe + str(notes)
 
 
 @pytest.mark.parametrize(
@@ -234,15 +234,15 @@ def test_secrets_stay_out(monkeypatch, text, reference):
         ("if true\nthen\nN=2\nfi\nvllm serve a/b -tp $N", "a script with `if` cannot be followed"),
         ("vllm serve a/b -tp $TP", "-tp needs a whole number"),
         ("vllm serve a/b -tp 2 --nnodes 2", "several nodes"),
-        ("CUDA_VISIBLE_DEVICES=0 vllm serve a/b -tp 2", "needs 2 cards, but is given 1"),
+        ("CUDA_VISIBLE_DEVICES=0 vllm serve a/b -tp 2", "needs 2 GPUs, but is given 1"),
         ("trtllm-serve disaggregated -c c.yaml", "not one server for one model"),
         ("llama-server -mu https://example.com/a.gguf", "download the model"),
         ("ssh gpu1 vllm serve a/b", "before the engine (ssh)"),
         ("docker exec c vllm serve a/b", "before the engine (docker)"),
         ("root 1234 0.1 Sl /bin/python3 /bin/vllm serve a/b", "before the engine (root)"),
-        ("numactl -N 0 env CUDA_VISIBLE_DEVICES=3 vllm serve a/b", "the launcher chooses the cards"),
-        ("vllm serve a/b --device-ids 2", "name the cards with --gpus"),
-        ("sglang serve --model a/b --base-gpu-id 2", "name the cards with --gpus"),
+        ("numactl -N 0 env CUDA_VISIBLE_DEVICES=3 vllm serve a/b", "the launcher chooses the GPUs"),
+        ("vllm serve a/b --device-ids 2", "name the GPUs with --gpus"),
+        ("sglang serve --model a/b --base-gpu-id 2", "name the GPUs with --gpus"),
         ("vllm serve s3://a/b", "model is an address"),
         ("https://huggingface.co/a/b/blob/main/c.gguf", "no model's page"),
         ("N=2; [ -f big ] && N=4; vllm serve a/b -tp $N", "a script with `[` cannot be followed"),

@@ -37,7 +37,7 @@ def test_the_architecture_is_marked_without_cards_and_asked_for_among_mixed_ones
     result = init(write(tmp_path / "m", LLAMA), flags=())
     assert "# CHECK: sm_120 is assumed" in result.out and "check arch: sm_120 is assumed" in result.err
     nvml.machine(card(0), card(1, "9 0"))
-    assert "sm_120 and sm_90 cards; choose with --arch" in init("m", flags=()).err
+    assert "sm_120 and sm_90 GPUs; choose with --arch" in init("m", flags=()).err
 
 
 @pytest.mark.parametrize(
@@ -45,7 +45,7 @@ def test_the_architecture_is_marked_without_cards_and_asked_for_among_mixed_ones
     [
         (LLAMA, "sm_120", 1, "leave room"),
         (LARGE, "sm_120", 2, "leave room"),
-        (LARGE, "sm_89", 4, "4 cards of 48 GiB"),
+        (LARGE, "sm_89", 4, "4 GPUs of 48 GiB"),
         (LARGE, "sm_121", 1, "little or no room"),
         (LARGE | {"num_attention_heads": 2, "num_key_value_heads": 2}, "sm_89", 2, "little or no room"),
         (LARGE, "sm_75", 1, "memory is not known"),
@@ -104,7 +104,7 @@ def test_plan_accepts_what_it_writes_for_real_configs(init, folder, formats, cou
         (["m", "--format", "awq"], "you gave awq, but the checkpoint is bf16"),
         (["m", "--format", "nvpf4"], "did you mean 'nvfp4'"),
         (["m", "--engine-version", "latest"], "--engine-version: 'latest' is not a version of vLLM"),
-        (["m", "--gpus", "first"], "neither a card's index nor its UUID"),
+        (["m", "--gpus", "first"], "neither a GPU's index nor its UUID"),
         (["m", "--gpus", "none"], "give --engine"),
         (["start.sh"], "preflight init < FILE"),
         (["m", "--out", "start.sh"], "exists already"),
@@ -122,4 +122,4 @@ def test_what_cannot_be_done_is_said(init, tmp_path, args, message):
 def test_a_model_that_cannot_be_read_takes_its_format_from_the_flag(init):
     result = init("https://huggingface.co/made/up", "--format", "FP8, NVFP4-A16")
     assert (result.job.model.id, result.job.model.format) == ("made/up", ["fp8", "nvfp4-a16"])
-    assert "the model was not read" in result.out and "one card is assumed" in result.out
+    assert "the model was not read" in result.out and "one GPU is assumed" in result.out

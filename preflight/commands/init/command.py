@@ -20,13 +20,13 @@ _CACHE_VARIABLES = ("HF_HOME", "HF_HUB_CACHE", "HUGGINGFACE_HUB_CACHE")
 _HUB_VARIABLES = ("HF_ENDPOINT", *filter(None, (engine.modelscope_variable for engine in ENGINES.values())))
 
 
-def read_line(command_list: list[ShellCommand], draft: Draft) -> None:
-    """`draft.engine`, if it is set, says whose flags follow an image that is not the makers'."""
+def read_command(command_list: list[ShellCommand], draft: Draft) -> None:
+    """`draft.engine`, if it is set, says whose flags follow an image that is not an upstream one."""
     command, container = _only_server(command_list, draft), None
     draft.folder = command.folder
     if is_container(command.words):
         container = read_container(command, draft)
-        command = _inside(container, draft)
+        command = _command_in_container(container, draft)
     found = find_engine(command.words)
     assert found
     if draft.engine not in (None, found[0].name):
@@ -38,19 +38,19 @@ def read_line(command_list: list[ShellCommand], draft: Draft) -> None:
     if container:
         place_volumes(container, draft, list(caches.values()))
     else:
-        draft.args = [_anchored(word, draft.folder) for word in draft.args]
+        draft.args = [_absolute(word, draft.folder) for word in draft.args]
         if os.path.lexists(path := local_path(draft.model, draft.folder)) or not is_hub_id(draft.model):
             draft.model = str(path)
     if caches and is_hub_id(draft.model):
-        draft.doubt("id", f"set {next(iter(caches))} for Preflight itself, or it downloads into its usual cache")
+        draft.ask_to_check("id", f"set {next(iter(caches))} for Preflight itself, or it downloads into its usual cache")
     if (hubs := [name for name in _HUB_VARIABLES if name in draft.env]) and is_hub_id(draft.model):
-        draft.doubt("id", f"Preflight fetches this from Hugging Face, whatever {hubs[0]} says to the engine")
+        draft.ask_to_check("id", f"Preflight fetches this from Hugging Face, whatever {hubs[0]} says to the engine")
     take_out_secrets(draft)
     refuse_unknowns(draft)
 
 
-def _anchored(word: str, folder: Path) -> str:
-    """A file that a flag names, so that the recipe runs from any folder."""
+def _absolute(word: str, folder: Path) -> str:
+    """Makes a file argument absolute, so that the recipe runs from any folder."""
     flag, equals, value = word.partition("=") if word.startswith("-") else ("", "", word)
     path = local_path(value, folder)
     is_path = value.startswith(("./", "../")) or (path.suffix and os.path.isfile(path))  # noqa: PTH113 (never raises)
@@ -66,9 +66,8 @@ def _only_server(command_list: list[ShellCommand], draft: Draft) -> ShellCommand
             "give the command from the engine's name on"
         )
     if not servers:
-        raise InputError(
-            f"the command starts no known server: expected {_known_commands()}, or a model alone"
-        )
+        expected = f"{_known_commands()}, or a model alone"
+        raise InputError(f"the command starts no server that is known here: expected {expected}")
     if len(servers) > 1:
         raise InputError(f"there are {len(servers)} servers in this text; give one at a time")
     others = [command for command in unwrapped if command is not servers[0]]
@@ -76,12 +75,12 @@ def _only_server(command_list: list[ShellCommand], draft: Draft) -> ShellCommand
         raise InputError("a line starts with a flag; end the line before it with a backslash")
     if others:
         names = ", ".join(dict.fromkeys(map(_program, others)))
-        draft.doubt("engines", f"the text's other commands ({names}) were left out, with whatever they set up")
+        draft.ask_to_check("engines", f"the text's other commands ({names}) were left out, with whatever they set up")
     return servers[0]
 
 
 def _program(command: ShellCommand) -> str:
-    """After a broken line, the first word may be a key."""
+    """The program's name for a message. After a lost backslash the first word may be an API key, which is hidden."""
     name = posixpath.basename(command.words[0])
     return name if re.fullmatch(r"[a-z.][a-z.-]{0,14}3?", name) else "..."
 
@@ -98,14 +97,14 @@ def _unwrapped(command: ShellCommand) -> ShellCommand:
     return ShellCommand(words, env, command.folder)
 
 
-def _inside(container: Container, draft: Draft) -> ShellCommand:
+def _command_in_container(container: Container, draft: Draft) -> ShellCommand:
     """The server's command in a container, with what the image's entrypoint puts before it."""
     command = _unwrapped(container.command)
     words = command.words
     if words[2:] and posixpath.basename(words[0]) in ("sh", "bash") and re.fullmatch("-[a-z]*c", words[1]):
         inner = _only_server(list(commands(words[2])), draft)
         if inner.folder != Path.cwd():
-            draft.doubt("engines", "the `cd` inside the container was left out; give --workdir in runtime_args")
+            draft.ask_to_check("engines", "the `cd` inside the container was left out; give --workdir in runtime_args")
         words, command = inner.words, ShellCommand(inner.words, command.env | inner.env)
     if find_engine(words):
         return command
@@ -118,7 +117,7 @@ def _inside(container: Container, draft: Draft) -> ShellCommand:
         )
     entrypoint = [engine.image_executable] if engine.image_executable else [engine.executable, "serve"]
     if not known:
-        draft.doubt("command", f"the image's own entrypoint is replaced by `{' '.join(entrypoint)}`")
+        draft.ask_to_check("command", f"the image's own entrypoint is replaced by `{' '.join(entrypoint)}`")
     return ShellCommand([*entrypoint, *words], command.env)
 
 
@@ -131,8 +130,8 @@ def _known_commands() -> str:
 
 
 def _choose_devices(draft: Draft, *, in_container: bool) -> None:
-    """CUDA_VISIBLE_DEVICES counts within the cards that a container was given."""
-    given = _cards(draft.env.pop("NVIDIA_VISIBLE_DEVICES", ""))
+    """CUDA_VISIBLE_DEVICES counts within the GPUs that a container was given."""
+    given = _device_list(draft.env.pop("NVIDIA_VISIBLE_DEVICES", ""))
     draft.devices = draft.devices or (given if in_container else [])
     if draft.env.pop("CUDA_DEVICE_ORDER", None):
         draft.left_out.append("CUDA_DEVICE_ORDER")
@@ -140,13 +139,13 @@ def _choose_devices(draft: Draft, *, in_container: bool) -> None:
     if visible in ("", "-1"):
         draft.on_cpu = True
     elif visible:
-        within = {str(position): card for position, card in enumerate(draft.devices)}
-        draft.devices = [within.get(card, card) for card in _cards(visible)]
+        within = {str(position): gpu for position, gpu in enumerate(draft.devices)}
+        draft.devices = [within.get(gpu, gpu) for gpu in _device_list(visible)]
     if draft.count and 0 < len(draft.devices) < draft.count:
-        raise InputError(f"the command needs {draft.count} cards, but is given {len(draft.devices)}")
+        raise InputError(f"the command needs {draft.count} GPUs, but is given {len(draft.devices)}")
     draft.devices = draft.devices[: draft.count]
     draft.count = draft.count or len(draft.devices) or None
 
 
-def _cards(text: str) -> list[str]:
-    return [] if text in ("", "all", "none", "void") else [card.strip() for card in text.split(",") if card.strip()]
+def _device_list(text: str) -> list[str]:
+    return [] if text in ("", "all", "none", "void") else [gpu.strip() for gpu in text.split(",") if gpu.strip()]
