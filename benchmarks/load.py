@@ -31,10 +31,11 @@ from preflight.probes.client.endpoint import Endpoint
 from preflight.probes.client.prober import Prober
 from preflight.probes.client.requests import Client
 from preflight.probes.client.status import wait_until_ready
-from preflight.probes.load import Level, Traffic
 from preflight.probes.prompts import calibrate
 from preflight.probes.questions import QuestionRunner
-from preflight.probes.soak import Soaking
+from preflight.probes.suite.load import Level
+from preflight.probes.suite.soak import SoakRun
+from preflight.probes.traffic import Traffic
 from preflight.report.terminal.progress import Progress
 
 STREAM_RATE = 25_000 / 256  # tokens a second
@@ -161,7 +162,7 @@ def soak(options):
 
     async def keep_up(url):
         traffic = await traffic_to(url, (INPUT_TOKENS, 64))
-        soaking = Soaking(
+        soaking = SoakRun(
             traffic, 50, options.soak_s, lambda _: sizes.append(psutil.Process().memory_info().rss / 2**20)
         )
         await soaking.run()

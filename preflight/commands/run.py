@@ -24,7 +24,7 @@ from preflight.pipeline.stages.checkpoint import find_weights
 from preflight.pipeline.stages.gpus import inspect_gpus
 from preflight.pipeline.stages.static_checks import check_checkpoint, check_support, examine_checkpoint, format_not_read
 from preflight.pipeline.stages.telemetry import watch_gpus
-from preflight.pipeline.stages.tests import LoadHooks
+from preflight.probes.runner import LoadHooks
 from preflight.report.terminal.progress import Progress
 
 

@@ -15,8 +15,9 @@ from preflight.pipeline.stages.engine import check_survival, identify_server, ru
 from preflight.pipeline.stages.key_file import keys_in_file
 from preflight.pipeline.stages.log import check_log
 from preflight.pipeline.stages.runtime import package_version
-from preflight.pipeline.stages.tests import LoadHooks, required_tests, run_tests
+from preflight.pipeline.stages.tests import required_tests, run_tests
 from preflight.pipeline.user_knowledge import UserKnowledge
+from preflight.probes.runner import LoadHooks
 from preflight.report.store.folder import ENGINE_LOG
 from preflight.report.terminal.progress import Progress
 from preflight.runtimes.base import Command, Runtime

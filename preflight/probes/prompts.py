@@ -21,10 +21,10 @@ _COLUMNS = [
     )
 ]
 _DECK_WORDS = sum(map(len, _COLUMNS))
-_DECKS = 64  # shuffling a new one for each request would hold up the load
-_USUAL_TOKENS_A_WORD = 7 / 6
-_MOST_TOKENS_A_WORD = 3  # these words are among the commonest, and have under five letters on average
-_SEAM_TOKENS = 16  # by which the random number and a part of a deck may differ from the calibration's
+_DECKS = 64  # a deck is one shuffle of the words; shuffling for each request would slow the load
+_USUAL_TOKENS_PER_WORD = 7 / 6
+_MAX_TOKENS_PER_WORD = 3  # these words are among the commonest, and have under five letters on average
+_SLACK_TOKENS = 16  # by which the random number and a partial deck may exceed the calibrated count
 _random = random.Random()  # seeded by the system, so that two runs share no prompt
 
 
@@ -63,18 +63,18 @@ def new_needle() -> str:
 
 @dataclass(frozen=True)
 class Scale:
-    """How the server counts our prompts."""
+    """How many tokens the server's tokenizer makes of our prompts."""
 
     overhead: int  # the chat template and the instruction
-    tokens_a_word: float
+    tokens_per_word: float
 
     def words(self, tokens: int) -> int:
-        """A token short, as the seam between text and instruction may add one, and a load may fill the context."""
-        return max(0, int((tokens - 1 - self.overhead) / self.tokens_a_word))
+        """Aims one token short: joining text and instruction may add one, and the request may fill the context."""
+        return max(0, int((tokens - 1 - self.overhead) / self.tokens_per_word))
 
     def overcount(self, words: int, counted: int) -> Fault | None:
         """The fault, if `usage` counts far more tokens than a prompt with this many words of filler can have."""
-        most = self.overhead + words * min(self.tokens_a_word * 1.25, _MOST_TOKENS_A_WORD) + _SEAM_TOKENS
+        most = self.overhead + words * min(self.tokens_per_word * 1.25, _MAX_TOKENS_PER_WORD) + _SLACK_TOKENS
         if counted <= most:
             return None
         detail = (
@@ -84,7 +84,8 @@ class Scale:
 
 
 async def calibrate(prober: Prober) -> Scale | None:
-    """None where a request failed."""
+    """None if a request failed."""
+    prober.begin("the calibration of prompt lengths")
     counts = []
     for words in (0, _DECK_WORDS):
         reply = await prober.send(Request(story_prompt(words), max_tokens=1, forced=True))
@@ -92,7 +93,7 @@ async def calibrate(prober: Prober) -> Scale | None:
             return None
         counts.append(reply.input_tokens)
     slope = (counts[1] - counts[0]) / _DECK_WORDS
-    scale = Scale(counts[0], slope if slope >= 0.5 else _USUAL_TOKENS_A_WORD)
+    scale = Scale(counts[0], slope if slope >= 0.5 else _USUAL_TOKENS_PER_WORD)
     if fault := scale.overcount(_DECK_WORDS, counts[1]):
         prober.report(fault)
         return None

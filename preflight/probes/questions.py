@@ -1,4 +1,4 @@
-"""Asks one question and grades the final answer, apart from any thinking."""
+"""Asks one question and grades the final answer, leaving out any thinking."""
 
 import re
 from collections.abc import Callable
@@ -6,7 +6,7 @@ from dataclasses import dataclass, replace
 
 from preflight.checks.serving import garbage
 from preflight.core.config.slo import Question
-from preflight.core.facts.probes import Answer, Fault, FaultKind, Outcome, TestName
+from preflight.core.facts.probes import Answer, Fault, FaultKind, Outcome
 from preflight.probes.client.prober import Prober
 from preflight.probes.client.requests import Request
 from preflight.probes.client.stream import Reply
@@ -19,50 +19,49 @@ _OPEN, _CLOSE = "<think>", "</think>"
 
 @dataclass(frozen=True)
 class Task:
-    test: TestName
+    test: str
     request: Request
     expect: str | None
     grade: Callable[[str, Reply], str | None]  # what is wrong with the final text, or None
     counts_to: int | None = None
 
 
-def question_task(question: Question, budget: int, test: TestName = "answers") -> Task:
+def question_task(question: Question, budget: int, test: str = "answers") -> Task:
     def grade(text: str, _: Reply) -> str | None:
         return None if question.accepts(text) else question.miss
 
     return Task(test, Request(question.prompt, budget, logprobs=True), question.expect or question.regex, grade)
 
 
-def counting_task(asker: "QuestionRunner") -> Task:
-    """A long reply that can be checked, and is so foreseeable that a draft model's tokens are accepted."""
-    budget = min(asker.budget(), _COUNT_TOKENS + (_PLAIN_BUDGET if asker.thinks else 0))
-    request = Request(f"Count from 1 to {_COUNT_TO}, with commas between the numbers.", budget, logprobs=True)
-    return Task("decode", request, None, lambda *_: None, _COUNT_TO)
-
-
 class QuestionRunner:
-    def __init__(self, prober: Prober, most_tokens: int, context: int | None) -> None:
-        self.prober, self.most_tokens = prober, most_tokens
+    def __init__(self, prober: Prober, max_tokens: int, context: int | None) -> None:
+        self.prober, self.max_tokens = prober, max_tokens
         self.thinks = False  # whether any reply so far had thinking in it
         self._context = context
         self._template_opens_thinking = False  # the reply then holds only the closing tag
 
     def budget(self) -> int:
         usual = _THINKING_BUDGET if self.thinks else _PLAIN_BUDGET
-        return min(usual, self.most_tokens, self._context // 2 if self._context else usual)
+        return min(usual, self.max_tokens, self._context // 2 if self._context else usual)
 
     async def ask(self, task: Task) -> Answer:
-        """Once more with a larger budget, if the first ran out before the answer."""
+        """Asks again with a larger token budget if the first ran out before the answer."""
         answer = await self.ask_once(task)
         if answer.finish_reason != "length" or answer.outcome not in ("undecided", "wrong"):
             return answer
         first = task.request.max_tokens
-        budget = self.most_tokens if answer.outcome == "undecided" else min(self.most_tokens, 4 * first)
+        budget = self.max_tokens if answer.outcome == "undecided" else min(self.max_tokens, 4 * first)
         if self._context:
             budget = min(budget, self._context - (answer.input_tokens or 0) - _SPARE_TOKENS)
         if budget <= first:
             return answer
         return await self.ask_once(replace(task, request=replace(task.request, max_tokens=budget)), instead_of=answer)
+
+    async def ask_to_count(self) -> Answer:
+        """A long reply that can be checked, and is so predictable that a draft model's tokens are accepted."""
+        budget = min(self.budget(), _COUNT_TOKENS + (_PLAIN_BUDGET if self.thinks else 0))
+        request = Request(f"Count from 1 to {_COUNT_TO}, with commas between the numbers.", budget, logprobs=True)
+        return await self.ask_once(Task("decode", request, None, lambda *_: None, _COUNT_TO))
 
     async def ask_once(self, task: Task, *, instead_of: Answer | None = None) -> Answer:
         def too_large(reply: Reply) -> bool:
@@ -115,7 +114,7 @@ class QuestionRunner:
         if task.request.forced:
             return "right", None
         cut = timed_out or reply.finish_reason == "length"
-        own = _own_part(task, reply, text) if self.prober.client.api == "completions" else text
+        own = _base_model_answer(task, reply, text) if self.prober.client.api == "completions" else text
         if fault := _broken(task, reply, self.prober.redact(thinking), self.prober.redact(own), cut):
             self.prober.report(fault)
             return "broken", fault.detail
@@ -129,8 +128,8 @@ class QuestionRunner:
         return "wrong" if problem else "right", problem
 
 
-def _own_part(task: Task, reply: Reply, text: str) -> str:
-    """A base model has no end of turn: what follows its answer's sentence, or its first paragraph, lies past it."""
+def _base_model_answer(task: Task, reply: Reply, text: str) -> str:
+    """A base model never ends its turn, so its text is cut after the answer's sentence, or the first paragraph."""
     paragraph = text.strip().partition("\n\n")[0]
     if task.expect:
         for end in re.finditer(r"[.?](?=\s)|\n", paragraph):

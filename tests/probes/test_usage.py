@@ -2,11 +2,11 @@
 
 import pytest
 
-from preflight.checks.serving.load import check_promises
 from preflight.core.config.slo import Expect
 from preflight.core.facts.probes import LoadLevel, ReplyLengths
 from preflight.probes.client.stream import Reply, StreamParser, ToolCall
 from preflight.probes.client.usage import unbacked_tokens
+from preflight.probes.suite.load import check_slo
 from tests.support.program import corpus
 
 
@@ -53,5 +53,5 @@ def test_short_replies_do_not_lift_the_total_rate_over_its_floor(floor, status):
         mean_input_tokens=1024,
         replies=ReplyLengths(planned=256, mean=128, mean_by_usage=128, ended_early=4),
     )
-    (found,) = check_promises(level, Expect(min_total_tokens_per_s=floor), shortened=False)
+    (found,) = check_slo(level, Expect(min_total_tokens_per_s=floor), shortened=False)
     assert found.status.value == status

@@ -7,8 +7,9 @@ from preflight.core.facts.probes import Pace
 from preflight.core.util.secrets import Redactor
 from preflight.pipeline.builder import ReportBuilder
 from preflight.pipeline.server import Server
-from preflight.pipeline.stages.tests import LoadHooks, required_tests, run_tests
+from preflight.pipeline.stages.tests import required_tests, run_tests
 from preflight.probes.client.endpoint import Endpoint
+from preflight.probes.runner import LoadHooks
 from preflight.report.terminal.progress import Progress
 from tests.support.scripted import VERSION, Scripted
 

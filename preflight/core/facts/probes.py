@@ -14,7 +14,6 @@ _DURATION_PART = r"([0-9]+(?:\.[0-9]+)?) ?(h(?:ours?|rs?)?|m(?:inutes?|ins?)?|s(
 _LONGEST_SOAK_S = 7 * 24 * 3600
 
 Api = Literal["chat", "completions"]
-TestName = Literal["answers", "decode", "tool-call", "long-context"]
 # undecided: it was still thinking at the end of its budget. broken and failed each come with a Fault.
 Outcome = Literal["right", "wrong", "undecided", "broken", "failed"]
 
@@ -79,7 +78,7 @@ class Workaround:
 
 
 class Answer(Fact):
-    test: TestName
+    test: str  # its name in `probes.suite`
     prompt: str
     expect: str | None = None
     outcome: Outcome

@@ -15,6 +15,7 @@ from preflight.pipeline.builder import ReportBuilder
 from preflight.pipeline.replicas.worker import Assignment, WorkerState
 from preflight.pipeline.session import EngineSession, required_checks
 from preflight.pipeline.stages.telemetry import GpuWatch
+from preflight.probes.suite import TESTS
 from preflight.report.store.folder import new_folder
 from preflight.report.terminal.progress import Progress
 from preflight.runtimes.base import Command
@@ -27,14 +28,8 @@ from preflight.pipeline.replicas.worker import main
 main(int(sys.argv[1]))
 """
 _STOP_TIMEOUT_S = 180  # to stop an engine and read its log
-_FACTS_OF_REPLICA_1 = (
-    "engine",
-    "log",
-    "selections",
-    "answers",
-    "load",
-    "soak",
-)  # the run reports replica 1's as its own
+# The run reports these facts of replica 1 as its own.
+_FACTS_OF_REPLICA_1 = {"engine", "log", "selections", *(name for test in TESTS for name in test.facts)}
 
 
 class _Worker:

@@ -17,7 +17,7 @@ from preflight.pipeline.builder import ReportBuilder
 from preflight.pipeline.secrets import redactor_for
 from preflight.pipeline.session import EngineSession, required_checks
 from preflight.pipeline.stages.runtime import runtime_for
-from preflight.pipeline.stages.tests import LoadHooks
+from preflight.probes.runner import LoadHooks
 from preflight.report.terminal.progress import Progress
 from preflight.runtimes.base import Command
 

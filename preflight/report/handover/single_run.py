@@ -6,6 +6,7 @@ from preflight.checks.fleet.runs import gpu_counts, is_plan, peak_load
 from preflight.core.blocks import Block, Cell, Pairs, Prose, Title, code, duration, figure, moment, section
 from preflight.core.runs import RunReport, Runs
 from preflight.engines import ENGINES
+from preflight.probes.suite import TESTS
 from preflight.report.handover import findings, machine, measurements, software
 from preflight.report.handover.verdict import banner, caveats, closing, left_out, status_summary, tested_uuids, title_of
 
@@ -51,9 +52,7 @@ def details(run: RunReport, *, level: int) -> Iterator[Block]:
     sections = {
         "Pins and software": software.software(run),
         "Kernels": software.kernels(run),
-        "Answers": measurements.answers(facts),
-        "Speed": measurements.speed(facts),
-        "Soak": measurements.soak(facts.soak),
+        **{title: blocks(facts) for test in TESTS for title, blocks in test.handover.items()},
         "Replicas": measurements.replicas(facts),
         "GPUs under load": machine.under_load(facts),
         "All-reduce": machine.all_reduce(facts),

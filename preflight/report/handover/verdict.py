@@ -8,6 +8,7 @@ from preflight.core.blocks import VERDICT_TONES, Banner, Block, Signatures, Span
 from preflight.core.findings import Finding, Status, Verdict, status_counts
 from preflight.core.runs import RunReport, Runs
 from preflight.core.util.text import counted
+from preflight.probes.suite import TESTS
 
 
 def run_verdict_span(run: RunReport) -> Span:
@@ -67,17 +68,11 @@ def left_out(runs: Sequence[RunReport]) -> Iterator[str]:
         yield f"Not tested: {'; '.join(tests)}."
 
 
-def _left_out(run: RunReport) -> list[str]:
-    facts, rules = run.facts, {found.rule for found in run.findings}
-    done = {
-        "throughput against a promised floor": "throughput" in rules,
-        "latency against a promised ceiling": "latency" in rules,
-        "tool calls": "tool-call" in rules,
-        "a long context": "long-context" in rules,
-        "sustained load": facts.soak,
-        "the GPUs against an order": facts.order or facts.gpus == (),
-    }
-    return [test for test, happened in done.items() if not happened]
+def _left_out(run: RunReport) -> Iterator[str]:
+    for test in TESTS:
+        yield from test.left_out(run)
+    if not run.facts.order and run.facts.gpus != ():
+        yield "the GPUs against an order"
 
 
 def title_of(report: Runs) -> str:

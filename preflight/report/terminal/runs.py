@@ -16,7 +16,6 @@ from preflight.report.store.folder import ENGINE_LOG, PAGE, REPORT
 from preflight.report.terminal.binaries import print_stack
 from preflight.report.terminal.console import plain, print_findings, print_table, print_verdict, verdict_text
 from preflight.report.terminal.kernels import print_selections
-from preflight.report.terminal.probes import print_measurements
 
 
 def print_runs(console: Console, runs: Runs) -> None:
@@ -47,7 +46,10 @@ def _print_run(console: Console, run: RunReport) -> None:
         console.print()
         print_selections(console, run.facts.selections)
     console.print()
-    print_measurements(console, run.facts)
+    if run.folder:  # a plan ran no test, and need not import them
+        from preflight.report.terminal.probes import print_measurements
+
+        print_measurements(console, run.facts)
     _print_server(console, run.facts)
     print_findings(console, (_with_paths(found, run.folder) for found in run.findings))
     print_verdict(console, run)

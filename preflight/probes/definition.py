@@ -1,0 +1,38 @@
+"""What defines a test of a running engine. docs/architecture.md says how to add one."""
+
+from collections.abc import Awaitable, Callable, Iterable, Mapping
+from typing import TYPE_CHECKING, NamedTuple
+
+from preflight.core.blocks import Block, Table
+from preflight.core.config.slo import Tests
+from preflight.core.facts.probes import Pace
+from preflight.core.report import Facts, Report
+
+if TYPE_CHECKING:
+    from preflight.core.config.job import Job
+    from preflight.probes.runner import Runner
+
+
+class EngineTest(NamedTuple):
+    """Only `run` does I/O."""
+
+    name: str  # also the name of its rule
+    run: Callable[["Runner"], Awaitable[None]]
+    # Asked before the engine starts. A test that then finds nothing to test on the server adds a skipped finding.
+    applies: Callable[["Job", Pace], bool] = lambda job, pace: True
+    # The checks that it must reach for the run to be accepted, where these are more than its own rule.
+    checks: Callable[["Job", Pace], Iterable[str]] | None = None
+    loads_server: bool = False  # such tests run after all others, alone, and in step with the other replicas
+    # How much it does with and without --quick, such as {"questions": 10}. The finding `quick` lists the cuts.
+    sizes: Callable[[Tests, bool], Mapping[str, int]] = lambda tests, quick: {}
+    facts: tuple[str, ...] = ()  # the fields of `Facts` that it fills
+    left_out: Callable[[Report], Iterable[str]] = lambda report: ()  # for the handover's line "Not tested: ..."
+    terminal: Callable[[Facts], Iterable[tuple[str, Table]]] = lambda facts: ()  # tables, with their titles
+    handover: Mapping[str, Callable[[Facts], Iterable[Block]]] = {}  # sections, by titles that no other has
+
+
+def unless_reported(words_by_rule: Mapping[str, str]) -> Callable[[Report], list[str]]:
+    """A `left_out` that gives the words for each of these rules under which the report has no finding."""
+    return lambda report: [
+        words for rule, words in words_by_rule.items() if not any(found.rule == rule for found in report.findings)
+    ]

@@ -1,0 +1,90 @@
+"""The load generator that the load and soak tests share: requests of a fixed length, with questions among them."""
+
+import asyncio
+from collections import Counter
+from collections.abc import Callable, Coroutine, Sequence
+from dataclasses import dataclass
+from operator import sub
+from typing import Any
+
+from preflight.core.config.slo import Question
+from preflight.core.facts.probes import Answer, Fault, FaultKind, MixedAnswers
+from preflight.probes.client.requests import Request
+from preflight.probes.client.stream import Reply
+from preflight.probes.prompts import Scale, story_prompt
+from preflight.probes.questions import QuestionRunner, question_task
+
+_STARTED_TOGETHER = 8
+
+
+@dataclass(frozen=True)
+class Traffic:
+    asker: QuestionRunner
+    scale: Scale
+    input_tokens: int
+    output_tokens: int
+    questions: Sequence[Question]  # those that the model answered rightly alone
+    stall_s: float  # the longest pause that a stream may have
+
+    async def send(self, *, warm: bool = True) -> Reply:
+        """Until the engine is `warm`, a pause may be JIT compilation."""
+        words = self.scale.words(self.input_tokens)
+        reply = await self.asker.prober.send(Request(story_prompt(words), self.output_tokens, forced=True))
+        if not reply.fault and (fault := self.scale.overcount(words, reply.input_tokens)):
+            reply.fault = fault
+            self.asker.prober.report(fault)
+        if warm and not reply.fault and reply.finished - reply.started > self.stall_s:
+            pause = max(map(sub, [*reply.arrivals[1:], reply.finished], reply.arrivals), default=0)
+            if pause > self.stall_s:
+                reply.fault = Fault(FaultKind.STALL, f"the stream stalled for {pause:.1f} s before it went on")
+                self.asker.prober.report(reply.fault)
+        return reply
+
+    @staticmethod
+    async def run_workers(count: int, worker: Callable[[int], Coroutine[Any, Any, object]]) -> None:
+        """Runs `count` workers side by side, each with its number. The first exception ends them all."""
+        tasks = []
+        try:
+            for number in range(count):
+                tasks.append(asyncio.create_task(worker(number)))
+                if number % _STARTED_TOGETHER == 0:  # or each request would wait for all others to connect
+                    await asyncio.sleep(0)
+            await asyncio.gather(*tasks)
+        finally:
+            for task in tasks:
+                task.cancel()
+            await asyncio.gather(*tasks, return_exceptions=True)
+
+
+class Mixer:
+    """Asks known questions in rounds during the load, since some kernels break only in a batch."""
+
+    def __init__(self, asker: QuestionRunner, questions: Sequence[Question]) -> None:
+        self.started = self.finished = 0
+        self._asker, self._questions = asker, questions
+        self._right = 0
+        self._wrong: Counter[int] = Counter()  # by round
+        self._first_wrong: Answer | None = None
+
+    async def ask_next(self) -> Answer:
+        round_number, index = divmod(self.started, len(self._questions))
+        self.started += 1
+        answer = await self._asker.ask(question_task(self._questions[index], self._asker.budget()))
+        self.finished += 1
+        self._right += answer.outcome == "right"
+        if answer.outcome in ("wrong", "broken"):
+            self._wrong[round_number] += 1
+            self._first_wrong = self._first_wrong or answer
+        return answer
+
+    def facts(self) -> MixedAnswers | None:
+        if not self.finished:
+            return None
+        return MixedAnswers(
+            questions=len(self._questions),
+            asked=self.finished,
+            right=self._right,
+            wrong=self._wrong.total(),
+            most_wrong_in_a_round=max(self._wrong.values(), default=0),
+            first_wrong=self._first_wrong,
+        )
