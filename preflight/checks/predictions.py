@@ -1,11 +1,11 @@
-"""How much a predicted failure weighs."""
+"""The status of a failure that is predicted, not observed."""
 
 from preflight.core.config.recipe import EngineEntry
 from preflight.core.findings import Finding, Status
 
 
 def predicted_failure(planning: bool) -> Status:
-    """`plan` has only predictions, so one rejects. A run starts the engine, which shows whether it holds."""
+    """A predicted failure rejects a `plan`. In `run` it only warns, since starting the engine will show the truth."""
     return Status.FAIL if planning else Status.WARN
 
 

@@ -8,7 +8,7 @@ from typing import Any
 from preflight.core.errors import suggest
 
 
-def _squash(text: str) -> str:
+def _normalize(text: str) -> str:
     return re.sub(r"[-_. ]", "", text.lower())
 
 
@@ -24,13 +24,10 @@ class Name(str, Enum):
 
     @classmethod
     def _missing_(cls, value: object) -> Any:
-        if name := _spellings(cls).get(_squash(str(value))):
+        if name := _spellings(cls).get(_normalize(str(value))):
             return cls(name)
-        raise ValueError(f"unknown {cls.noun()} '{value}'; {suggest(str(value), (member.value for member in cls))}")
-
-    @classmethod
-    def noun(cls) -> str:
-        return re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cls.__name__).lower()
+        noun = re.sub(r"(?<=[a-z])(?=[A-Z])", " ", cls.__name__).lower()
+        raise ValueError(f"unknown {noun} '{value}'; {suggest(str(value), (member.value for member in cls))}")
 
     @classmethod
     def __get_pydantic_core_schema__(cls, *_: Any) -> Any:
@@ -46,7 +43,7 @@ class Name(str, Enum):
 @cache
 def _spellings(names: type[Name]) -> dict[str, str]:
     spellings = {member.value: member.value for member in names} | names.aliases()
-    return {_squash(spelling): name for spelling, name in reversed(spellings.items())}
+    return {_normalize(spelling): name for spelling, name in reversed(spellings.items())}
 
 
 class EngineName(Name):

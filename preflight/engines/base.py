@@ -3,12 +3,12 @@
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass
-from typing import Any, ClassVar
+from typing import Any, ClassVar, NamedTuple
 
 from packaging.version import InvalidVersion, Version
 
 from preflight.core.facts.serving import Identity
-from preflight.core.names import EngineName
+from preflight.core.names import EngineName, Format
 from preflight.core.util.args import canonical, flags, has_flag
 
 
@@ -21,6 +21,14 @@ class Target:
     host: str
     port: int
     gpu_count: int  # 0 for a run on the CPU
+
+
+class Shards(NamedTuple):
+    """Among how many GPUs tensor parallelism splits each kind of layer."""
+
+    attention: int = 1
+    dense: int = 1
+    experts: int = 1
 
 
 class Engine(ABC):
@@ -42,6 +50,9 @@ class Engine(ABC):
     address_flags: ClassVar[tuple[str, ...]] = ("--host", "--port")
     # Each kind of parallelism that takes GPUs of its own, with its flags. The first flag is the one that we write.
     parallel_flags: ClassVar[Mapping[str, tuple[str, ...]]] = {}
+    expert_parallel_flag: ClassVar[str] = ""  # keeps each expert whole on one GPU
+    experts_span_replicas: ClassVar[bool] = False  # the data-parallel ranks share one copy of the experts
+    shards_verified: ClassVar[bool] = True  # `shards` follows the engine's own source
     ready_paths: ClassVar[tuple[str, ...]] = ("/health",)  # the first that exists answers 200 once it is ready
     identity_paths: ClassVar[tuple[str, ...]] = ("/version",)
     variable_prefixes: ClassVar[tuple[str, ...]] = ()  # of the environment variables that it reads
@@ -93,6 +104,14 @@ class Engine(ABC):
     def gpus_used(self, args: Sequence[str]) -> int | None:
         """For an engine without `parallel_flags`: how many GPUs `args` uses (0 is the CPU), or None if it takes all."""
         return None
+
+    def shards(self, args: Sequence[str], tensor_parallel: int, replicas: int) -> Shards:
+        """The default is for an engine without tensor parallelism."""
+        return Shards()
+
+    def refuses_partial_expert_blocks(self, format: Format, model_type: str) -> bool:
+        """Whether the start fails if a shard of an expert ends inside a quantization block. Others pad or regroup."""
+        return False
 
     def first_key(self, keys: str) -> str:
         """The API key to send, given the value that the engine was started with."""

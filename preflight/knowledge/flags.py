@@ -1,4 +1,4 @@
-"""What is known of each engine's flags, and a recipe's arguments read by that knowledge."""
+"""Each engine's flags.yaml, and a reader that finds those flags in a recipe's arguments."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -24,7 +24,7 @@ class Retired(Document):
 
 
 class Tools(Document):
-    needs: tuple[str, ...] = ()  # for a tool call to come back as one
+    needs: tuple[str, ...] = ()  # flags without which a tool call comes back as plain text
     requires: dict[str, str] = {}  # the engine refuses to start with the first flag and without the second
     built_in: tuple[str, ...] = ()  # model types whose calls are parsed without any flag
 
@@ -59,6 +59,22 @@ class Memory(Document):
     default_share: float = 0.9
     all_since: Version | None = None  # from then on the default is the whole GPU
     cache_size: tuple[str, ...] = ()  # a flag that replaces the share
+    # The rest is for an engine that can run any of the layers from host memory.
+    gpu_layers: tuple[str, ...] = ()  # the flag for the number of layers on the GPUs
+    gpu_layers_variable: str = ""
+    on_host: tuple[str, ...] = ()  # other flags that keep weights off the GPUs
+    on_host_variable: str = ""
+    split_mode: tuple[str, ...] = ()  # the engine uses every GPU unless this flag is `none`
+
+
+class CustomAllReduce(Document):
+    """The engine's own all-reduce kernel. It uses peer-to-peer (P2P) traffic, whatever NCCL_P2P_DISABLE says."""
+
+    source: str
+    advice: str  # how to turn it off
+    off_flag: str | None = None
+    most_pcie_gpus: int | None = None  # with more GPUs it needs NVLink
+    subgroup_flags: tuple[str, ...] = ()  # these make smaller groups of GPUs, each with an all-reduce of its own
 
 
 class EngineFlags(EngineFile):
@@ -73,7 +89,7 @@ class EngineFlags(EngineFile):
     attention: tuple[str, ...] = ()
     backends: dict[str, tuple[str, ...]] = {}  # for another layer, the flag that replaces the automatic kernel
     vision_kernel: str | None = None  # the automatic attention kernel of a vision encoder
-    other_vision: tuple[str, ...] = ()  # how the model types start whose vision encoder does not use that kernel
+    other_vision: tuple[str, ...] = ()  # prefixes of the model types whose vision encoder uses another kernel
     no_vision: tuple[str, ...] = ()  # flags that may leave the vision encoder out
     dtype: tuple[str, ...] = ()
     context: tuple[str, ...] = ()
@@ -85,7 +101,8 @@ class EngineFlags(EngineFile):
     model_context: ModelContext = ModelContext()
     memory: Memory = Memory()
     eager: tuple[str, ...] = ()
-    pcie_ipc: str | None = None  # an environment variable
+    pcie_ipc: str | None = None  # the environment variable that turns on the PCIe IPC all-reduce
+    custom_all_reduce: CustomAllReduce | None = None
     tools: Tools = Tools()
     needed: tuple[Needed, ...] = ()
     retired: tuple[Retired, ...] = ()
@@ -108,7 +125,7 @@ class Arguments:
         self._dotted = [each for given in self.given for each in (given, *_json_keys(*given))]
 
     def values(self, names: Sequence[str]) -> list[str] | None:
-        """Those of the last such flag, which is the one that counts; None if there is none."""
+        """The values of the last of these flags, which is the one that the engine uses; None if there is none."""
         found = [values for flag, values in self._dotted if any(self._spells(flag, canonical(name)) for name in names)]
         return found[-1] if found else None
 
@@ -120,7 +137,7 @@ class Arguments:
         return self.values(names) is not None
 
     def is_on(self, names: Sequence[str]) -> bool:
-        """For a switch, which has a value only where a variable sets it."""
+        """Whether a switch is on. It has a value only if an environment variable set it."""
         return self.has(names) and is_on(self.value(names) or "1")
 
     def nested(self, names: Sequence[str]) -> Iterator[tuple[list[str], str]]:
@@ -132,7 +149,7 @@ class Arguments:
 
     @property
     def complete(self) -> bool:
-        """Whether a flag that is absent here is unset. A config file may hold any of them."""
+        """False if the recipe names a config file for the engine, which may set any flag and is not read."""
         return not self.has(self.flags.config)
 
     def _spells(self, flag: str, name: str) -> bool:

@@ -1,5 +1,5 @@
-# The largest card of each architecture, for `plan` when the recipe gives no gpus.memory_gib.
-# Makers' "GB" are taken as GiB, which errs on the large side. `shared`: the host uses the same memory.
+# The largest GPU of each architecture, for `plan` when the recipe gives no gpus.memory_gib.
+# A vendor's "GB" is taken as GiB, which errs on the large side. `shared`: the host uses the same memory.
 sm_80:
   name: A100
   memory_gib: 80

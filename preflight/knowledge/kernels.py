@@ -24,7 +24,7 @@ class Setting(Document):
     """Part of an engine's configuration that picks a kernel."""
 
     component: str
-    keys: tuple[str, ...]  # in the engine's echo, and as a flag
+    keys: tuple[str, ...]  # as the engine prints its configuration, and as a flag
     formats: tuple[Format, ...] = ()
     source: str
 
@@ -39,19 +39,33 @@ class OnlyPath(Document):
     source: str
 
 
+class Offload(Document):
+    """For an engine that can leave any of the layers on the CPU. Its log must show where they are."""
+
+    kernel: str  # it runs every layer that is on a GPU
+    log_option: str  # makes the log show where the layers are
+
+
 class EngineKernels(data.EngineFile):
     file = "kernels.yaml"
-    silent: bool = False  # its automatic choices are not logged, so the matrix stands in for them
+    silent: bool = False  # the engine does not log its automatic choices, so they come from the support matrix
     whole_start: bool = False  # nothing is inferred from less than a whole start log
+    offload: Offload | None = None
     settings: tuple[Setting, ...] = ()
     only_paths: tuple[OnlyPath, ...] = ()
-    wrappers: tuple[str, ...] = ()  # names that the log gives in place of a kernel, so the matrix stands in for it
+    wrappers: tuple[str, ...] = ()  # methods that the log names in place of their kernel, which comes from the matrix
     prefer_quantized: tuple[str, ...] = ()  # kernels that take 16-bit activations only if something asks for that
     fast_all_reduce: dict[str, str] = {}  # the environment variable that asks for each
     kernels: tuple[KernelEntry, ...] = ()
 
+    def keys_of(self, component: str | None) -> list[str]:
+        """The configuration keys that pick this component's kernel."""
+        return [key for setting in self.settings if setting.component == component for key in setting.keys]
+
 
 class Shared(Document):
+    """knowledge/kernels.yaml explains the keys."""
+
     kernels: tuple[KernelEntry, ...]
     methods: dict[str, tuple[Format, ...]]
     weight_only_methods: tuple[str, ...]
@@ -65,7 +79,7 @@ def shared() -> Shared:
 
 
 def normalize(name: str) -> str:
-    """Without case, punctuation, or a qualifier such as `torch.` or `AttentionBackendEnum.`."""
+    """A name without case, punctuation, or a qualifier such as `torch.` or `AttentionBackendEnum.`."""
     return re.sub(r"[^a-z0-9*]", "", re.sub(r"^[A-Za-z]\w*\.(?=[A-Za-z])", "", name).lower())
 
 
@@ -108,7 +122,7 @@ class KernelCatalogue:
         ]
 
     def kernel(self, component: str, name: str, modules: Sequence[str] = ()) -> str:
-        """Our name for it. Any attention backend or cache format may be pinned, so those fall back to their own."""
+        """Our name for a kernel. An unlisted attention backend or cache format keeps its name, so it can be pinned."""
         if found := next(self._matches(component, name, modules), None):
             return found[0]
         if split_component(component)[1] in WEIGHT_LAYERS:

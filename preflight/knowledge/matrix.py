@@ -2,6 +2,7 @@
 
 from collections.abc import Sequence
 from functools import cache
+from itertools import takewhile
 
 from preflight.core.arch import Arch
 from preflight.core.facts.checkpoint import Activations, Checkpoint
@@ -11,7 +12,6 @@ from preflight.core.util.release import release_of
 from preflight.knowledge import data, versions
 
 ARCHES = tuple(map(Arch, ("8.0", "8.6", "8.9", "9.0", "10.0", "10.3", "11.0", "12.0", "12.1")))
-NO_SOURCE = "no row covers this"
 _NOTHING_KNOWN = Traits()
 
 
@@ -34,7 +34,7 @@ def rows(engine: EngineName, version: str, extra: Sequence[MatrixRow] = ()) -> l
 
 
 def traits_of(checkpoint: Checkpoint, activations: Activations | None = None) -> Traits:
-    """What rows may ask of a checkpoint. `activations` are those of the part in question."""
+    """The checkpoint's properties that a row's `when` can test. `activations` are those of the part looked up."""
     parts = [part for part in checkpoint.parts if part.role == "main"]
     return Traits(
         method=(checkpoint.method,) if checkpoint.method else (),
@@ -60,7 +60,7 @@ class SupportMatrix:
 
     def names(self, layer: str) -> list[str]:
         """The formats, backends or options that this layer has rows for."""
-        return sorted(name for its_layer, name in self._rows if its_layer == layer)
+        return sorted(name for row_layer, name in self._rows if row_layer == layer)
 
     def option_flags(self) -> set[str]:
         """The flags that any row is about, or depends on."""
@@ -68,7 +68,7 @@ class SupportMatrix:
         return {f"--{option.partition('=')[0]}" for option in (*self.names("option"), *conditions)}
 
     def row(self, arch: Arch, format: str, layer: str, traits: Traits = _NOTHING_KNOWN) -> MatrixRow | None:
-        return next((row for row in self.candidates(arch, format, layer) if row.when.hold_for(traits)), None)
+        return next((row for row in self.candidates(arch, format, layer) if row.when.match(traits)), None)
 
     def cell(self, arch: Arch, format: str, layer: str, traits: Traits = _NOTHING_KNOWN) -> Cell:
         row = self.row(arch, format, layer, traits)
@@ -80,7 +80,7 @@ class SupportMatrix:
             layer=layer,
             support=row.support if row else "unknown",
             kernel=row.kernel if row else None,
-            source=row.source if row else NO_SOURCE,
+            source=row.source if row else "no row covers this",
             when=str(row.when) if row and row.rank else None,
             note=row.note if row else None,
             limits=row.limits if row else None,
@@ -88,14 +88,10 @@ class SupportMatrix:
 
     def variants(self, arch: Arch, format: str, layer: str) -> tuple[Variant, ...]:
         """The rows that replace the usual cell for some checkpoints or recipes."""
-        found = []
-        for row in self.candidates(arch, format, layer):
-            if not row.rank:
-                break
-            found.append(
-                Variant(when=str(row.when), support=row.support, kernel=row.kernel, note=row.note, source=row.source)
-            )
-        return tuple(found)
+        return tuple(
+            Variant(when=str(row.when), support=row.support, kernel=row.kernel, note=row.note, source=row.source)
+            for row in takewhile(lambda row: row.rank, self.candidates(arch, format, layer))
+        )
 
     def candidates(self, arch: Arch, format: str, layer: str) -> list[MatrixRow]:
         """The rows for this cell, whatever their conditions."""

@@ -1,4 +1,4 @@
-"""The quantization methods that each engine loads."""
+"""The quantization methods that each engine loads, and the options of them that it refuses."""
 
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
@@ -7,6 +7,7 @@ from preflight.core.facts.matrix import MatrixName, Several, Version, matrix_nam
 from preflight.core.model import Document
 from preflight.core.util.release import is_within, release_of
 from preflight.knowledge.data import EngineFile
+from preflight.knowledge.versions import Span
 
 
 class Loaded(Document):
@@ -17,7 +18,7 @@ class Loaded(Document):
 
 
 class Pairing(Document):
-    """The values of the engine's flag that go with one method of a checkpoint, beside that method's own name."""
+    """The values of --quantization that the engine takes for a checkpoint's method, besides the method's own name."""
 
     checkpoint: MatrixName  # or `unquantized`
     takes: Several[MatrixName] = ("*",)
@@ -25,16 +26,26 @@ class Pairing(Document):
     except_models: Several[MatrixName] = ()  # model types for which the engine overrules the flag
 
 
+class Quirk(Document):
+    """An option of a checkpoint that the engine refuses or misreads, such as GPTQ's desc_act."""
+
+    versions: Span  # the releases whose source was read; an older one only gets a warning
+    certain: bool = False  # the engine raises an error
+    fixed: bool = False  # later releases do not have the problem; otherwise they are taken to have it
+    problem: str
+    source: str
+
+
 class EngineMethods(EngineFile):
     file = "methods.yaml"
     source: str
     loads: tuple[Loaded, ...]
-    gguf_only: bool = False  # it loads no other file, not even unquantized weights
+    quirks: dict[str, Quirk] = {}  # by the names in `Checkpoint.quirks`
     flags: tuple[str, ...] = ()  # the spellings of the flag that names a method
     pairings: tuple[Pairing, ...] = ()  # with any other checkpoint, the engine may overrule the flag
     pairings_since: Version | None = None
     certain: bool = True  # False where an installation may load more than the list has
-    ignores_sidecar_cache: bool = False  # hf_quant_config.json sets no cache format beside a config.json that quantizes
+    ignores_sidecar_cache: bool = False  # config.json's quantization hides hf_quant_config.json's cache format
 
     def entry(self, method: str, version: str) -> Loaded | None:
         """None if this version does not load the method."""
@@ -44,9 +55,8 @@ class EngineMethods(EngineFile):
 
     def conflict(self, asked: str, method: str, model_type: str | None, version: str) -> bool:
         """Whether this version refuses the flag's value `asked` on a checkpoint of that method."""
-        if _is_among(asked, [matrix_name(method)]) or not is_within(
-            release_of(version) or (), self.pairings_since, None
-        ):
+        release = release_of(version) or ()
+        if _is_among(asked, [matrix_name(method)]) or not is_within(release, self.pairings_since, None):
             return False
         return any(
             _is_among(asked, pairing.refuses) or not _is_among(asked, pairing.takes)

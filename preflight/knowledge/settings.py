@@ -1,4 +1,4 @@
-"""Where each engine shows the settings that it ended up with."""
+"""Where each engine reports its effective settings."""
 
 from collections.abc import Mapping
 from typing import Any
@@ -9,7 +9,7 @@ from preflight.knowledge.data import EngineFile
 
 
 class Option(Document):
-    """A flag whose effect the engine shows."""
+    """A flag whose effective value the engine reports."""
 
     flags: Several[str]
     key: str
@@ -18,17 +18,17 @@ class Option(Document):
 
 
 class EngineSettings(EngineFile):
-    """A key is one of `LogFacts.settings`."""
+    """The keys named here are those of `LogFacts.settings`."""
 
     file = "settings.yaml"
     source: str
-    stated: dict[str, str] = {}  # keys that the server states, each as `PATH dotted.place`
-    states_all: str | None = None  # a path whose document has every key by its own name
+    stated: dict[str, str] = {}  # keys that the server reports over HTTP, each as `/path dotted.json.key`
+    states_all: str | None = None  # a path whose JSON has every key at its top level
     parallel: dict[str, Several[str]] = {}  # by the kinds of `Engine.parallel_flags`; the first key present counts
     one_for_dense: tuple[str, ...] = ()  # keys that read 1 for a dense model, whatever was asked
     context: Several[str]
     kv_cache: Several[str]  # one for each flag of `EngineFlags.kv_cache`
-    quantizes_cache_of: tuple[str, ...] = ()  # how the model types begin whose cache is quantized unasked, beside MLA
+    quantizes_cache_of: tuple[str, ...] = ()  # prefixes of the model types, besides MLA, with a quantized default
     options: tuple[Option, ...] = ()
 
     def stated_in(self, documents: Mapping[str, Any]) -> dict[str, str]:

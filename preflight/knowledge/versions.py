@@ -1,4 +1,4 @@
-"""Where an engine's version stands against the releases that the data was read from."""
+"""Whether an engine's version is among the releases that the shipped data was read from."""
 
 from typing import Literal
 
@@ -13,7 +13,7 @@ ANY_VERSION = "any"
 
 class Span(Document):
     oldest: str
-    newest: str  # `0.35` takes in 0.35.1
+    newest: str  # `0.35` includes 0.35.1
 
     def __str__(self) -> str:
         return f"{self.oldest} to {self.newest}"

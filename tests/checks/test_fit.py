@@ -66,8 +66,8 @@ def test_memory(tmp_path, config, gib, options, status):
     assert fit(tmp_path, "memory-fit", config, weighing(gib), **options).status.value == status
 
 
-def test_an_assumed_card_is_named(tmp_path):
-    assert "assumes the largest sm_120 card" in fit(tmp_path, "memory-fit", LLAMA, weighing(1)).message
+def test_an_assumed_gpu_is_named(tmp_path):
+    assert "assumes the largest sm_120 GPU" in fit(tmp_path, "memory-fit", LLAMA, weighing(1)).message
 
 
 def test_a_config_alone_gives_an_estimate(tmp_path):

@@ -1,1 +1,1 @@
-"""Judges a checkpoint: its format, its files, and whether it fits the GPUs."""
+"""Checks a checkpoint: its format, its files, and whether it fits the GPUs."""

@@ -1,4 +1,4 @@
-"""Whether a checkpoint has the promised format, and whether its files are whole."""
+"""Whether a checkpoint has the format that the recipe declares, and whether its files are intact."""
 
 from collections.abc import Iterable, Sequence
 
@@ -19,7 +19,7 @@ _FIXES = {
 
 
 def check_format(checkpoint: Checkpoint, declared: Sequence[Format]) -> list[Finding]:
-    """With nothing declared, it says only whether the format could be told."""
+    """If no format is declared, this checks only that the real one could be determined."""
     rule, source = "checkpoint-format", checkpoint.source or "the checkpoint"
     if checkpoint.unknown:
         message = f"the format of {source} cannot be told: {checkpoint.unknown}"
@@ -33,16 +33,10 @@ def check_format(checkpoint: Checkpoint, declared: Sequence[Format]) -> list[Fin
     names = ", ".join(checkpoint.formats)
     spelled = f"[{names}]" if len(checkpoint.formats) > 1 else names
     layout = "; ".join(f"{part.component} {part.format}" for part in checkpoint.parts if part.role == "main")
-    return [
-        finding(
-            rule,
-            Status.FAIL,
-            f"the recipe says {promised}, but the checkpoint is {real}",
-            expected=promised,
-            fix=f"write `format: {spelled}` in the recipe if this is the right checkpoint, or change model.id",
-            evidence=[Evidence(source=source, text=layout or real)],
-        )
-    ]
+    message = f"the recipe says {promised}, but the checkpoint is {real}"
+    fix = f"write `format: {spelled}` in the recipe if this is the right checkpoint, or change model.id"
+    evidence = [Evidence(source=source, text=layout or real)]
+    return [finding(rule, Status.FAIL, message, expected=promised, fix=fix, evidence=evidence)]
 
 
 def _words(formats: Iterable[Format]) -> str:

@@ -1,4 +1,6 @@
-"""Whether a checkpoint suits the engine and the cards that a recipe gives it."""
+"""Whether a checkpoint suits the engine and the GPUs that a recipe gives it."""
+
+from collections.abc import Iterator
 
 from preflight.checks.checkpoint.memory import check_memory
 from preflight.checks.checkpoint.parallel import check_parallel
@@ -7,7 +9,7 @@ from preflight.core.config.job import Job
 from preflight.core.facts.checkpoint import Checkpoint
 from preflight.core.findings import Evidence, Finding, Status
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.gpus import Quirk, quirk
+from preflight.knowledge.methods import EngineMethods
 
 
 def check_fit(
@@ -19,7 +21,7 @@ def check_fit(
     memory_bytes: int | None,
     planning: bool = False,
 ) -> list[Finding]:
-    """`replicas` is the data-parallel size, and `memory_bytes` is one card's."""
+    """`replicas` is the data-parallel size, and `memory_bytes` is one GPU's."""
     return [
         *_check_quirks(job, checkpoint, planning),
         *check_parallel(job, checkpoint, tensor_parallel, replicas),
@@ -27,19 +29,15 @@ def check_fit(
     ]
 
 
-def _check_quirks(job: Job, checkpoint: Checkpoint, planning: bool) -> list[Finding]:
-    def status(known: Quirk) -> Status:
-        if not known.covers(job.engine.version):
-            return Status.WARN
-        return Status.FAIL if known.certain else predicted_failure(planning)
-
-    return [
-        finding(
+def _check_quirks(job: Job, checkpoint: Checkpoint, planning: bool) -> Iterator[Finding]:
+    for quirk in filter(None, map(EngineMethods.of(job.engine.name).quirks.get, checkpoint.quirks)):
+        coverage = quirk.versions.classify(job.engine.version)
+        if quirk.fixed and coverage != "covered":
+            continue
+        status = Status.FAIL if quirk.certain else predicted_failure(planning)
+        yield finding(
             "checkpoint-refused",
-            status(known),
-            f"{known.engine} {known.versions} {known.problem}",
-            evidence=[Evidence(source=checkpoint.source or job.model.id, text=f"see the engine's {known.source}")],
+            status if coverage in ("covered", "newer") else Status.WARN,
+            f"{job.engine.name} {quirk.versions} {quirk.problem}",
+            evidence=[Evidence(source=checkpoint.source or job.model.id, text=f"see the engine's {quirk.source}")],
         )
-        for known in map(quirk, checkpoint.quirks)
-        if known.engine is job.engine.name and (known.covers(job.engine.version) or not known.fixed)
-    ]

@@ -1,4 +1,4 @@
-"""Native or fallback: the checkpoint, the GPU and the engine's log, judged together. docs/kernels.md explains it."""
+"""Native or fallback: compares the kernels in an engine's log with the checkpoint and the GPU (docs/kernels.md)."""
 
 from collections.abc import Sequence
 
@@ -31,21 +31,16 @@ def check_kernels(
     cells: Sequence[Cell] = (),
     extra: Sequence[KernelEntry] = (),
 ) -> tuple[list[Selection], list[Finding]]:
-    """`job` is given in a run. A checkpoint without parts stands for formats that were only named."""
+    """`job` is None for `preflight logs`. There, a checkpoint without parts holds the formats given with --format."""
     start = EngineStart(log, checkpoint, arch, job, cells, extra)
-    if job.gpus is None if job else on_the_cpu(log):
+    cpu_run = job.gpus is None if job else on_the_cpu(log)
+    if cpu_run:
         selections = selections_of(start, {})
         skipped = finding("native-kernels", Status.SKIPPED, "native kernels are about GPUs, and this is a CPU run")
         return selections, [skipped, *check_pins(start, selections)]
     uses = assign(observed_uses(start), start)
     uses |= inferred_uses(start, uses)
-    selections = [*selections_of(start, uses), *unknown_selections(start, uses)]
-    fallbacks = check_fallbacks(start, uses)
-    device = check_device(start)
-    return selections, [
-        *device,
-        *fallbacks,
-        *check_native(start, uses, [*device, *fallbacks]),
-        *check_all_reduce(start, selections),
-        *check_pins(start, selections),
-    ]
+    selections = selections_of(start, uses) + unknown_selections(start, uses)
+    findings = check_device(start) + check_fallbacks(start, uses)
+    findings += check_native(start, uses, findings)
+    return selections, [*findings, *check_all_reduce(start, selections), *check_pins(start, selections)]

@@ -1,4 +1,4 @@
-"""A fast all-reduce that the recipe asked for, against the one in use."""
+"""The rule `all-reduce-fallback`: whether the engine uses the fast all-reduce that the recipe turns on."""
 
 from collections.abc import Iterator, Sequence
 
@@ -18,7 +18,7 @@ def check_all_reduce(start: EngineStart, selections: Sequence[Selection]) -> Ite
     if ENGINES[start.job.engine.name].effective_sizes(start.job.engine.args, start.job.gpus.count)["tensor"] == 1:
         return
     if any(problem.rule == RULE and problem.status is not Status.INFO for problem in start.log.problems):
-        return  # the engine has said so itself
+        return  # the log has the engine's own warning, which is already a finding
     in_use = [each for each in selections if each.component == "all_reduce"]
     for variable, kernel in start.traits.fast_all_reduce.items():
         if not is_on(start.job.engine.env.get(variable)):

@@ -1,4 +1,4 @@
-"""Which part of the checkpoint each line is about. One server can have native and weight-only layers side by side."""
+"""Matches each logged kernel to the layers that it runs. One model can mix native and weight-only layers."""
 
 import re
 from dataclasses import replace
@@ -9,60 +9,58 @@ from preflight.checks.kernels.uses import WIDENING, KernelUse
 
 Assigned = dict[KernelUse, list[LayerGroup]]
 
-_PLACES = {"attention": re.compile(r"attn|attention"), "dense": re.compile(r"mlp|ffn|feed_forward|expert|lm_head")}
+_COMPONENTS = {"attention": re.compile("attn|attention"), "dense": re.compile("mlp|ffn|feed_forward|expert|lm_head")}
 _NOT_MAIN = re.compile(r"vis(?:ion|ual)|audio|\bvit\b|projector|\bmtp")
 
 
 def assign(uses: list[KernelUse], start: EngineStart) -> Assigned:
     possible = {use: _candidates(use, start.groups) for use in uses}
-    return dict(_settle(use, possible, start) for use in uses)
+    return dict(_narrow(use, possible, start) for use in uses)
 
 
 def _candidates(use: KernelUse, groups: list[LayerGroup]) -> list[LayerGroup]:
-    """A draft model or an encoder for which the checkpoint has no parts is taken to share the main model's formats."""
-    return _fitting(use, groups, use.role) or _fitting(use, groups, "main")
+    """If the checkpoint does not describe a draft model or an encoder, assume that it has the main model's formats."""
+    return _matching(use, groups, use.role) or _matching(use, groups, "main")
 
 
-def _fitting(use: KernelUse, groups: list[LayerGroup], role: str) -> list[LayerGroup]:
-    alike = [
-        each for each in groups if each.role == role and (None in (use.layer, each.layer) or use.layer == each.layer)
-    ]
+def _matching(use: KernelUse, groups: list[LayerGroup], role: str) -> list[LayerGroup]:
+    alike = [each for each in groups if each.role == role and (use.layer is None or each.layer in (None, use.layer))]
     exact = [each for each in alike if each.format in use.computes]
     found = exact or [each for each in alike if family(each.format) & use.computes.keys()]
-    places = _places(use)
-    return found if None in places else [each for each in found if each.places & places] or found
+    components = _components(use)
+    return found if None in components else [each for each in found if each.components & components] or found
 
 
-def _places(use: KernelUse) -> set[str | None]:
-    """Where a row's layers are; None stands for a layer whose name does not tell."""
+def _components(use: KernelUse) -> set[str | None]:
+    """`attention` or `dense` for each linear module that the log line lists; None if its name shows neither."""
     modules = [module for module in use.modules if use.layer == "linear" and not _NOT_MAIN.search(module)]
-    return {next((place for place, shape in _PLACES.items() if shape.search(module)), None) for module in modules}
+    return {next((name for name, regex in _COMPONENTS.items() if regex.search(module)), None) for module in modules}
 
 
-def _settle(use: KernelUse, possible: Assigned, start: EngineStart) -> tuple[KernelUse, list[LayerGroup]]:
-    """A weight-only kernel is not held against a part if another part accounts for the line."""
+def _narrow(use: KernelUse, possible: Assigned, start: EngineStart) -> tuple[KernelUse, list[LayerGroup]]:
+    """In a mixed checkpoint, Marlin may run the W4A16 layers alone. Drops the groups that another kernel explains."""
     found = possible[use]
     widened = [each for each in found if not each.weight_only and use.on(each.format) in WIDENING]
-    excused = [each for each in widened if _has_native(each, use, possible)]
-    by_design = [each for each in found if each.weight_only]
-    if by_design and not use.explicit:
-        if use.layer is None or start.traits.silent:  # the others' kernels are for other lines or for inference to show
-            excused += [each for each in widened if each.layer]
-        unexplained = _places(use).difference(*(each.places for each in by_design))
-        return use, [each for each in found if each not in excused or each.places & unexplained]
-    if not widened or excused != widened:
-        return use, [each for each in found if each not in excused]
-    # A vision encoder is built with the main model, and its lines look the same.
-    if use.role == "main" and not use.modules and (encoder := _fitting(use, start.groups, "vision")):
+    explained = [each for each in widened if _has_native(each, use, possible)]
+    weight_only = [each for each in found if each.weight_only]
+    if weight_only and not use.explicit:
+        if use.layer is None or start.traits.silent:  # other log lines, or inference, show the other groups' kernels
+            explained += [each for each in widened if each.layer]
+        unexplained = _components(use).difference(*(each.components for each in weight_only))
+        return use, [each for each in found if each not in explained or each.components & unexplained]
+    if not widened or explained != widened:
+        return use, [each for each in found if each not in explained]
+    # The main model has native kernels, so the line may be the vision encoder's, whose lines look the same.
+    if use.role == "main" and not use.modules and (encoder := _matching(use, start.groups, "vision")):
         return replace(use, role="vision"), encoder
     return use, found
 
 
-def _has_native(group: LayerGroup, beside: KernelUse, possible: Assigned) -> bool:
+def _has_native(group: LayerGroup, use: KernelUse, possible: Assigned) -> bool:
     return any(
-        other.role == beside.role
+        other.role == use.role
         and group in found
         and other.on(group.format) == "quantized"
-        and (group.layer is not None or other.layer == beside.layer)
+        and (group.layer is not None or other.layer == use.layer)
         for other, found in possible.items()
     )

@@ -14,6 +14,7 @@ from preflight.knowledge.kernels import has_cores, normalize, shared
 RULE = "weight-only-fallback"
 _NEED_CHECKPOINT = "pass --checkpoint PATH"
 _NEED_MODEL_CARD = "the checkpoint does not say, so see its model card; to insist, pin the kernel under expect.kernels"
+_CHECK_LOG = "check that the log is this checkpoint's"
 _NEED_ARCH = "pass --arch, such as --arch sm_120"
 
 
@@ -21,7 +22,7 @@ def check_fallbacks(start: EngineStart, assigned: Assigned) -> list[Finding]:
     """One finding for each component and message, however many lines lead to it."""
     merged: dict[tuple[str | None, str], Finding] = {}
     for use, groups in assigned.items():
-        for found in _judge(start, use, groups) if groups else _judge_blind(start, use):
+        for found in _check_groups(start, use, groups) if groups else _check_unmatched(start, use):
             earlier = merged.setdefault((found.component, found.message), found)
             evidence = tuple(dict.fromkeys((*earlier.evidence, *found.evidence)))
             merged[found.component, found.message] = earlier.model_copy(update={"evidence": evidence})
@@ -33,49 +34,48 @@ def lacks_cores(start: EngineStart, group: LayerGroup) -> bool:
 
 
 def prefers_quantized(start: EngineStart, use: KernelUse) -> bool:
-    """The kernel takes either kind of activations, and nothing in the log points to 16 bit."""
+    """Whether the kernel quantizes activations by default, and nothing in the log points to 16 bit."""
     kernel = start.catalogue.kernel(use.layer or "linear", use.name or "")
     return set(use.computes.values()) == {"varies"} and kernel in start.traits.prefer_quantized
 
 
-def _judge(start: EngineStart, use: KernelUse, groups: list[LayerGroup]) -> Iterator[Finding]:
-    unplaced = any(group.weight_only and group.layer is None for group in groups) and not use.explicit
+def _check_groups(start: EngineStart, use: KernelUse, groups: list[LayerGroup]) -> Iterator[Finding]:
+    # --format does not say which layers have which format, so a weight-only one may explain a weight-only kernel.
+    ambiguous = any(group.weight_only and group.layer is None for group in groups) and not use.explicit
     for group in groups:
         how = use.on(group.format)
         if how == "quantized" and use.eight_bit and group.activations == "fp4" and not lacks_cores(start, group):
             reason = f"{_subject(use, group)} run with 8-bit activations{_on(use)}, but they are {group.scheme}"
             yield _report(start, use, group, Status.WARN, reason)
         elif how == "varies" and not (group.weight_only or group.activations or lacks_cores(start, group)):
-            yield _quantized_part(start, use, group, unplaced=unplaced)
+            yield _quantized_group(start, use, group, ambiguous=ambiguous)
         elif how not in WIDENING:
             continue
         elif group.weight_only:
-            yield from _weight_only_part(start, use, group, alone=all(each.weight_only for each in groups))
+            yield from _weight_only_group(start, use, group, alone=all(each.weight_only for each in groups))
         else:
-            yield _quantized_part(start, use, group, unplaced=unplaced)
+            yield _quantized_group(start, use, group, ambiguous=ambiguous)
 
 
-def _weight_only_part(start: EngineStart, use: KernelUse, group: LayerGroup, *, alone: bool) -> Iterator[Finding]:
-    """A weight-only kernel is what these layers were made for."""
+def _weight_only_group(start: EngineStart, use: KernelUse, group: LayerGroup, *, alone: bool) -> Iterator[Finding]:
+    """A weight-only kernel is right for these layers. `alone`: the kernel runs no other kind of layers."""
     if use.on(group.format) == "emulated":
         message = f"{_runs(use, group)}, which is slower than a weight-only kernel for {group.format}"
         yield _report(start, use, group, Status.WARN, message)
     elif use.explicit and alone:
-        message = f"{_runs(use, group)}; they are weight-only {group.format}, but the engine expected to quantize"
-        yield _report(
-            start, use, group, Status.WARN, f"{message} activations", "check that the log is this checkpoint's"
-        )
+        reason = f"they are weight-only {group.format}, but the engine expected to quantize activations"
+        yield _report(start, use, group, Status.WARN, f"{_runs(use, group)}; {reason}", _CHECK_LOG)
 
 
-def _quantized_part(start: EngineStart, use: KernelUse, group: LayerGroup, *, unplaced: bool) -> Finding:
+def _quantized_group(start: EngineStart, use: KernelUse, group: LayerGroup, *, ambiguous: bool) -> Finding:
     runs, cores = _runs(use, group), _cores(group)
     if lacks_cores(start, group):
         status = Status.WARN if use.on(group.format) == "emulated" else Status.INFO
         return _report(start, use, group, status, f"{runs}, since {start.arch} has no {cores} cores for {group.scheme}")
-    if unplaced or (group.activations is None and not use.explicit):
+    if ambiguous or (group.activations is None and not use.explicit):
         message = f"{runs}; that is a fallback if these {group.format} weights are meant for quantized activations"
-        settle = _NEED_MODEL_CARD if group.layer else _NEED_CHECKPOINT
-        return _report(start, use, group, Status.WARN, message, settle if start.arch else f"{settle}; {_NEED_ARCH}")
+        fix = _NEED_MODEL_CARD if group.layer else _NEED_CHECKPOINT
+        return _report(start, use, group, Status.WARN, message, fix if start.arch else f"{fix}; {_NEED_ARCH}")
     if start.arch is None:
         message = f"{runs}, but they are {group.scheme}; that is a fallback if the GPU has {cores} cores"
         return _report(start, use, group, Status.WARN, message, _NEED_ARCH)
@@ -83,8 +83,8 @@ def _quantized_part(start: EngineStart, use: KernelUse, group: LayerGroup, *, un
     return _report(start, use, group, status, f"{runs}, but they are {group.scheme} and {start.arch} has {cores} cores")
 
 
-def _judge_blind(start: EngineStart, use: KernelUse) -> Iterator[Finding]:
-    """Layers that no part of a known checkpoint accounts for. AWQ, GPTQ and their like never quantize activations."""
+def _check_unmatched(start: EngineStart, use: KernelUse) -> Iterator[Finding]:
+    """For a kernel that matches no known layers. AWQ and GPTQ never quantize activations, so they raise no doubt."""
     doubtful = [
         format
         for format, how in use.computes.items()
@@ -92,7 +92,7 @@ def _judge_blind(start: EngineStart, use: KernelUse) -> Iterator[Finding]:
         or (how in ("weight-only", "varies") and format in FP4 | FP8)
         or (how == "weight-only" and (use.explicit or len(use.computes) == 1) and format is Format.INT8)
     ]
-    # A kernel that is native for some of the formats that it may be running gives no cause for doubt.
+    # The format is not known, so a kernel that is native for any FP4 or FP8 format is not reported.
     if not doubtful or "quantized" in map(use.computes.get, (FP4 | FP8)):
         return
     if start.checkpoint is None and prefers_quantized(start, use):
@@ -107,14 +107,12 @@ def _judge_blind(start: EngineStart, use: KernelUse) -> Iterator[Finding]:
         yield _report(start, use, group, Status.FAIL if use.role == "main" else Status.WARN, message)
     elif start.checkpoint:
         message = f"{runs}, and the checkpoint ({', '.join(start.checkpoint.formats)}) has no such part"
-        settle = "check that the log is this checkpoint's, and whether the engine quantizes it or loads a draft model"
-        yield _report(start, use, group, Status.WARN, message, settle)
+        fix = f"{_CHECK_LOG}, and whether the engine quantizes it or loads a draft model"
+        yield _report(start, use, group, Status.WARN, message, fix)
     else:
-        message = (
-            f"{runs}; that is a fallback if the checkpoint quantizes activations and the GPU has the cores for them"
-        )
+        doubt = "that is a fallback if the checkpoint quantizes activations and the GPU has the cores for them"
         needs = [*([] if use.explicit else [f"{_NEED_CHECKPOINT} or --format"]), *([] if start.arch else [_NEED_ARCH])]
-        yield _report(start, use, group, Status.WARN, message, "; ".join(needs) or None)
+        yield _report(start, use, group, Status.WARN, f"{runs}; {doubt}", "; ".join(needs) or None)
 
 
 def _assumed(use: KernelUse, format: Format) -> LayerGroup:
@@ -152,15 +150,9 @@ def _report(
     expected = cause = None
     if status is not Status.INFO and fix is None:
         expected, (cause, fix) = _expected(start, group, layer), _cause(start, use, group, layer)
+    component = component_of(use.role, layer)
     return finding(
-        RULE,
-        status,
-        message,
-        component=component_of(use.role, layer),
-        expected=expected,
-        cause=cause,
-        fix=fix,
-        evidence=use.evidence,
+        RULE, status, message, component=component, expected=expected, cause=cause, fix=fix, evidence=use.evidence
     )
 
 
@@ -176,7 +168,7 @@ def _expected(start: EngineStart, group: LayerGroup, layer: str | None) -> str:
 def _cause(start: EngineStart, use: KernelUse, group: LayerGroup, layer: str | None) -> tuple[str | None, str | None]:
     """The likeliest cause, and the fix that goes with it."""
     kernel = start.catalogue.kernel(layer or "linear", use.name or "marlin")
-    for key in (key for setting in start.traits.settings if setting.component == layer for key in setting.keys):
+    for key in start.traits.keys_of(layer):
         value = start.config.get(key, "auto")
         if normalize(value) != "auto" and start.catalogue.kernel(layer or "linear", value) == kernel:
             return f"the configuration has {key}={value}", f"choose a native backend for {key}, or waive this rule"

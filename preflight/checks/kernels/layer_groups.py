@@ -1,4 +1,4 @@
-"""What a checkpoint asks of the kernels."""
+"""A checkpoint's quantized layers, grouped by the kernel that they need."""
 
 from dataclasses import dataclass
 
@@ -7,14 +7,14 @@ from preflight.core.names import Format
 
 FP4 = frozenset({Format.NVFP4, Format.NVFP4_A16, Format.MXFP4})
 FP8 = frozenset({Format.FP8, Format.FP8_ROWWISE, Format.FP8_BLOCK, Format.MXFP8})
-# A log line names the weights' type, which these formats share.
+# A log line names only the weights' type, such as FP8, so it can mean any format of one family.
 _FAMILIES = (
     frozenset({Format.NVFP4, Format.NVFP4_A16}),
     FP8,
     frozenset({Format.AWQ, Format.GPTQ, Format.INT4, Format.INT8, Format.W4A8}),
 )
 _WEIGHT_ONLY = (Format.NVFP4_A16, Format.AWQ, Format.GPTQ, Format.INT4, Format.BNB, Format.GGUF)
-# By the format's name alone. MXFP4 is missing, since it comes with 4-, 8- and 16-bit activations.
+# For a format given with --format. MXFP4 is left out, since it comes with 4-, 8- and 16-bit activations.
 _USUAL_ACTIVATIONS: dict[Format, Activations] = {
     Format.NVFP4: "fp4",
     Format.INT8: "int8",
@@ -27,13 +27,13 @@ _OWNERS = {"main": "the", "draft": "the draft model's", "vision": "the vision en
 
 @dataclass(frozen=True)
 class LayerGroup:
-    """The quantized layers that share a kind of kernel, a format and a precision of activations."""
+    """Layers that need the same kernel, such as the main model's NVFP4 experts with FP4 activations."""
 
     layer: str | None  # linear or moe; None where only the format is known
-    role: str
+    role: str  # main, draft or vision
     format: Format
     activations: Activations | None
-    places: frozenset[str] = frozenset()  # attention, dense, experts
+    components: frozenset[str] = frozenset()  # attention, dense, experts
     microscaled: bool = False  # block FP8 in blocks of 32, which needs the cores of MXFP8
 
     @property
@@ -74,13 +74,13 @@ def layer_groups(checkpoint: Checkpoint | None, *, weight_only_mxfp4: bool = Fal
         if weight_only_mxfp4:
             usual[Format.MXFP4] = "16bit"
         return [LayerGroup(None, "main", each, usual.get(each)) for each in checkpoint.formats if each.quantized]
-    places: dict[tuple[str, str, Format, Activations | None], set[str]] = {}
+    components: dict[tuple[str, str, Format, Activations | None], set[str]] = {}
     for part in checkpoint.parts:
         if part.format.quantized:
             layer = "moe" if part.component == "experts" else "linear"
             activations = part.activations or ("16bit" if part.format in _WEIGHT_ONLY else None)
-            places.setdefault((layer, part.role, part.format, activations), set()).add(part.component)
+            components.setdefault((layer, part.role, part.format, activations), set()).add(part.component)
     microscaled = any((split.format, split.group) == (Format.FP8_BLOCK, 32) for split in checkpoint.shape.splits)
     return [
-        LayerGroup(*key, frozenset(found), microscaled and Format.FP8_BLOCK in key) for key, found in places.items()
+        LayerGroup(*key, frozenset(found), microscaled and Format.FP8_BLOCK in key) for key, found in components.items()
     ]

@@ -1,11 +1,10 @@
-"""The rule `kernels-logged`: a log by itself is worth a verdict only if it shows a whole start or a crash."""
+"""The rule `kernels-logged`: `preflight logs` gives a verdict only if the log shows a whole start or a crash."""
 
 from preflight.checks.kernels.device import on_the_cpu
 from preflight.checks.kernels.start import EngineStart
 from preflight.core.facts.log import LogFacts
 from preflight.core.facts.matrix import WEIGHT_LAYERS
 from preflight.core.findings import Finding, Status
-from preflight.core.names import EngineName
 from preflight.core.util.text import counted
 from preflight.knowledge.catalogue import finding
 
@@ -19,8 +18,8 @@ _UNFINISHED_FIX = (
 def check_logged(log: LogFacts) -> list[Finding]:
     if log.crashed:
         return []
-    if lack := _lack(EngineStart(log, None, None, None, (), ())):
-        return [finding(RULE, Status.UNKNOWN, lack, required=True)]
+    if missing := _missing(EngineStart(log)):
+        return [finding(RULE, Status.UNKNOWN, missing, required=True)]
     if not log.ready:
         ending = "was stopped before it finished its start" if log.stopped else "may never have finished its start"
         message = f"the engine {ending}: the log has {counted(log.lines, 'line')}, and none says that it is ready"
@@ -28,23 +27,23 @@ def check_logged(log: LogFacts) -> list[Finding]:
     return [finding(RULE, Status.PASS, "the log shows a whole start", required=True)]
 
 
-def _lack(start: EngineStart) -> str | None:
+def _missing(start: EngineStart) -> str | None:
     log = start.log
     if not log.lines:
         return "the log is empty"
     named = {choice.component for choice in log.choices}
     observed = {choice.component for choice in log.choices if not start.is_echo(choice)}
-    # vLLM names the dense kernel as it builds the first layer, and that of the experts may be many lines away.
+    # vLLM names the dense kernel as it builds the first layer, but the MoE kernel may come many lines later.
     built = log.ready or log.kv_cache_tokens is not None or "kv_cache_gib" in log.settings or "moe" in observed
     if "linear" in observed and "max_seq_len" in log.settings and not (built or log.downgrades):
         return "the log ends while the model is being loaded, so it may lack the kernels of some layers"
     if log.downgrades or observed & {*WEIGHT_LAYERS, "offload"}:
         return None
-    if log.ready and (log.engine is EngineName.LLAMACPP or on_the_cpu(log)):  # there is no choice to be logged
+    if log.ready and (start.traits.offload or on_the_cpu(log)):  # such a start logs no choice of kernel
         return None
     if log.engine is None:
         return "the log names no kernel, and no engine that Preflight knows"
-    # The attention backend is settled before the weights are loaded, in some engines before the model is built.
+    # The attention backend is chosen before the weights are loaded, in some engines before the model is built.
     loaded = log.ready or (log.kv_cache_tokens is not None and not start.traits.whole_start)
     if "attention" in named and (loaded or not (start.traits.silent or start.method)):
         return None

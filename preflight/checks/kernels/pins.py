@@ -22,16 +22,16 @@ def check_pins(start: EngineStart, selections: Sequence[Selection]) -> Iterator[
             message = f"expect.kernels names '{typed}', which is no component; {suggest(component, valid)}"
             yield finding(RULE, Status.UNKNOWN, message, required=True, fix="correct the name in the recipe")
             continue
-        yield _judge(start, component, allowed, _counting(component, chosen))
+        yield _check_pin(start, component, allowed, _relevant(component, chosen))
         for name in allowed:
-            if not start.catalogue.knows(component, name) and not any(_fits(start, name, each) for each in chosen):
+            if not start.catalogue.knows(component, name) and not any(_matches(start, name, each) for each in chosen):
                 message = f"expect.kernels has '{name}' for {component}, which the kernel catalogue does not know"
                 fix = suggest(name, start.catalogue.kernels(component))
                 yield finding(RULE, Status.WARN, message, component=component, fix=fix)
 
 
-def _counting(component: str, chosen: list[Selection]) -> list[Selection]:
-    """Without what is there in any case: some 16-bit layers, and NCCL behind a faster all-reduce."""
+def _relevant(component: str, chosen: list[Selection]) -> list[Selection]:
+    """Leaves out kernels that are always present: those of 16-bit layers, and NCCL behind a faster all-reduce."""
     kernels = {each.kernel for each in chosen}
     if component == "all_reduce" and "pcie-ipc" in kernels:  # it is tried first, and logged last
         kernels = {"pcie-ipc"}
@@ -40,9 +40,9 @@ def _counting(component: str, chosen: list[Selection]) -> list[Selection]:
     return [each for each in chosen if each.kernel in kernels - {"unquantized", "nccl"}] or chosen
 
 
-def _judge(start: EngineStart, component: str, allowed: list[str], chosen: list[Selection]) -> Finding:
+def _check_pin(start: EngineStart, component: str, allowed: list[str], chosen: list[Selection]) -> Finding:
     expected = " or ".join(allowed)
-    others = [each for each in chosen if not any(_fits(start, name, each) for name in allowed)]
+    others = [each for each in chosen if not any(_matches(start, name, each) for name in allowed)]
     wrong = [each for each in others if each.name != "auto"]
     names = {each.name for each in wrong or chosen}
     evidence = dict.fromkeys(c.evidence for c in start.log.choices if c.component == component and c.name in names)
@@ -55,7 +55,7 @@ def _judge(start: EngineStart, component: str, allowed: list[str], chosen: list[
     return finding(RULE, status, message, required=True, component=component, expected=expected, evidence=evidence)
 
 
-def _fits(start: EngineStart, name: str, selection: Selection) -> bool:
+def _matches(start: EngineStart, name: str, selection: Selection) -> bool:
     ours = {normalize(name), normalize(start.catalogue.kernel(selection.component, name))} - {UNKNOWN}
     return normalize(name) == normalize(selection.name) or normalize(selection.kernel) in ours
 

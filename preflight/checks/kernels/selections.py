@@ -27,7 +27,7 @@ def selections_of(start: EngineStart, uses: Assigned) -> list[Selection]:
 
 
 def unknown_selections(start: EngineStart, uses: Assigned) -> list[Selection]:
-    """The quantized parts of which nothing is known."""
+    """An `unknown` entry for each kind of quantized layer whose kernel was neither logged nor inferred."""
     covered = {group for groups in uses.values() for group in groups}
     layers = (group.layer for group in start.groups if group.role == "main" and group not in covered)
     return [_selection(start, layer, UNKNOWN, "unknown") for layer in dict.fromkeys(layers) if layer]
@@ -40,10 +40,9 @@ def _logged(start: EngineStart, choice: Choice) -> Selection:
 
 
 def _configured(start: EngineStart) -> Iterator[Selection]:
-    """The experts' backend in the echo of an engine that logs no choice. A dense model's echo has one too."""
+    """The MoE backend in the printed configuration, for an engine that logs no choice. Dense models ignore it."""
     dense = start.checkpoint is not None and bool(start.checkpoint.parts) and not start.checkpoint.moe
-    keys = (key for setting in start.traits.settings if setting.component == "moe" for key in setting.keys)
-    for name in (start.log.settings[key] for key in keys if key in start.log.settings):
+    for name in (start.log.settings[key] for key in start.traits.keys_of("moe") if key in start.log.settings):
         if start.traits.silent and not dense and normalize(name) != "auto":
             yield _selection(start, "moe", name, _echo_basis(start))
 
@@ -53,6 +52,5 @@ def _echo_basis(start: EngineStart) -> Basis:
 
 
 def _selection(start: EngineStart, component: str, name: str, basis: Basis, kernel: str | None = None) -> Selection:
-    return Selection(
-        component=component, name=name, kernel=kernel or start.catalogue.kernel(component, name), basis=basis
-    )
+    kernel = kernel or start.catalogue.kernel(component, name)
+    return Selection(component=component, name=name, kernel=kernel, basis=basis)

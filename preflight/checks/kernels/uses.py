@@ -1,4 +1,4 @@
-"""What the log says of the kernels of quantized layers."""
+"""The kernels of quantized layers, as the log shows them."""
 
 import re
 from dataclasses import dataclass, replace
@@ -19,7 +19,7 @@ _UNQUANTIZED_ACTIVATIONS = ("none", "16bit", "unquantized", "bf16", "bfloat16", 
 
 @dataclass(frozen=True, eq=False)
 class KernelUse:
-    """Some layers run on some kernel."""
+    """One kernel, the layers that it runs, and the precision that it computes in."""
 
     role: str
     layer: str | None  # None where the line does not say
@@ -35,7 +35,7 @@ class KernelUse:
     def on(self, format: Format) -> Computes | None:
         if format in self.computes:
             return self.computes[format]
-        return next((how for kin, how in self.computes.items() if kin in family(format)), None)
+        return next((how for other, how in self.computes.items() if other in family(format)), None)
 
 
 def observed_uses(start: EngineStart) -> list[KernelUse]:
@@ -88,39 +88,37 @@ def _chosen(choice: Choice, start: EngineStart) -> KernelUse | None:
 
 
 def _as_shown(how: Computes | None, activations: str) -> Computes | None:
-    """The activations on the line outrank the catalogue, but they make no unknown or emulated kernel a native one."""
+    """Logged activations override the catalogue, but never make an unknown or emulated kernel count as native."""
     if activations in _UNQUANTIZED_ACTIVATIONS and how != "emulated":
         return "weight-only"
     return "quantized" if activations and how == "varies" else how
 
 
 def _narrowed(computes: dict[Format, Computes | None], start: EngineStart) -> dict[Format, Computes | None]:
-    """Without a checkpoint, the engine's quantization method tells what a kernel of many formats has to do."""
-    hinted = {each: how for each, how in computes.items() if each in start.hinted_formats}
+    """Without a checkpoint, keeps only the formats that the engine's quantization method can stand for."""
+    hinted = {each: how for each, how in computes.items() if each in start.method_formats}
     return hinted if hinted and not start.checkpoint else computes
 
 
 def _with_downgrade(uses: list[KernelUse], downgrade: Downgrade, start: EngineStart) -> list[KernelUse]:
-    """A warning about a kernel that another line names is more evidence of the same use."""
+    """Adds a fallback warning to the uses that it is about. If it fits none, it becomes a use of its own."""
     role, layer = ("draft", "") if downgrade.component == "draft" else split_component(downgrade.component or "")
     layer = layer or _layer_named(downgrade, uses, start)
     how: Computes = "emulated" if downgrade.emulated else "weight-only"
     formats = [each for each in _QUANTIZED if not downgrade.format or each in family(downgrade.format)]
     formats += [downgrade.or_format] if downgrade.or_format else []
-    fitting = [
+    matching = [
         use
         for use in uses
         if (not layer or use.layer in (None, layer)) and any(_may_be(use, each, how) for each in formats)
     ]
-    if not downgrade.explicit:  # it says nothing of a doubtful kernel if a certain one accounts for it
-        fitting = [use for use in fitting if how in map(use.computes.get, formats)] or fitting
-    # A table comes after the warnings of all its layers, and only the table tells whose they are.
-    if not (same := [use for use in fitting if use.role == role] or [use for use in fitting if use.modules]):
+    if not downgrade.explicit:  # prefer a kernel that always computes this way to one that only may
+        matching = [use for use in matching if how in map(use.computes.get, formats)] or matching
+    # vLLM prints its table of layers after the warnings, and only the table shows which model they are about.
+    if not (same := [use for use in matching if use.role == role] or [use for use in matching if use.modules]):
         computes = _narrowed(dict.fromkeys(formats, how), start)
-        return [
-            *uses,
-            KernelUse(role, layer or None, None, computes, (downgrade.evidence,), explicit=downgrade.explicit),
-        ]
+        unnamed = KernelUse(role, layer or None, None, computes, (downgrade.evidence,), explicit=downgrade.explicit)
+        return [*uses, unnamed]
     return [_confirmed(use, downgrade, how, formats) if use in same else use for use in uses]
 
 

@@ -1,4 +1,4 @@
-"""A job against the support matrix: the cells that its checkpoint and its flags touch."""
+"""Looks up a job's checkpoint and flags in the support matrix."""
 
 from collections.abc import Sequence
 
@@ -25,16 +25,16 @@ def check_matrix(
         skipped = finding("matrix-support", Status.SKIPPED, "the support matrix is about GPUs, and this is a CPU run")
         return [], [*refusals, skipped]
     query = MatrixQuery(job.engine, job.gpus.arch, checkpoint, extra)
-    judged = [*check_weights(query, planning=planning), *check_settings(query, tensor_parallel)]
-    cells = dict.fromkeys(cell for cell, _ in judged)
-    findings = dict.fromkeys(found for _, found in judged if found)
-    if any(found.status is Status.FAIL for found in refusals):  # weights that are not loaded run on no kernel
+    checked = [*check_weights(query, planning=planning), *check_settings(query, tensor_parallel)]
+    cells = dict.fromkeys(cell for cell, _ in checked)
+    findings = dict.fromkeys(found for _, found in checked if found)
+    if any(found.status is Status.FAIL for found in refusals):  # a checkpoint that does not load gets no pass
         findings = {found: None for found in findings if found.status is not Status.PASS}
     return list(cells), [*check_version(job.engine.name, job.engine.version), *refusals, *findings]
 
 
 def check_version(engine: EngineName, version: str) -> list[Finding]:
-    """Nothing for a version that the data covers."""
+    """A finding if the matrix does not cover this version."""
     title, span = ENGINES[engine].title, versions.span(engine)
     match versions.classify(engine, version):
         case "covered":
@@ -44,11 +44,5 @@ def check_version(engine: EngineName, version: str) -> list[Finding]:
             return [finding("matrix-version", Status.WARN, message)]
         case _:
             message = f"the matrix covers {title} {span}, and knows nothing of {version}"
-            return [
-                finding(
-                    "matrix-version",
-                    Status.UNKNOWN,
-                    message,
-                    fix="pin a release in that range, or add rows with --knowledge",
-                )
-            ]
+            fix = "pin a release in that range, or add rows with --knowledge"
+            return [finding("matrix-version", Status.UNKNOWN, message, fix=fix)]

@@ -25,28 +25,23 @@ class Refusal(NamedTuple):
 def check_method(
     entry: EngineEntry, checkpoint: Checkpoint, *, planning: bool, extra: Sequence[MatrixRow]
 ) -> list[Finding]:
-    """The method is the checkpoint's, or for unquantized weights the flag's. The two must not conflict."""
+    """The method comes from the checkpoint, or from --quantization if it has none. The two must not conflict."""
     known = versions.classify(entry.name, entry.version) in ("covered", "newer")
     if not known or _has_own_row(entry, checkpoint, extra):
         return []
     methods, arguments = EngineMethods.of(entry.name), Arguments(entry)
     declared = "gguf" if Format.GGUF in checkpoint.formats else checkpoint.quant_method
     asked = arguments.value(methods.flags)
-    method = declared or asked or ("unquantized" if methods.gguf_only else None)
+    method = declared or asked or ("unquantized" if ENGINES[entry.name].reads_gguf_only else None)
     if not method or not (refusal := _refusal(entry, arguments, method) or _conflict(entry, checkpoint, asked)):
         return []
     # A config file or an override of the model's config, neither of which is read, may change the method.
-    settled = arguments.complete and not any("quantization_config" in word for word in entry.args)
+    certain = arguments.complete and not any("quantization_config" in word for word in entry.args)
     place = "the recipe's args" if asked and not declared else checkpoint.source or "the checkpoint"
-    return [
-        finding(
-            "checkpoint-refused",
-            Status.FAIL if settled and (planning or refusal.certain) else Status.WARN,
-            f"{ENGINES[entry.name].title} {entry.version} {refusal.problem}",
-            fix=refusal.fix,
-            evidence=[Evidence(source=place, text=f"{method}; see {methods.source}")],
-        )
-    ]
+    status = Status.FAIL if certain and (planning or refusal.certain) else Status.WARN
+    message = f"{ENGINES[entry.name].title} {entry.version} {refusal.problem}"
+    evidence = [Evidence(source=place, text=f"{method}; see {methods.source}")]
+    return [finding("checkpoint-refused", status, message, fix=refusal.fix, evidence=evidence)]
 
 
 def _refusal(entry: EngineEntry, arguments: Arguments, method: str) -> Refusal | None:
@@ -56,7 +51,7 @@ def _refusal(entry: EngineEntry, arguments: Arguments, method: str) -> Refusal |
             return None
         fix = f"add {loaded.needs} to the engine's args, or use another export of the model"
         return Refusal(f"refuses the deprecated quantization method {method}", fix, certain=True)
-    if methods.gguf_only:
+    if ENGINES[entry.name].reads_gguf_only:
         return Refusal("loads only GGUF files", "use a GGUF conversion of the model", methods.certain)
     others = [ENGINES[name].title for name in EngineName if EngineMethods.of(name).entry(method, versions.newest(name))]
     engines = f", or {' or '.join(others)}" if others else ""

@@ -1,4 +1,4 @@
-"""One engine, GPU and checkpoint, as the matrix is asked about them."""
+"""The engine, GPU and checkpoint to look up in the support matrix, and the finding for a cell."""
 
 from collections.abc import Sequence
 
@@ -15,7 +15,7 @@ from preflight.knowledge.flags import Arguments
 from preflight.knowledge.matrix import SupportMatrix, traits_of
 from preflight.knowledge.methods import EngineMethods
 
-_WORDS: dict[Support, tuple[str, str]] = {
+_RULE_AND_MESSAGE: dict[Support, tuple[str, str]] = {
     "native": ("matrix-support", "{engine} is expected to run {subject} natively on {arch}"),
     "weight-only": ("matrix-support", "{engine} is expected to run {subject} weight-only on {arch}"),
     "unsupported": ("matrix-unsupported", "{engine} cannot run {subject} on {arch}"),
@@ -36,7 +36,7 @@ class MatrixQuery:
     def __init__(self, entry: EngineEntry, arch: Arch, checkpoint: Checkpoint, extra: Sequence[MatrixRow]) -> None:
         self.entry, self.arch, self.checkpoint, self._extra = entry, arch, checkpoint, extra
         self.title = f"{ENGINES[entry.name].title} {entry.version}"
-        self.table = SupportMatrix(entry.name, entry.version, extra)
+        self.matrix = SupportMatrix(entry.name, entry.version, extra)
         self.arguments = Arguments(entry)
         self.asked_caches = self._asked_caches()
         self.traits = traits_of(checkpoint).model_copy(
@@ -49,28 +49,24 @@ class MatrixQuery:
 
     def _declared_caches(self) -> tuple[str, ...]:
         """The checkpoint's cache format, unless the engine does not read it or a config file may choose another."""
-        checkpoint = self.checkpoint
-        ignored = checkpoint.kv_cache_sidecar_only and EngineMethods.of(self.entry.name).ignores_sidecar_cache
-        return (
-            (matrix_name(checkpoint.kv_cache),)
-            if checkpoint.kv_cache and self.arguments.complete and not ignored
-            else ()
-        )
+        declared = self.checkpoint.kv_cache
+        ignored = self.checkpoint.kv_cache_sidecar_only and EngineMethods.of(self.entry.name).ignores_sidecar_cache
+        return (matrix_name(declared),) if declared and self.arguments.complete and not ignored else ()
 
     def _options(self) -> tuple[str, ...]:
-        given = {flag: self.arguments.values([flag]) for flag in sorted(self.table.option_flags())}
+        given = {flag: self.arguments.values([flag]) for flag in sorted(self.matrix.option_flags())}
         return tuple(matrix_name(" ".join([flag, *values[:1]])) for flag, values in given.items() if values is not None)
 
     def engines_with(self, cell: Cell, traits: Traits, good: Sequence[Support]) -> str | None:
-        """The fix that names the other engines whose newest rows run this cell well."""
+        """A fix that names the other engines whose newest release has `good` support for this cell."""
         traits = traits.model_copy(update={"option": ()})
-        tables = (
+        matrices = (
             SupportMatrix(name, versions.newest(name), self._extra) for name in EngineName if name != self.entry.name
         )
         names = [
-            ENGINES[table.engine].title + ("" if table.version == versions.ANY_VERSION else f" {table.version}")
-            for table in tables
-            if table.cell(self.arch, cell.format, cell.layer, traits).support in good
+            ENGINES[matrix.engine].title + ("" if matrix.version == versions.ANY_VERSION else f" {matrix.version}")
+            for matrix in matrices
+            if matrix.cell(self.arch, cell.format, cell.layer, traits).support in good
         ]
         return f"use {' or '.join(names)}, which can run it on {self.arch}" if names else None
 
@@ -84,7 +80,7 @@ class MatrixQuery:
         fix: str | None = None,
         required: bool = False,
     ) -> Finding:
-        rule, sentence = _WORDS[cell.support]
+        rule, sentence = _RULE_AND_MESSAGE[cell.support]
         message = sentence.format(engine=self.title, subject=subject, arch=self.arch)
         if cell.kernel:
             message += f" ({cell.kernel})"

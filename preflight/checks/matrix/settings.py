@@ -1,4 +1,4 @@
-"""The cells that a recipe's flags and environment touch."""
+"""Looks up a recipe's flags and environment variables in the support matrix."""
 
 from collections.abc import Iterator
 
@@ -23,7 +23,7 @@ def check_settings(query: MatrixQuery, tensor_parallel: int) -> Iterator[Checked
 
 
 def _status(query: MatrixQuery, cell: Cell, *, about_cache: bool) -> Status:
-    """An engine may pass over the cache format that a checkpoint declares, so that alone does not stop a start."""
+    """An unsupported cache format only warns if the checkpoint alone asks for it, since an engine may ignore that."""
     if cell.support == "unsupported" and about_cache and not query.asked_caches:
         return Status.WARN
     return STATUSES[cell.support]
@@ -31,7 +31,7 @@ def _status(query: MatrixQuery, cell: Cell, *, about_cache: bool) -> Status:
 
 def _kv_caches(query: MatrixQuery) -> Iterator[CheckedCell]:
     for name in query.traits.kv_cache:
-        cell = query.table.cell(query.arch, name, "kv_cache", query.traits)
+        cell = query.matrix.cell(query.arch, name, "kv_cache", query.traits)
         status, fix = _status(query, cell, about_cache=True), None
         subject = f"the {name} KV cache" if query.asked_caches else f"the checkpoint's {name} KV cache"
         if status in (Status.WARN, Status.FAIL):
@@ -42,12 +42,12 @@ def _kv_caches(query: MatrixQuery) -> Iterator[CheckedCell]:
 
 def _attention(query: MatrixQuery) -> Iterator[CheckedCell]:
     name = matrix_name(query.arguments.value(query.arguments.flags.attention) or "auto")
-    cell = query.table.cell(query.arch, name, "attention", query.traits)
+    cell = query.matrix.cell(query.arch, name, "attention", query.traits)
     if name == "auto" and cell.support in ("native", "unknown"):
         if cell.support == "native" and query.arguments.complete:
             yield cell, None
         return
-    row = query.table.row(query.arch, name, "attention", query.traits)
+    row = query.matrix.row(query.arch, name, "attention", query.traits)
     status = _status(query, cell, about_cache=bool(row and row.when.kv_cache))
     fix = "leave the attention backend to the engine" if status in (Status.WARN, Status.FAIL) else None
     yield cell, query.report(cell, f"the attention backend {name}", status, component="attention", fix=fix)
@@ -58,14 +58,14 @@ def _options(query: MatrixQuery) -> Iterator[CheckedCell]:
     asked = {part.activations for part in query.checkpoint.parts if part.role == "main" and part.activations}
     traits = query.traits.model_copy(update={"activations": tuple(asked)})
     for option in query.traits.option:
-        if not query.table.row(query.arch, option, "option", traits):
+        if not query.matrix.row(query.arch, option, "option", traits):
             continue
-        cell = query.table.cell(query.arch, option, "option", traits)
+        cell = query.matrix.cell(query.arch, option, "option", traits)
         flag = f"--{option.partition('=')[0]}"
         typed = " ".join(filter(None, [flag, query.arguments.value([flag])]))
         if cell.support == "weight-only":
             status, subject = Status.WARN, f"the layers under {typed}"
-        else:  # a note on a working option names a library that it needs, which nothing here has checked
+        else:  # INFO if the note names a library that the option needs, since that library was not checked
             status, subject = Status.INFO if cell.support == "native" and cell.note else STATUSES[cell.support], typed
         fix = "drop the flag, so that the engine chooses" if status in (Status.WARN, Status.FAIL) else None
         yield cell, query.report(cell, subject, status, component="option", fix=fix)
@@ -73,7 +73,7 @@ def _options(query: MatrixQuery) -> Iterator[CheckedCell]:
 
 def _pcie_ipc(query: MatrixQuery, variable: str, tensor_parallel: int) -> CheckedCell:
     """Never a failure: without this all-reduce the engine starts all the same."""
-    cell = query.table.cell(query.arch, "pcie-ipc", "all_reduce", query.traits)
+    cell = query.matrix.cell(query.arch, "pcie-ipc", "all_reduce", query.traits)
     subject = "the PCIe IPC all-reduce"
     if tensor_parallel == 1:
         message = f"{variable} has no effect without tensor parallelism"
@@ -82,13 +82,13 @@ def _pcie_ipc(query: MatrixQuery, variable: str, tensor_parallel: int) -> Checke
         status = Status.UNKNOWN if cell.support == "unknown" else Status.WARN
         fix = f"unset {variable}, or pin a release that has it" if status is Status.WARN else None
         return cell, query.report(cell, subject, status, component="all_reduce", fix=fix)
-    if breaches := list(_breaches(query, cell.limits or Limits(), tensor_parallel)):
-        message = f"{variable} is set, but {query.title} will not use {subject}: {'; '.join(breaches)}"
+    if reasons := list(_exceeded_limits(query, cell.limits or Limits(), tensor_parallel)):
+        message = f"{variable} is set, but {query.title} will not use {subject}: {'; '.join(reasons)}"
         return cell, finding("matrix-limit", Status.WARN, message, component="all_reduce")
     return cell, query.report(cell, subject, Status.PASS, component="all_reduce")
 
 
-def _breaches(query: MatrixQuery, limits: Limits, tensor_parallel: int) -> Iterator[str]:
+def _exceeded_limits(query: MatrixQuery, limits: Limits, tensor_parallel: int) -> Iterator[str]:
     if limits.tensor_parallel and tensor_parallel not in limits.tensor_parallel:
         sizes = ", ".join(map(str, limits.tensor_parallel))
         yield f"it takes the tensor-parallel sizes {sizes}, not {tensor_parallel}"

@@ -1,4 +1,4 @@
-"""The cells of a checkpoint's weights, each judged by what its own layers ask for."""
+"""Looks up each part of a checkpoint in the support matrix, with the activations that the part asks for."""
 
 from collections.abc import Iterator
 
@@ -15,11 +15,11 @@ _OWNERS = {"main": "", "draft": "the draft model's ", "vision": "the vision enco
 def check_weights(query: MatrixQuery, *, planning: bool) -> Iterator[CheckedCell]:
     for part in sorted(_parts(query.checkpoint), key=lambda part: part.role != "main"):
         if part.role == "main" or part.format.quantized:
-            yield _judge(query, part, planning)
+            yield _check_part(query, part, planning)
 
 
 def _parts(checkpoint: Checkpoint) -> tuple[Part, ...]:
-    """Where the reader could not place the formats, any of them may be in any layer."""
+    """If it is not known which layers have which format, every format is looked up for every kind of layer."""
     return checkpoint.parts or tuple(
         Part(component=component, format=format, activations=None)
         for format in checkpoint.formats
@@ -34,23 +34,23 @@ def _asks_for_quantized_activations(part: Part) -> bool:
     return part.activations != "16bit"
 
 
-def _judge(query: MatrixQuery, part: Part, planning: bool) -> CheckedCell:
+def _check_part(query: MatrixQuery, part: Part, planning: bool) -> CheckedCell:
     layer, noun = ("moe", "experts") if part.component == "experts" else ("linear", "linear layers")
     traits = query.traits.model_copy(update={"activations": (part.activations,) if part.activations else ()})
-    cell = query.table.cell(query.arch, part.format, layer, traits)
+    cell = query.matrix.cell(query.arch, part.format, layer, traits)
     good: list[Support] = ["native"] if _asks_for_quantized_activations(part) else ["native", "weight-only"]
     main = part.role == "main"
     status = STATUSES[cell.support]
     # A draft model or a vision encoder may never be loaded, so it does not stop a start.
     if (status is Status.PASS and cell.support not in good) or (status is Status.FAIL and not main):
         status = Status.WARN
-    # The 16-bit layers of a quantized checkpoint are not its format.
-    decides = main and (part.format.quantized or part.format in query.checkpoint.formats)
+    # A plan may be accepted without an answer for the 16-bit layers of a quantized checkpoint.
+    essential = main and (part.format.quantized or part.format in query.checkpoint.formats)
     return cell, query.report(
         cell,
         f"{_OWNERS[part.role]}{part.format} {noun}",
         status,
         component=layer if main else f"{part.role}_{layer}",
         fix=query.engines_with(cell, traits, good) if status in (Status.WARN, Status.FAIL) else None,
-        required=planning and decides,
+        required=planning and essential,
     )

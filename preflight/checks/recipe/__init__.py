@@ -1,1 +1,1 @@
-"""Judges a recipe's flags and pins, and applies its waivers."""
+"""Checks a recipe's flags and pins, and applies its waivers."""

@@ -16,9 +16,9 @@ from preflight.core.util.args import is_on
 from preflight.core.util.release import is_within, release_of
 from preflight.engines import ENGINES
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.flags import Arguments
+from preflight.knowledge.flags import Arguments, EngineFlags
 
-# vLLM reads 32K and SGLang 32Ki as 32,768. They differ on M, so it gets the larger meaning.
+# vLLM reads 32K and SGLang 32Ki as 32,768. They differ on M, which is read here as the larger, 2**20.
 _UNITS = {"": 1, "k": 10**3, "K": 2**10, "Ki": 2**10, "m": 10**6, "M": 2**20, "Mi": 2**20}
 _GGUF_OVERRIDE = re.compile(r"\.context_length=int:([0-9]{1,12})")
 
@@ -38,24 +38,22 @@ class Limit(NamedTuple):
 def check_context(job: Job, checkpoint: Checkpoint | None, *, planning: bool) -> Iterator[Finding]:
     arguments, load = Arguments(job.engine), job.tests.load
     model = _model_limit(job, checkpoint)
-    status = predicted_failure(planning) if arguments.complete else Status.WARN  # a config file may change the model's
+    status = predicted_failure(planning) if arguments.complete else Status.WARN  # a config file may change the limit
 
-    def weighed(found: Finding, tokens: int) -> Finding:
-        """Whether the engine applies the RoPE scaling to its limit depends on its version."""
-        of_the_version = model and model.derived < tokens <= model.own
-        return unless_version_assumed(found, job.engine, planning=planning) if of_the_version else found
+    def softened(found: Finding, tokens: int) -> Finding:
+        """Only some versions apply RoPE scaling to their limit, so such a failure needs a known version."""
+        version_dependent = model and model.derived < tokens <= model.own
+        return unless_version_assumed(found, job.engine, planning=planning) if version_dependent else found
 
     if model and (refusal := _refusal(job, model, status)):
-        yield weighed(refusal, _asked(arguments) or 0)
+        yield softened(refusal, _asked(arguments) or 0)
     output = 0 if arguments.has(arguments.flags.context_shift) else load.output_tokens
     needs = {
         "the long-context test": job.tests.long_context or 0,
         "a request of the load test": load.input_tokens + output,
     }
-    limits = [
-        *_flag_limits(arguments, max(needs.values()), planning),
-        *(_model_limits(job, model, status) if model else ()),
-    ]
+    limits = list(_flag_limits(arguments, max(needs.values()), planning))
+    limits += _model_limits(job, model, status) if model else ()
     source = checkpoint.source if checkpoint and model else None
     evidence = [Evidence(source=source, text=f"a context of {model.own:,} tokens")] if source and model else []
     for test, tokens in needs.items():
@@ -63,7 +61,7 @@ def check_context(job: Job, checkpoint: Checkpoint | None, *, planning: bool) ->
             message = f"{test} takes {tokens:,} tokens, but {limit.seen} {limit.tokens:,}"
             fix = f"shorten the test, or {limit.fix}"
             found = finding("context-too-short", limit.status, message, fix=fix, evidence=evidence)
-            yield found if _asked(arguments) else weighed(found, tokens)
+            yield found if _asked(arguments) else softened(found, tokens)
 
 
 def request_context(job: Job, checkpoint: Checkpoint | None) -> int | None:
@@ -75,20 +73,20 @@ def request_context(job: Job, checkpoint: Checkpoint | None) -> int | None:
 
 
 def _asked(arguments: Arguments) -> int | None:
-    """0, -1 and auto leave the context to the engine."""
-    return parse_tokens(arguments.value(arguments.flags.context) or "")
+    """The context length that the flags ask for. 0, -1 and auto leave it to the engine."""
+    return _parse_tokens(arguments.value(arguments.flags.context) or "")
 
 
-def parse_tokens(text: str) -> int | None:
+def _parse_tokens(text: str) -> int | None:
     match = re.fullmatch(r"([0-9]{1,12}(?:\.[0-9]{1,6})?)([A-Za-z]*)", text.strip())
     return round(float(match[1]) * _UNITS[match[2]]) if match and match[2] in _UNITS else None
 
 
 def _slots(arguments: Arguments) -> int:
     """Among how many requests the context is divided."""
-    book = arguments.flags
-    shared = arguments.is_on(book.shared_context) and not arguments.has(book.divided_context)
-    return 1 if shared else parse_tokens(arguments.value(book.slots) or "") or 1
+    flags = arguments.flags
+    shared = arguments.is_on(flags.shared_context) and not arguments.has(flags.divided_context)
+    return 1 if shared else _parse_tokens(arguments.value(flags.slots) or "") or 1
 
 
 def _per_slot(arguments: Arguments, slots: int) -> int:
@@ -100,51 +98,47 @@ def _per_slot(arguments: Arguments, slots: int) -> int:
 def _flag_limits(arguments: Arguments, needed: int, planning: bool) -> Iterator[Limit]:
     if not _asked(arguments):
         return
-    book, slots = arguments.flags, _slots(arguments)
-    typed, fix = f"{book.context[0]} {arguments.value(book.context)}", f"raise {book.context[0]} to {needed * slots}"
+    flags, slots = arguments.flags, _slots(arguments)
+    typed, fix = f"{flags.context[0]} {arguments.value(flags.context)}", f"raise {flags.context[0]} to {needed * slots}"
     yield Limit(_per_slot(arguments, 1), Status.FAIL, f"{typed} allows", fix)
     if slots > 1:
-        seen = f"{typed} is divided by {book.slots[0]} {slots}, which leaves a request"
-        fix += f", or add {book.shared_context[0]}"
+        seen = f"{typed} is divided by {flags.slots[0]} {slots}, which leaves a request"
+        fix += f", or add {flags.shared_context[0]}"
         yield Limit(_per_slot(arguments, slots), predicted_failure(planning), seen, fix)
 
 
 def _model_limits(job: Job, model: ModelLimit, status: Status) -> Iterator[Limit]:
     arguments = Arguments(job.engine)
+    flags, how_to_raise = arguments.flags, arguments.flags.model_context.fix
     forced = _may_exceed(job) and _asked(arguments)
-    extend = f"extend the context as the model's card says; {_how_to_raise(job)}"
+    extend = f"extend the context as the model card says; {how_to_raise}"
     yield Limit(model.own, Status.WARN if forced else status, "the model's context is", extend)
     if not _asked(arguments) and (slots := _slots(arguments)) > 1:
-        book = arguments.flags
-        seen = f"the model's context is divided by {book.slots[0]} {slots}, which leaves a request"
-        yield Limit(model.derived // slots, status, seen, f"set {book.context[0]}, or add {book.shared_context[0]}")
+        seen = f"the model's context is divided by {flags.slots[0]} {slots}, which leaves a request"
+        yield Limit(model.derived // slots, status, seen, f"set {flags.context[0]}, or add {flags.shared_context[0]}")
     if not _asked(arguments):
         seen = f"{ENGINES[job.engine.name].title} does not apply the model's RoPE scaling to its limit, which stays"
-        yield Limit(model.derived, status, seen, _how_to_raise(job))
+        yield Limit(model.derived, status, seen, how_to_raise)
 
 
 def _refusal(job: Job, model: ModelLimit, status: Status) -> Finding | None:
     arguments = Arguments(job.engine)
-    book = arguments.flags
-    least = parse_tokens((arguments.value(book.context) or "").replace("M", "m")) or 0
-    if not book.model_context.exceed_variable or _may_exceed(job) or least <= model.derived:
+    flags, how_to_raise = arguments.flags, arguments.flags.model_context.fix
+    least = _parse_tokens((arguments.value(flags.context) or "").replace("M", "m")) or 0
+    if not flags.model_context.exceed_variable or _may_exceed(job) or least <= model.derived:
         return None
     return finding(
         "flag-refused",
         status,
-        f"{ENGINES[job.engine.name].title} does not start with {book.context[0]} {arguments.value(book.context)}, "
+        f"{ENGINES[job.engine.name].title} does not start with {flags.context[0]} {arguments.value(flags.context)}, "
         f"since it derives a limit of {model.derived:,} tokens from the model's config",
         cause="the RoPE scaling does not raise that limit" if model.own > model.derived else None,
-        fix=f"lower {book.context[0]} to {model.derived}; or, for a model with RoPE scaling, {_how_to_raise(job)}",
+        fix=f"lower {flags.context[0]} to {model.derived}; or, for a model with RoPE scaling, {how_to_raise}",
     )
 
 
 def _may_exceed(job: Job) -> bool:
-    return is_on(job.engine.env.get(Arguments(job.engine).flags.model_context.exceed_variable or ""))
-
-
-def _how_to_raise(job: Job) -> str:
-    return Arguments(job.engine).flags.model_context.fix
+    return is_on(job.engine.env.get(EngineFlags.of(job.engine.name).model_context.exceed_variable or ""))
 
 
 def _model_limit(job: Job, checkpoint: Checkpoint | None) -> ModelLimit | None:
@@ -167,9 +161,9 @@ def _model_limit(job: Job, checkpoint: Checkpoint | None) -> ModelLimit | None:
 def _override(arguments: Arguments) -> Context:
     """From `--hf-overrides JSON`, its dotted form `--hf-overrides.KEY VALUE`, or llama.cpp's `--override-kv`."""
     keys: dict[str, Any] = {}
-    book = arguments.flags.model_context
-    scalings = [(["rope_scaling", *path], text) for path, text in arguments.nested(book.scaling)]
-    for path, text in [*scalings, *arguments.nested(book.overrides)]:
+    flags = arguments.flags.model_context
+    scalings = [(["rope_scaling", *path], text) for path, text in arguments.nested(flags.scaling)]
+    for path, text in [*scalings, *arguments.nested(flags.overrides)]:
         if match := _GGUF_OVERRIDE.search(text):
             return Context(tokens=int(match[1]))
         value: object = text

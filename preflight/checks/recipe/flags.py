@@ -19,11 +19,11 @@ from preflight.knowledge.flags import Arguments, Needed, Retired
 
 
 def check_flags(job: Job, checkpoint: Checkpoint | None = None, *, planning: bool = False) -> list[Finding]:
-    """Only problems. The checkpoint, where known, tells a model that needs no tool parser better than its name does."""
+    """Reports only problems. Without a checkpoint, the model's name decides whether it needs a tool parser."""
     arguments = Arguments(job.engine)
-    of_the_version = [*_retired_flags(job, arguments), *_needed_flags(job, arguments, checkpoint, planning)]
+    version_dependent = [*_retired_flags(job, arguments), *_needed_flags(job, arguments, checkpoint, planning)]
     return [
-        *(unless_version_assumed(found, job.engine, planning=planning) for found in of_the_version),
+        *(unless_version_assumed(found, job.engine, planning=planning) for found in version_dependent),
         *_tool_flags(job, arguments, checkpoint, planning),
         *check_context(job, checkpoint, planning=planning),
     ]
@@ -41,7 +41,7 @@ def check_p2p_workaround(job: Job, inherited: Mapping[str, str]) -> Iterator[Fin
 
 
 def _retired_flags(job: Job, arguments: Arguments) -> Iterator[Finding]:
-    given = dict(arguments.given)  # whole names only: the start of a retired flag may abbreviate a living one
+    given = dict(arguments.given)  # whole names only: a prefix of a retired flag may abbreviate a current one
     for entry in arguments.flags.retired:
         for flag in entry.flags:
             values = given.get(canonical(flag))
@@ -114,7 +114,7 @@ def _tool_flags(job: Job, arguments: Arguments, checkpoint: Checkpoint | None, p
     names = " and ".join(missing)
     if arguments.complete:
         message = f"the recipe tests tool calls, but {title} does not parse them without {names}"
-        fix = f"add {names}; the model's card names its parser"
+        fix = f"add {names}; the model card names its parser"
         yield finding("flag-missing", predicted_failure(planning), message, fix=fix)
     else:
         message = f"the tool test needs {names}: not in args, and the engine's config file was not read"

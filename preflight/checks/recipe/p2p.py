@@ -1,4 +1,4 @@
-"""Whether a recipe keeps its engine off peer-to-peer (P2P) traffic. NCCL's variables do only half of that."""
+"""Whether a recipe keeps its engine off peer-to-peer (P2P) traffic. NCCL's variables affect only NCCL."""
 
 from collections.abc import Mapping
 
@@ -6,7 +6,7 @@ from preflight.core.config.job import Job
 from preflight.core.util.args import has_flag, is_on
 from preflight.core.util.text import joined
 from preflight.engines import ENGINES
-from preflight.knowledge.p2p import custom_all_reduce
+from preflight.knowledge.flags import EngineFlags
 
 _MAJOR_WITHOUT_NVLINK = 12
 
@@ -18,7 +18,8 @@ def nccl_p2p_is_off(env: Mapping[str, str]) -> bool:
 
 def still_on_p2p(job: Job) -> list[str]:
     """The parts of the engine that use P2P whatever NCCL is told."""
-    engine, args, custom = ENGINES[job.engine.name], job.engine.args, custom_all_reduce(job.engine.name)
+    engine, args = ENGINES[job.engine.name], job.engine.args
+    custom = EngineFlags.of(job.engine.name).custom_all_reduce
     if not custom or not job.gpus:
         return []
     group = engine.effective_sizes(args, job.gpus.count)["tensor"]
@@ -36,11 +37,12 @@ def still_on_p2p(job: Job) -> list[str]:
 
 def workaround(job: Job) -> str:
     """All the steps that keep this job's engine off P2P."""
-    custom = custom_all_reduce(job.engine.name)
+    custom = EngineFlags.of(job.engine.name).custom_all_reduce
     unset = [f"unset {name}" for name in _variables_on(job)]
     return joined(["set NCCL_P2P_DISABLE=1 in `env`", *unset, *([custom.advice] if custom else [])])
 
 
 def _variables_on(job: Job) -> list[str]:
-    custom = custom_all_reduce(job.engine.name)
-    return [name for name in (custom.variables if custom else ()) if is_on(job.engine.env.get(name))]
+    """The PCIe IPC all-reduce uses P2P too, and the custom all-reduce's `off_flag` leaves it on."""
+    name = EngineFlags.of(job.engine.name).pcie_ipc
+    return [name] if name and is_on(job.engine.env.get(name)) else []

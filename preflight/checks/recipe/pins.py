@@ -1,4 +1,4 @@
-"""Whether a recipe pins what it runs, and whether that is what was found."""
+"""Whether a recipe pins what it runs, and whether the image, model and packages match the pins."""
 
 from collections.abc import Iterator
 from dataclasses import dataclass
@@ -22,15 +22,15 @@ class _Pin:
 
 
 def check_pins(job: Job, facts: Facts, *, attached: bool = False) -> list[Finding]:
-    """`attached`: a server that was already up hides its image and packages, and `served-model` checks its model."""
+    """With `attached` (--url), the image and packages cannot be read, and `served-model` checks the model."""
     pins = list(_pins(job, facts))
     if attached:
         unseen = [pin for pin in pins if pin.component != "model"]
-        return [_broken(pin).model_copy(update={"required": False}) for pin in unseen]
-    held = [pin for pin in pins if pin.found and pin.found.lower() == pin.pinned.lower()]
-    message = f"as pinned: {', '.join(f'{pin.title} {pin.pinned[:19]}' for pin in held)}"
-    passed = [finding("pin", Status.PASS, message, required=True)] if held else []
-    return [*passed, *(_broken(pin) for pin in pins if pin not in held), *_unpinned(job, facts)]
+        return [_unmet(pin).model_copy(update={"required": False}) for pin in unseen]
+    matching = [pin for pin in pins if pin.found and pin.found.lower() == pin.pinned.lower()]
+    message = f"as pinned: {', '.join(f'{pin.title} {pin.pinned[:19]}' for pin in matching)}"
+    passed = [finding("pin", Status.PASS, message, required=True)] if matching else []
+    return [*passed, *(_unmet(pin) for pin in pins if pin not in matching), *_unpinned(job, facts)]
 
 
 def _pins(job: Job, facts: Facts) -> Iterator[_Pin]:
@@ -49,7 +49,7 @@ def _pins(job: Job, facts: Facts) -> Iterator[_Pin]:
 
 
 def _id_pin(pinned: str, image: ImageFacts | None) -> _Pin:
-    """`pin` writes the config's digest, so only that can show that the image is another."""
+    """`preflight pin` writes the digest of the image's config, so only that digest can prove a mismatch."""
     if image is None:
         return _Pin("image", "the image", pinned, None)
     found = pinned if pinned in hashes_of(image) else config_digest_of(image)
@@ -57,7 +57,7 @@ def _id_pin(pinned: str, image: ImageFacts | None) -> _Pin:
     return _Pin("image", "the image", pinned, found, fix)
 
 
-def _broken(pin: _Pin) -> Finding:
+def _unmet(pin: _Pin) -> Finding:
     if pin.found is None:
         message = f"{pin.title} is pinned to {pin.pinned}, and what is there could not be read"
         return finding("pin", Status.UNKNOWN, message, required=True, component=pin.component, fix=pin.fix_if_unread)

@@ -1,4 +1,4 @@
-"""Applies a recipe's waivers. A waived finding stays in the report, with what it was and why."""
+"""Applies a recipe's waivers. A waived finding stays in the report, with its original status and the reason."""
 
 from collections.abc import Iterable, Iterator, Sequence
 from datetime import date

@@ -40,14 +40,14 @@ class Disagreement(Fact):
 
 
 class Size(Fact):
-    """What `size_bytes` rests on."""
+    """How `size_bytes` was found."""
 
     basis: Literal["files", "index", "estimate"]
     least_bytes: int  # what an engine must hold for certain: no draft model, no vision encoder, float32 halved
 
 
 class Split(Fact):
-    """A width that tensor parallelism divides among the cards, and the weights that share a scale along it."""
+    """A width that tensor parallelism divides among the GPUs, and how many weights along it share one scale."""
 
     component: Component
     format: Format
@@ -57,7 +57,7 @@ class Split(Fact):
 
 class Shape(Fact):
     heads: int | None = None
-    kv_heads: int | None = None  # None with MLA, whose cache every card holds whole
+    kv_heads: int | None = None  # None with MLA, whose cache every GPU holds whole
     linear_heads: int | None = None  # the key heads of gated delta layers
     splits: tuple[Split, ...] = ()
 
@@ -81,7 +81,7 @@ class Checkpoint(Fact):
     weights: Literal["read", "listed", "absent"] = "absent"
     faults: tuple[Fault, ...] = ()
     disagreements: tuple[Disagreement, ...] = ()
-    quirks: tuple[str, ...] = ()  # options that some engine refuses; knowledge/quirks.yaml explains them
+    quirks: tuple[str, ...] = ()  # options that some engine refuses; engines/*/methods.yaml explains them
     shape: Shape = Shape()
     context: Context = Context()
     tensor_types: dict[str, int] = {}  # GGUF only: the bytes of each type, largest first

@@ -38,7 +38,7 @@ Version = Annotated[Text, AfterValidator(_version)]
 
 
 class Traits(Document):
-    """What is known of a checkpoint and a recipe. As a row's `when`, each of its keys needs a value in common."""
+    """Properties of a checkpoint and a recipe. A row's `when` matches if each of its keys shares a value with them."""
 
     method: Several[MatrixName] = ()  # the dialect of the quantization config
     model_type: Several[MatrixName] = ()
@@ -46,7 +46,7 @@ class Traits(Document):
     attention: Several[Literal["standard", "mla"]] = ()
     linear: Several[Format] = ()  # the formats of the attention projections and the dense layers
     moe: Several[Format] = ()  # the formats of the experts
-    quirk: Several[MatrixName] = ()  # the checkpoint's options that knowledge/quirks.yaml names
+    quirk: Several[MatrixName] = ()  # the checkpoint's options, as `quirks` in engines/*/methods.yaml names them
     kv_cache: Several[MatrixName] = ()
     option: Several[MatrixName] = ()  # the recipe's flags, as name=value
 
@@ -54,8 +54,8 @@ class Traits(Document):
     def given(self) -> dict[str, tuple[str, ...]]:
         return {key: values for key, values in self if values}
 
-    def hold_for(self, case: "Traits") -> bool:
-        return all(set(values) & set(getattr(case, key)) for key, values in self.given.items())
+    def match(self, actual: "Traits") -> bool:
+        return all(set(values) & set(getattr(actual, key)) for key, values in self.given.items())
 
     def __str__(self) -> str:
         return "; ".join(f"{key} {', '.join(values)}" for key, values in self.given.items())

@@ -10,6 +10,12 @@ model_context:
   overrides: [--override-kv]
   caps: true
   fix: raise its limit with --override-kv ARCHITECTURE.context_length=int:TOKENS
+memory:
+  gpu_layers: [--n-gpu-layers, --gpu-layers, -ngl]
+  gpu_layers_variable: LLAMA_ARG_N_GPU_LAYERS
+  on_host: [--cpu-moe, -cmoe, --n-cpu-moe, -ncmoe, --override-tensor, -ot, --rpc]
+  on_host_variable: GGML_CUDA_ENABLE_UNIFIED_MEMORY
+  split_mode: [--split-mode, -sm]
 variables:
   LLAMA_ARG_CTX_SIZE: --ctx-size
   LLAMA_ARG_N_PARALLEL: --parallel

@@ -1,6 +1,7 @@
 # llama.cpp picks a kernel for each operation as it runs and logs none of them. What it logs is where the layers are.
 
 silent: true
+offload: {kernel: ggml, log_option: --log-verbosity 4}
 
 kernels:
   - components: attention

@@ -1,6 +1,5 @@
 # The quantization methods that llama.cpp loads. docs/matrix.md explains the keys.
 source: llama-server --help, build 9222
-gguf_only: true
 certain: false  # the recipe's command may convert the model first
 
 loads:

@@ -1,4 +1,4 @@
-# The settings that llama.cpp shows in its log and its endpoints, which a run holds against the recipe.
+# The settings that llama.cpp shows in its log and its endpoints, which a run compares with the recipe.
 source: llama-server, build 9222
 stated:
   context_per_request: /props default_generation_settings.n_ctx

@@ -4,9 +4,9 @@ from collections.abc import Mapping, Sequence
 from typing import Any
 
 from preflight.core.facts.serving import Identity
-from preflight.core.names import EngineName
-from preflight.core.util.args import has_flag
-from preflight.engines.base import Engine, Target, default, stated_version
+from preflight.core.names import EngineName, Format
+from preflight.core.util.args import amount, has_flag, value_of
+from preflight.engines.base import Engine, Shards, Target, default, stated_version
 
 
 class SGLang(Engine):
@@ -22,6 +22,7 @@ class SGLang(Engine):
         "pipeline": ("--pp-size", "--pipeline-parallel-size"),
         "data": ("--dp-size", "--data-parallel-size"),
     }
+    expert_parallel_flag = "--ep-size"
     ready_paths = ("/ready", "/health")  # /health generates a token and takes a second; 0.5.19 has no /ready
     identity_paths = ("/server_info", "/model_info")
     variable_prefixes = ("SGLANG_", "SGL_")
@@ -44,6 +45,24 @@ class SGLang(Engine):
         if has_flag(args, "--enable-dp-attention"):  # the data-parallel groups then lie inside the tensor-parallel one
             sizes.pop("data", None)
         return sizes
+
+    def shards(self, args: Sequence[str], tensor_parallel: int, replicas: int) -> Shards:
+        def size(*names: str) -> int:
+            return int(amount(args, *names)) or 1
+
+        attention_groups = size("--attention-context-parallel-size", "--attn-cp-size")
+        attention_groups *= size("--attention-data-parallel-size", "--attn-dp-size")
+        if has_flag(args, "--enable-dp-attention"):
+            attention_groups *= size("--data-parallel-size", "--dp-size", "--dp")
+        expert_groups = size("--expert-parallel-size", "--ep-size", "--ep", "--moe-expert-parallel-size")
+        expert_groups *= size("--moe-data-parallel-size", "--moe-dp-size")
+        if value_of(args, "--moe-a2a-backend") not in (None, "none"):
+            expert_groups = tensor_parallel
+        dense = int(amount(args, "--moe-dense-tp-size")) or tensor_parallel
+        return Shards(max(tensor_parallel // attention_groups, 1), dense, max(tensor_parallel // expert_groups, 1))
+
+    def refuses_partial_expert_blocks(self, format: Format, model_type: str) -> bool:
+        return format is Format.FP8_BLOCK and not model_type.startswith("bailing")
 
     def identify(self, documents: Mapping[str, Mapping[str, Any]]) -> Identity:
         info = documents.get("/server_info", {})

@@ -13,6 +13,13 @@ model_context:  # sglang/srt/configs/model_config.py, _derive_context_length
   fix: set max_position_embeddings to the scaled length in --json-model-override-args
 memory: {share: [--mem-fraction-static]}
 pcie_ipc: SGLANG_ENABLE_PCIE_IPC_ALLREDUCE
+custom_all_reduce:
+  source: SGLang 1.0.1, sglang/srt/distributed/parallel_state.py and device_communicators/custom_all_reduce_utils.py
+  advice: add --disable-custom-all-reduce to `args`
+  off_flag: --disable-custom-all-reduce
+  most_pcie_gpus: 2
+  subgroup_flags: [--enable-dp-attention, --attn-dp-size, --attention-data-parallel-size, --dcp-size,
+    --decode-context-parallel-size, --attn-cp-size, --attention-context-parallel-size, --moe-dp-size, --moe-data-parallel-size]
 tools:  # sglang/srt/arg_groups/model_overrides/
   needs: [--tool-call-parser]
   built_in: [inkling2, ergo]

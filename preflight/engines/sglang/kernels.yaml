@@ -131,6 +131,6 @@ kernels:
       trtllm: trtllm_mha
       trtllm-mla: trtllm_mla
 
-  # Other makers' hardware. No native kernel is claimed for it.
+  # Other vendors' hardware. No native kernel is claimed for it.
   - source: the lists of choices in server_args.py and arg_groups/
     names: {aiter: aiter, cpu: intel_amx, xpu: [intel_xpu, xpu_scaled_mm]}

@@ -19,3 +19,10 @@ pairings:
   - {checkpoint: fp8, takes: [unquant, humming, quark_mxfp4, modelopt_fp4, nvfp4_online]}
   - {checkpoint: compressed-tensors, takes: [unquant, humming, quark_mxfp4, w8a8_int8, w8a8_fp8, "auto-round*"]}
   - {checkpoint: unquantized, refuses: ["awq*", "gptq*", moe_wna16]}
+
+# Options of a checkpoint that it refuses or misreads, though it loads the method.
+quirks:
+  modelopt-mixed-without-nvfp4:
+    versions: {oldest: "0.5.19", newest: "1.0"}
+    problem: takes MIXED_PRECISION without an NVFP4 layer for w4afp8, which this checkpoint is not
+    source: sglang/srt/configs/model_config.py, _parse_modelopt_quant_config

@@ -1,4 +1,4 @@
-# The settings that SGLang shows in its log and its endpoints, which a run holds against the recipe.
+# The settings that SGLang shows in its log and its endpoints, which a run compares with the recipe.
 source: sglang/srt/entrypoints/http_server.py, sglang/srt/arg_groups/
 states_all: /server_info
 stated: {context_per_request: /v1/models data.0.max_model_len}

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from preflight.core.names import EngineName
-from preflight.engines.base import Engine, Target, default
+from preflight.engines.base import Engine, Shards, Target, default
+from preflight.engines.sglang import SGLang
 
 
 class TensorRtLlm(Engine):
@@ -18,6 +19,8 @@ class TensorRtLlm(Engine):
         "pipeline": ("--pp_size", "--pipeline_parallel_size"),
         "context": ("--cp_size", "--context_parallel_size"),
     }
+    expert_parallel_flag = "--ep-size"
+    shards_verified = False
     variable_prefixes = ("TRTLLM_", "TLLM_")
     other_subcommands = ("disaggregated", "disaggregated_mpi_worker", "mm_embedding_serve")
     launcher = "trtllm-llmapi-launch"
@@ -25,3 +28,6 @@ class TensorRtLlm(Engine):
 
     def _leading_arguments(self, command: Sequence[str], args: Sequence[str], target: Target) -> list[str]:
         return [target.model_path, *default(args, "info", "--log_level")]
+
+    def shards(self, args: Sequence[str], tensor_parallel: int, replicas: int) -> Shards:
+        return SGLang().shards(args, tensor_parallel, replicas)  # its own source was not read for this

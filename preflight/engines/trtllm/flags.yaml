@@ -2,6 +2,9 @@
 config: [--config, --extra_llm_api_options, --set]
 kv_cache: [[--kv_cache_dtype]]
 context: [--max_seq_len]
+custom_all_reduce:
+  source: cpp/tensorrt_llm/thop/allreduceOp.cpp
+  advice: "put `allreduce_strategy: NCCL` in the file of --extra_llm_api_options, which Preflight does not read"
 tools:
   needs: [--tool_parser]
   built_in: [gpt_oss]

@@ -3,7 +3,8 @@
 from collections.abc import Sequence
 
 from preflight.core.names import EngineName
-from preflight.engines.base import Engine, Target, default
+from preflight.core.util.args import has_flag
+from preflight.engines.base import Engine, Shards, Target, default
 
 
 class Vllm(Engine):
@@ -26,6 +27,8 @@ class Vllm(Engine):
         "data": ("--data-parallel-size", "-dp"),
         "context": ("--prefill-context-parallel-size", "-pcp"),
     }
+    expert_parallel_flag = "--enable-expert-parallel"
+    experts_span_replicas = True
     variable_prefixes = ("VLLM_",)
     needs_serve = True
     module = "vllm.entrypoints.openai.api_server"
@@ -38,3 +41,7 @@ class Vllm(Engine):
     def _leading_arguments(self, command: Sequence[str], args: Sequence[str], target: Target) -> list[str]:
         serve = [] if command[-1] == "serve" else ["serve"]
         return [*serve, target.model_path, *default(args, target.model_name, "--served-model-name")]
+
+    def shards(self, args: Sequence[str], tensor_parallel: int, replicas: int) -> Shards:
+        experts = 1 if has_flag(args, self.expert_parallel_flag, "-ep") else tensor_parallel * replicas
+        return Shards(tensor_parallel, tensor_parallel, experts)

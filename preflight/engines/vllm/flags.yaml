@@ -24,6 +24,11 @@ memory:  # vllm/config/cache.py
   cache_size: [--kv-cache-memory-bytes]
 eager: [--enforce-eager]
 pcie_ipc: VLLM_ALLREDUCE_USE_FLASHINFER_PCIE_IPC
+custom_all_reduce:
+  source: vLLM 0.35.0 and 0.36.0, vllm/distributed/device_communicators/cuda_communicator.py and custom_all_reduce.py
+  advice: add --disable-custom-all-reduce to `args`
+  off_flag: --disable-custom-all-reduce
+  most_pcie_gpus: 2
 tools:  # vllm/entrypoints/common/cli_args.py
   needs: [--enable-auto-tool-choice, --tool-call-parser]
   requires: {--enable-auto-tool-choice: --tool-call-parser}

@@ -399,7 +399,7 @@ kernels:
       nccl-symm-mem: NCCL_SYMM_MEM
       symm-mem: SYMM_MEM
 
-  # Other makers' hardware. No native kernel is claimed for it.
+  # Other vendors' hardware. No native kernel is claimed for it.
   - source: kernels/linear/, layers/fused_moe/experts/, vllm/v1/attention/backends/registry.py
     names:
       aiter: ["*Aiter*", flydsl]

@@ -28,3 +28,34 @@ pairings:
   - {checkpoint: fp8, takes: [none, humming, deepseek_v4_fp8], except_models: ["deepseek_v4*", "inkling*"]}
   - {checkpoint: compressed-tensors, takes: [none, humming], except_models: ["kimi_k3*", "inkling*"]}
   - {checkpoint: unquantized, refuses: ["*awq*", "*gptq*", moe_wna16, inc, "modelopt*"]}
+
+# Options of a checkpoint that it refuses or misreads, though it loads the method.
+quirks:
+  gptq-act-order:
+    versions: &read {oldest: "0.30", newest: "0.36"}
+    certain: true
+    problem: refuses GPTQ with desc_act unless group_size is -1
+    source: vllm/model_executor/layers/quantization/utils/gptq_utils.py
+  gptq-unusual-bits:
+    versions: *read
+    problem: has GPTQ linear layers only for symmetric 4-bit and 8-bit weights
+    source: vllm/model_executor/layers/quantization/auto_gptq.py, TYPE_MAP
+  awq-unusual-bits:
+    versions: *read
+    problem: has AWQ layers only for 4-bit weights
+    source: vllm/model_executor/layers/quantization/auto_awq.py, TYPE_MAP
+  auto-round-nvfp4:
+    versions: *read
+    certain: true
+    problem: refuses AutoRound's data type nv_fp
+    source: vllm/model_executor/layers/quantization/inc/inc.py, SUPPORTED_DTYPES
+  modelopt-sidecar-only:
+    versions: *read
+    certain: true
+    problem: refuses W4A16_NVFP4 and MXFP8 where only hf_quant_config.json declares them
+    source: vllm/transformers_utils/model_arch_config_convertor.py, _normalize_quantization_config
+  modelopt-mixed-sidecar-only:
+    versions: {oldest: "0.30", newest: "0.32"}
+    fixed: true
+    problem: does not know MIXED_PRECISION where only hf_quant_config.json declares it
+    source: vllm/transformers_utils/model_arch_config_convertor.py, _normalize_quantization_config

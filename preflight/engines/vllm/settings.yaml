@@ -1,4 +1,4 @@
-# The settings that vLLM shows in its log and its endpoints, which a run holds against the recipe.
+# The settings that vLLM shows in its log and its endpoints, which a run compares with the recipe.
 source: vllm/config/vllm.py, vllm/config/parallel.py, vllm/model_executor/models/config.py
 stated: {context_per_request: /v1/models data.0.max_model_len}
 parallel:

@@ -1,7 +1,7 @@
 checkpoint-format:
   meaning: >-
     The checkpoint's real formats, read from its config and its tensors, must be the ones that the recipe names.
-    A format that cannot be told leaves the verdict incomplete.
+    An unrecognized format leaves the verdict incomplete.
   causes:
     - The name misleads. "FP8" is one of three layouts, and many "NVFP4" checkpoints quantize only the weights.
     - The checkpoint is mixed, and the recipe names only one of its formats.
@@ -9,7 +9,7 @@ checkpoint-format:
     - The quantization method is one that this release does not know.
   fix: run `preflight checkpoint` on the model, then correct model.format or model.id
 checkpoint-files:
-  meaning: Every weight file that the checkpoint promises must be there, and as long as its header says.
+  meaning: Every weight file that the checkpoint lists must be there, and as long as its header says.
   causes:
     - A download or a copy was interrupted, or the disk was full.
     - The repository was cloned without Git LFS, so the files are pointers.
@@ -33,17 +33,17 @@ checkpoint-refused:
   fix: use another export of the model, or another engine
 memory-fit:
   meaning: >-
-    The weights must fit the memory of the cards that share one copy of the model, with room left for the KV cache.
+    The weights must fit the memory of the GPUs that share one copy of the model, with room left for the KV cache.
     It fails only where they cannot fit, and warns where they may not.
   causes:
-    - The cards are too few or too small for this format.
-    - The tensor-parallel size is smaller than the number of cards.
-  fix: use more cards, a larger tensor-parallel size or a smaller format
+    - The GPUs are too few or too small for this format.
+    - The tensor-parallel size is smaller than the number of GPUs.
+  fix: use more GPUs, a larger tensor-parallel size or a smaller format
 tensor-parallel:
   meaning: >-
-    The tensor-parallel size must divide the attention heads, suit the KV heads, and leave each card whole
+    The tensor-parallel size must divide the attention heads, suit the KV heads, and leave each GPU whole
     quantization groups or blocks.
   causes:
-    - The number of cards is not a power of two.
-    - The experts are so narrow that a card's share is not a whole number of 128-wide blocks.
-  fix: choose a tensor-parallel size that suits the model, and use the other cards for pipeline or expert parallelism
+    - The number of GPUs is not a power of two.
+    - The experts are so narrow that a GPU's share is not a whole number of 128-wide blocks.
+  fix: choose a tensor-parallel size that suits the model, and use the other GPUs for pipeline or expert parallelism

@@ -26,8 +26,8 @@ native-kernels:
 
 kernels-logged:
   meaning: >-
-    A log can be called healthy only if it shows the kernels that the engine chose, and that its start finished. One that
-    shows a crash is judged by that.
+    A log is accepted only if it shows the kernels that the engine chose and that the engine finished starting. This rule
+    does not apply to a log that shows a crash.
   causes:
     - The log is empty, or ends while the engine is still starting.
     - Only one of standard output and standard error was saved.

@@ -12,11 +12,11 @@ matrix-unsupported:
     - A later release of the engine adds it.
   fix: choose a format, engine or version that `preflight matrix` lists; for a patched engine, waive this rule
 matrix-undocumented:
-  meaning: The engine's makers do not promise this format or option on this GPU. It may work, or fail at the start.
+  meaning: Upstream does not document this format or option for this GPU. It may work, or fail as the engine starts.
   causes:
     - TensorRT-LLM's hardware matrix has no mark for it, as with block FP8 or AWQ on sm_120.
     - It needs a plugin, or the engine's automatic choice is a kernel made for another GPU.
-  fix: try it with `preflight run` before you promise it, or choose a format that `preflight matrix` lists
+  fix: try it with `preflight run` before you rely on it, or choose a format that `preflight matrix` lists
 matrix-weight-only:
   meaning: >-
     The checkpoint asks for quantized activations, but the engine is expected to unpack the weights and compute in
@@ -29,7 +29,7 @@ matrix-weight-only:
 matrix-limit:
   meaning: The recipe asks for the PCIe IPC all-reduce where it does not apply, so the engine will use its usual one.
   causes:
-    - The tensor-parallel size or the activations' type is not one that it takes.
+    - The tensor-parallel size or the activations' type is not one that PCIe IPC supports.
     - CUDA graphs are turned off.
   fix: change that setting, or unset the variable
 matrix-version:
