@@ -1,14 +1,14 @@
-"""Holds a run against an earlier one: what changed, what got worse, and what the two cannot tell."""
+"""Compares a run with an earlier one: what changed, what got worse, and what cannot be compared."""
 
 from collections.abc import Iterator, Sequence
 
 from preflight.checks.compare.answers import compare_answers
 from preflight.checks.compare.capacity import compare_capacity
 from preflight.checks.compare.findings import compare_findings
-from preflight.checks.compare.hardware import compare_hardware, unlike_hardware
+from preflight.checks.compare.hardware import compare_hardware, hardware_difference
 from preflight.checks.compare.kernels import compare_kernels
 from preflight.checks.compare.launch import compare_launch, compare_settings
-from preflight.checks.compare.rows import Effect, Part
+from preflight.checks.compare.rows import Effect, SectionResult
 from preflight.checks.compare.software import IMPLIED, compare_packages, compare_pins
 from preflight.checks.compare.speed import compare_speed
 from preflight.core.facts.compare import DEFAULT_TOLERANCE_PERCENT, Comparison, Section, Side
@@ -17,7 +17,7 @@ from preflight.core.runs import RunReport
 from preflight.core.util.text import counted, excerpt
 from preflight.knowledge.catalogue import finding
 
-_IN_A_SUMMARY, _IN_A_FINDING = 3, 8  # changes
+_CHANGES_IN_SUMMARY, _CHANGES_IN_FINDING = 3, 8
 _VALUE_LENGTH = 48
 
 
@@ -27,26 +27,26 @@ def compare_runs(
     """`tolerance` is in percent."""
     pins, packages, hardware = compare_pins(old, new), compare_packages(old, new), compare_hardware(old, new)
     launch, settings, kernels = compare_launch(old, new), compare_settings(old, new), compare_kernels(old, new)
-    unlike = unlike_hardware(old, new)
-    parts: list[Part] = [
+    other_hardware = hardware_difference(old, new)
+    results: list[SectionResult] = [
         compare_findings(old, new),
-        compare_capacity(old, new, tolerance, unlike),
+        compare_capacity(old, new, tolerance, bool(other_hardware)),
         compare_answers(old, new, tolerance),
-        compare_speed(old, new, tolerance, unlike),
+        compare_speed(old, new, tolerance, other_hardware),
     ]
     changes = list(_changes(kernels, launch, pins, hardware, settings, packages))  # the likeliest causes first
-    effects = [effect for part in parts for effect in part.effects]
-    findings = [_judged(effect, changes) for effect in effects if effect.status is not Status.INFO]
-    doubts = [doubt for part in parts for doubt in part.doubts]
-    findings += [finding("incomparable", Status.UNKNOWN, why, required=True, component=what) for what, why in doubts]
+    effects = [effect for result in results for effect in result.effects]
+    findings = [_regression_finding(effect, changes) for effect in effects if effect.status is not Status.INFO]
+    gaps = [gap for result in results for gap in result.gaps]
+    findings += [finding("incomparable", Status.UNKNOWN, why, required=True, component=what) for what, why in gaps]
     if not any(found.blocks for found in findings):
         findings.append(finding("regression", Status.PASS, f"no regression since {old.started}", required=True))
-    sections = (pins, packages, hardware, launch, settings, kernels, *(part.section for part in parts))
+    sections = (pins, packages, hardware, launch, settings, kernels, *(result.section for result in results))
     comparison = Comparison(
         old=_side(old),
         new=_side(new),
         verdict=verdict_of(findings),
-        summary=_summary(changes, effects, [what for what, _ in doubts]),
+        summary=_summary(changes, effects, [what for what, _ in gaps]),
         tolerance_percent=tolerance,
         sections=tuple(section for section in sections if section.rows or section.note),
     )
@@ -66,7 +66,7 @@ def _changes(*sections: Section) -> Iterator[str]:
 
 
 def _brief(value: str) -> str:
-    """Paths and image references differ at their end."""
+    """Keeps the end of a long value, which is where paths and image references differ."""
     line = excerpt(value)
     return line if len(line) <= _VALUE_LENGTH else f"...{line[3 - _VALUE_LENGTH :]}"
 
@@ -78,8 +78,8 @@ def _first(changes: Sequence[str], most: int) -> list[str]:
     return named
 
 
-def _judged(effect: Effect, changes: Sequence[str]) -> Finding:
-    cause = "; ".join(_first(changes, _IN_A_FINDING)) or "nothing that the two reports record has changed"
+def _regression_finding(effect: Effect, changes: Sequence[str]) -> Finding:
+    cause = "; ".join(_first(changes, _CHANGES_IN_FINDING)) or "nothing that the two reports record has changed"
     unexplained = "run it again while the machine is otherwise idle, and with more tests.load.requests"
     return finding(
         "regression",
@@ -92,10 +92,10 @@ def _judged(effect: Effect, changes: Sequence[str]) -> Finding:
     )
 
 
-def _summary(changes: Sequence[str], effects: Sequence[Effect], doubted: Sequence[str]) -> str:
+def _summary(changes: Sequence[str], effects: Sequence[Effect], skipped: Sequence[str]) -> str:
     """The likeliest cause comes last, next to the effects."""
-    causes = _first(changes, _IN_A_SUMMARY)[::-1] or ["the same setup"]
+    causes = _first(changes, _CHANGES_IN_SUMMARY)[::-1] or ["the same setup"]
     outcomes = [effect.brief for effect in sorted(effects, key=lambda effect: effect.component != "throughput")]
-    if doubted:
-        outcomes.append(f"not compared: {', '.join(doubted)}")
+    if skipped:
+        outcomes.append(f"not compared: {', '.join(skipped)}")
     return "; ".join([*causes, *(outcomes or ["no regression"])])

@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from preflight.checks.compare.rows import Effect, Part, figure_row, percent_change
+from preflight.checks.compare.rows import Effect, SectionResult, figure_row, percent_change
 from preflight.core.facts.compare import Judgement, Row, Section
 from preflight.core.facts.probes import Answer
 from preflight.core.findings import Evidence, Status
@@ -18,14 +18,14 @@ _DEVIATIONS = 2
 Pair = tuple[Answer, Answer]
 
 
-def compare_answers(old: RunReport, new: RunReport, tolerance: float) -> Part:
+def compare_answers(old: RunReport, new: RunReport, tolerance: float) -> SectionResult:
     before, after = _by_question(old), _by_question(new)
     pairs = [(_regraded(answer, after[key]), after[key]) for key, answer in before.items() if key in after]
     if not pairs:
         why = "the runs share no question"
         if not before or not after:
             why = f"the {'old' if after else 'new'} run has no answers"
-        return Part(Section(title=_TITLE, rows=(), note=f"Not compared: {why}."), doubts=[("answers", why)])
+        return SectionResult(Section(title=_TITLE, rows=(), note=f"Not compared: {why}."), gaps=[("answers", why)])
     lost = [(was, now) for was, now in pairs if was.outcome == "right" and now.outcome != "right"]
     gained = [(was, now) for was, now in pairs if was.outcome != "right" and now.outcome == "right"]
     right = sum(was.outcome == "right" for was, _ in pairs)
@@ -38,22 +38,22 @@ def compare_answers(old: RunReport, new: RunReport, tolerance: float) -> Part:
         *(_row(pair, "worse" if judgement == "worse" else "changed") for pair in lost),
         *(_row(pair, "better" if judgement == "better" else "changed") for pair in gained),
     ]
-    alone = len(before) + len(after) - 2 * len(pairs)
-    note = f"Left out: {counted(alone, 'question')} that only one of the runs answered." if alone else None
+    unshared = len(before) + len(after) - 2 * len(pairs)
+    note = f"Left out: {counted(unshared, 'question')} that only one of the runs answered." if unshared else None
     section = Section(title=_TITLE, rows=tuple(rows), note=note)
     if judgement != "better" and not lost:
-        return Part(section)
+        return SectionResult(section)
     status = {"worse": Status.FAIL, "better": Status.INFO}.get(judgement, Status.WARN)
     brief = f"right answers {right} to {right_now} of {len(pairs)}"
     message = f"the right answers went from {right} to {right_now} of {len(pairs)}: {remark}"
     if status is Status.WARN:
         message += ", which is within the tolerance" if judgement == "same" else ", which may be chance"
     fix = "read the replies to the questions that were lost"
-    return Part(section, [Effect("answers", status, brief, message, fix, _quoted(lost))])
+    return SectionResult(section, [Effect("answers", status, brief, message, fix, _quoted(lost))])
 
 
 def _by_question(run: RunReport) -> dict[tuple[str, str | None, int], Answer]:
-    """A question may be asked twice. A request that failed says nothing about the answer."""
+    """Answers by prompt, expected answer and repetition. Failed requests are left out: they show no accuracy."""
     seen: Counter[tuple[str, str | None]] = Counter()
     found = {}
     for answer in run.facts.answers or ():
@@ -64,14 +64,14 @@ def _by_question(run: RunReport) -> dict[tuple[str, str | None, int], Answer]:
 
 
 def _regraded(was: Answer, now: Answer) -> Answer:
-    """Older reports passed a part of a word, such as 142 for 42. The same reply again is no change in the server."""
+    """Older reports graded "142" as right for "42". If the reply is unchanged, both runs get the new grade."""
     same_reply = was.reply == now.reply and not now.reply.endswith("...")  # a long reply is saved only in part
     part_of_a_word = now.outcome == "wrong" and now.expect and now.expect.casefold() in now.reply.casefold()
     return now if same_reply and part_of_a_word else was
 
 
 def _judgement(lost: int, gained: int, percent: float, tolerance: float) -> Judgement:
-    """Chance turns answers both ways alike, so those that went the rarer way show how many it turns."""
+    """Chance flips answers both ways equally often, so the smaller of `lost` and `gained` estimates the noise."""
     if abs(percent) <= tolerance:
         return "same"
     if abs(lost - gained) <= _DEVIATIONS * math.sqrt(2 * min(lost, gained)):

@@ -1,6 +1,16 @@
 """The KV cache's size, and the time to start."""
 
-from preflight.checks.compare.rows import Effect, Part, figure_row, known_rows, percent_change, signed, unjudged_row
+from collections.abc import Sequence
+
+from preflight.checks.compare.rows import (
+    Effect,
+    SectionResult,
+    figure_row,
+    known_rows,
+    percent_change,
+    signed,
+    single_sample_row,
+)
 from preflight.core.facts.compare import Row, Section
 from preflight.core.findings import Status
 from preflight.core.runs import RunReport
@@ -8,28 +18,24 @@ from preflight.core.runs import RunReport
 _KV, _START = "KV cache, tokens", "start, s"
 
 
-def compare_capacity(old: RunReport, new: RunReport, tolerance: float, unlike: str | None) -> Part:
-    """`unlike` says how the hardware differs, if it does."""
-    rows, effects = _kv_cache(_tokens(old), _tokens(new), tolerance, unlike)
+def compare_capacity(old: RunReport, new: RunReport, tolerance: float, other_hardware: bool) -> SectionResult:
+    rows, effects = _kv_cache((old, new), tolerance, other_hardware)
     # The first start of an image compiles kernels, so a longer one is no regression.
     before, after = (run.facts.engine.start_s if run.facts.engine else None for run in (old, new))
     if before and after:
-        rows.append(unjudged_row(_START, before, after, tolerance))
-    return Part(Section(title="Capacity and start", rows=tuple(rows)), effects)
+        rows.append(single_sample_row(_START, before, after, tolerance))
+    return SectionResult(Section(title="Capacity and start", rows=tuple(rows)), effects)
 
 
-def _tokens(run: RunReport) -> int | None:
-    return run.facts.log.kv_cache_tokens if run.facts.log else None
-
-
-def _kv_cache(old: int | None, new: int | None, tolerance: float, unlike: str | None) -> tuple[list[Row], list[Effect]]:
+def _kv_cache(runs: Sequence[RunReport], tolerance: float, other_hardware: bool) -> tuple[list[Row], list[Effect]]:
+    old, new = (run.facts.log.kv_cache_tokens if run.facts.log else None for run in runs)
     if not old or not new:
         return list(known_rows({_KV: f"{old:,}" if old else None}, {_KV: f"{new:,}" if new else None})), []
     percent = percent_change(old, new)
     cells = (_KV, f"{old:,}", f"{new:,}", percent)
     if abs(percent) <= tolerance:
         return [figure_row(*cells, "same")], []
-    if unlike:
+    if other_hardware:
         return [figure_row(*cells, "incomparable", "other hardware")], []
     brief = f"KV capacity {signed(percent)}"
     message = f"the KV cache went from {old:,} to {new:,} tokens: {signed(percent)}"

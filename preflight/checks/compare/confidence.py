@@ -5,8 +5,8 @@ from dataclasses import dataclass
 
 from preflight.core.facts.probes import LatencyStats, LoadLevel
 
-CLIENT_JITTER_MS = 5  # a request's connection and the client's own turns, which differ from run to run
-# Student's t at 95%, two-sided, by degrees of freedom. Between two rows the wider one holds.
+CLIENT_JITTER_MS = 5  # connection setup and the client's scheduling, which differ from run to run
+# Student's t at 95%, two-sided, by degrees of freedom. Between two entries, the larger t is used.
 _T = {2: 4.30, 4: 2.78, 6: 2.45, 10: 2.23, 20: 2.09, 60: 2.00}
 
 
@@ -19,7 +19,7 @@ class Estimate:
 
 
 def throughput(level: LoadLevel) -> Estimate | None:
-    """In a closed loop the rate is the lanes' tokens over a request's mean time, so it has that mean's error."""
+    """In a closed loop, rate = concurrency * tokens / mean request time, so it has that mean's relative error."""
     rate, times = level.output_tokens_per_s, level.e2e_ms
     if rate <= 0 or not times or times.mean <= 0:
         return None
@@ -28,7 +28,7 @@ def throughput(level: LoadLevel) -> Estimate | None:
 
 
 def first_token(level: LoadLevel) -> Estimate | None:
-    """Within a wave these times differ by the place in the queue, in every run alike, so each request counts."""
+    """Each request is one sample: within a wave, TTFT varies with the queue position, equally in every run."""
     times = level.ttft_ms
     return Estimate(times.mean, times.count, _error(times, 1), CLIENT_JITTER_MS) if times and times.mean > 0 else None
 
@@ -40,12 +40,12 @@ def per_token(level: LoadLevel) -> Estimate | None:
     return Estimate(times.mean, times.count, _error(times, level.concurrency), jitter)
 
 
-def _error(times: LatencyStats, together: int) -> float:
-    """Requests that run together share their luck, so each wave of them is one sample."""
+def _error(times: LatencyStats, wave_size: int) -> float:
+    """The standard error of the mean. Concurrent requests are not independent, so each wave is one sample."""
     if times.count < 2:
         return 0.0
     deviation = times.std * math.sqrt(times.count / (times.count - 1))
-    return deviation / math.sqrt(max(1.0, times.count / max(1, together)))
+    return deviation / math.sqrt(max(1.0, times.count / max(1, wave_size)))
 
 
 def spread_percent(old: Estimate, new: Estimate) -> float | None:

@@ -1,27 +1,27 @@
-"""Findings that came, went or changed."""
+"""Compares the findings of two runs."""
 
 import re
-from collections import defaultdict
 from collections.abc import Iterator, Sequence
 
-from preflight.checks.compare.rows import Effect, Part
+from preflight.checks.compare.rows import Effect, SectionResult
 from preflight.core.facts.compare import Judgement, Row, Section
 from preflight.core.findings import Evidence, Finding, Status
 from preflight.core.runs import RunReport
+from preflight.core.util.grouping import group_by
 from preflight.core.util.text import excerpt
 
-# About a comparison or the recipe's waivers, not about the server.
+# These rules describe a comparison or the recipe's waivers, not the server.
 _LEFT_OUT = ("regression", "incomparable", "waiver-unused", "waiver-expired")
 _ORDER = (Status.SKIPPED, Status.PASS, Status.INFO, Status.WAIVED, Status.WARN, Status.UNKNOWN, Status.FAIL)
-_QUIET = _ORDER[:3]
+_NO_PROBLEM = _ORDER[:3]
 _MAX_QUOTED = 5
 
 Key = tuple[str, str | None]  # rule and component
 
 
-def compare_findings(old: RunReport, new: RunReport) -> Part:
+def compare_findings(old: RunReport, new: RunReport) -> SectionResult:
     before, after = _grouped(old), _grouped(new)
-    rows, failures, unchecked, waived, lasting = [], [], [], [], []
+    rows, failures, unchecked, waived, persistent = [], [], [], [], []
     for key in {**after, **before}:
         was, now = _worst(before[key]), _worst(after[key])
         if now and _is_new_failure(before[key], after[key], strict=new.strict):
@@ -33,20 +33,17 @@ def compare_findings(old: RunReport, new: RunReport) -> Part:
         elif judgement := _judgement(was, now, new):
             rows.append(_row(key, was, now, judgement))
             if now and now.status is Status.FAIL:
-                lasting.append(now)
-            elif now and _failures(after[key]) > _failures(before[key]):
+                persistent.append(now)
+            elif now and _count_failures(after[key]) > _count_failures(before[key]):
                 waived.append(now)
     section = Section(title="Findings", rows=(*rows, *_new_warnings(old, new)))
-    kinds = ((_failed, failures), (_waived, waived), (_lasting, lasting))
-    return Part(section, [effect(found) for effect, found in kinds if found], list(_doubts(new, unchecked)))
+    kinds = ((_failed, failures), (_waived, waived), (_persistent, persistent))
+    return SectionResult(section, [effect(found) for effect, found in kinds if found], list(_gaps(new, unchecked)))
 
 
 def _grouped(run: RunReport) -> dict[Key, list[Finding]]:
-    groups = defaultdict(list)
-    for found in run.findings:
-        if found.rule not in _LEFT_OUT:
-            groups[found.rule, found.component].append(found)
-    return groups
+    compared = (found for found in run.findings if found.rule not in _LEFT_OUT)
+    return group_by(compared, lambda found: (found.rule, found.component))
 
 
 def _worst(findings: Sequence[Finding]) -> Finding | None:
@@ -62,24 +59,24 @@ def _was_unchecked(was: Finding | None) -> bool:
 
 
 def _is_new_failure(old: Sequence[Finding], new: Sequence[Finding], *, strict: bool) -> bool:
-    """A waiver that has ended, or --strict, turns into a failure what was there before."""
+    """A failure is not new if the old run had it under a waiver, or as a warning that --strict now fails."""
     failures = [found for found in new if found.status is Status.FAIL]
     warned = sum(_unwaived(found) is Status.WARN for found in old)
-    sharpened = min(warned, sum(not found.required for found in failures)) if strict else 0
-    return len(failures) - sharpened > _failures(old)
+    promoted = min(warned, sum(not found.required for found in failures)) if strict else 0
+    return len(failures) - promoted > _count_failures(old)
 
 
-def _failures(findings: Sequence[Finding]) -> int:
-    """Waived ones too."""
+def _count_failures(findings: Sequence[Finding]) -> int:
+    """Counts waived failures too."""
     return sum(_unwaived(found) is Status.FAIL for found in findings)
 
 
 def _judgement(was: Finding | None, now: Finding | None, new: RunReport) -> Judgement | None:
     """None for what is not worth a row, such as a check that passed both times."""
-    loud_before, loud_now = (found is not None and found.status not in _QUIET for found in (was, now))
-    if loud_now:
+    problem_before, problem_now = (found is not None and found.status not in _NO_PROBLEM for found in (was, now))
+    if problem_now:
         return "same" if was and now and was.status is now.status else "changed"
-    if loud_before:
+    if problem_before:
         return "better" if now or not _ended_early(new) else "incomparable"
     dropped = was and was.required and not any(found.rule == was.rule for found in new.findings)
     return "incomparable" if dropped and not _ended_early(new) else None
@@ -111,7 +108,7 @@ def _waived(failures: Sequence[Finding]) -> Effect:
     return Effect("findings", Status.WARN, f"now fails {names} under a waiver", message, fix)
 
 
-def _lasting(failures: Sequence[Finding]) -> Effect:
+def _persistent(failures: Sequence[Finding]) -> Effect:
     brief = f"still fails {_rules(failures)}"
     return Effect("findings", Status.INFO, brief, brief)
 
@@ -126,7 +123,7 @@ def _failed(failures: Sequence[Finding]) -> Effect:
     return Effect("findings", Status.FAIL, f"now fails {names}", message, failures[0].fix or None, evidence)
 
 
-def _doubts(new: RunReport, unchecked: Sequence[Finding]) -> Iterator[tuple[str, str]]:
+def _gaps(new: RunReport, unchecked: Sequence[Finding]) -> Iterator[tuple[str, str]]:
     if _ended_early(new):
         yield "findings", "the new run did not reach all its checks"
     elif unchecked:
@@ -134,14 +131,14 @@ def _doubts(new: RunReport, unchecked: Sequence[Finding]) -> Iterator[tuple[str,
 
 
 def _new_warnings(old: RunReport, new: RunReport) -> Iterator[Row]:
-    """Those in the engine's log that no signature knows. Times, sizes and line numbers do not make one new."""
+    """New log warnings that match no signature. Numbers, paths and bracketed text are ignored when comparing."""
     if old.facts.log and new.facts.log and not old.facts.log.more_warnings:
-        known = {_gist(warning.text) for warning in old.facts.log.warnings}
+        known = {_normalized(warning.text) for warning in old.facts.log.warnings}
         for warning in new.facts.log.warnings:
-            if _gist(warning.text) not in known:
+            if _normalized(warning.text) not in known:
                 name, text = f"log line {warning.line}", excerpt(warning.text, 200)
                 yield Row(name=name, old=None, new="warning", change=text, judgement="changed")
 
 
-def _gist(text: str) -> str:
+def _normalized(text: str) -> str:
     return re.sub(r"\[[^\]]*\]|\([^)]*\)|\S*/\S*|[\d\W]+?", "", text)

@@ -1,4 +1,4 @@
-"""The kernel of each component, by our own names, which stay the same when an engine renames one."""
+"""Compares each component's kernel by Preflight's name for it, which stays the same if an engine renames it."""
 
 from collections import defaultdict
 
@@ -16,7 +16,7 @@ _SPELLINGS = {
         *("B12X", "FBGEMM", "MLA", "FlashMLA", "NCCL", "PCIe", "IPC", "NVFP4", "FP8", "FP16", "BF16", "FP32"),
     )
 }
-# There in any case, and only some releases say so: 16-bit layers, NCCL behind a faster all-reduce, an echo of `auto`.
+# Always present, but logged only by some releases: 16-bit layers, NCCL as the fallback all-reduce, an echo of `auto`.
 _BACKGROUND = {"unquantized", "nccl", "auto"}
 
 
@@ -41,15 +41,15 @@ def _row(component: str, old: list[Selection], new: list[Selection]) -> Row:
     if not old or not new:
         return unrecorded(name, _kernels(old), _kernels(new))
     row = text_row(name, _kernels(old), _kernels(new))
-    if {each.name for each in old} == {each.name for each in new}:  # the catalogue has learnt the name since
+    if {each.name for each in old} == {each.name for each in new}:  # only the catalogue has changed
         return row.model_copy(update={"judgement": "same"})
     inferred = [side for side, found in (("old", old), ("new", new)) if any(s.basis == "inferred" for s in found)]
     return row.model_copy(update={"change": f"inferred in the {' and '.join(inferred)} run"}) if inferred else row
 
 
 def _kernels(selections: list[Selection]) -> str | None:
-    telling = [each for each in selections if each.kernel not in _BACKGROUND] or selections
-    return ", ".join(sorted(set(map(_title, telling)))) or None
+    significant = [each for each in selections if each.kernel not in _BACKGROUND] or selections
+    return ", ".join(sorted(set(map(_title, significant)))) or None
 
 
 def _title(selection: Selection) -> str:

@@ -16,7 +16,7 @@ from preflight.knowledge.secrets.arguments import VARIABLE_FLAGS, rewrite_secret
 from preflight.knowledge.secrets.launch import hidden_launch
 from preflight.knowledge.secrets.variables import is_harmless
 
-# These differ from run to run, or follow from the model, the cards or --offline, and so would hide the real changes.
+# These differ from run to run, or follow from the model, the GPUs or --offline, and so would hide the real changes.
 _OUR_FLAGS = ("--alias", "--served-model-name")
 _OUR_CONTAINER_FLAGS = ("--name", "--publish", "--volume", "--mount", "--gpus", "--device", "--entrypoint")
 _OUR_VARIABLES = (
@@ -45,13 +45,13 @@ def compare_launch(old: RunReport, new: RunReport) -> Section:
 
 
 def compare_settings(old: RunReport, new: RunReport) -> Section:
-    """Only what both echo: releases differ in what they print."""
+    """Compares only the settings that both runs logged, since releases differ in what they print."""
     rows = known_rows(_settings(old), _settings(new))
     return Section(title="Engine settings", rows=tuple(row for row in rows if row.old and row.new))
 
 
 def _may_hide(launch: LaunchFacts | None, name: str, masked: str | None, shown: str | None) -> bool:
-    """Whether one run masked, without a fingerprint, what the other shows: a `1` because some key was `1` too."""
+    """Whether the mask may hide the other run's value. An old report may have masked `1` because a key was `1`."""
     if not (launch and masked and shown) or masked == shown or name in (launch.fingerprints or {}):
         return False
     return fnmatchcase(shown, "*".join(map(glob.escape, masked.split(MASK))))
@@ -63,7 +63,7 @@ def _changed_secrets(old: LaunchFacts | None, new: LaunchFacts | None) -> list[s
 
 
 def _launch(run: RunReport, launch: LaunchFacts | None) -> Values | None:
-    """Every hidden value is the mask, also one that came through `${VAR}`: only its fingerprint tells a change."""
+    """Every hidden value becomes the mask, even `${VAR}`. Only its fingerprint shows whether it has changed."""
     image, engine = run.facts.image, ENGINES[run.engine]
     if launch is None:
         return None
@@ -71,7 +71,7 @@ def _launch(run: RunReport, launch: LaunchFacts | None) -> Values | None:
     words = rewrite_secrets(launch.command, lambda *_: MASK)
     if image and image.id in words:
         container, words = words[: words.index(image.id)], words[words.index(image.id) + 1 :]
-    # What stands before the executable is a launcher, such as `numactl -m 0`.
+    # What comes before the executable is a launcher, such as `numactl -m 0`.
     end = next((index + 1 for index, word in enumerate(words) if word.rpartition("/")[2] == engine.executable), 0)
     given = (value.partition("=") for name, values in flags(container) if name in VARIABLE_FLAGS for value in values)
     variables = launch.inherited | {name: value for name, _, value in given} | launch.env

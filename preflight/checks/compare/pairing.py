@@ -1,4 +1,4 @@
-"""Which earlier run a run is held against."""
+"""Matches each run with the earlier run that it is compared with."""
 
 from collections.abc import Iterable, Sequence
 from typing import NamedTuple
@@ -8,7 +8,7 @@ from preflight.core.runs import RunReport
 
 
 class RunKey(NamedTuple):
-    """What a run is of, whenever it was made."""
+    """What repeated runs have in common."""
 
     recipe: str
     engine: EngineName
@@ -24,24 +24,24 @@ def key_of(run: RunReport) -> RunKey:
 
 
 def latest(runs: Iterable[RunReport]) -> list[RunReport]:
-    """The last run of each slot."""
+    """The last run of each key."""
     return list({key_of(run): run for run in sorted(runs, key=lambda run: run.started)}.values())
 
 
-def match_baselines(olds: Sequence[RunReport], slots: Sequence[RunKey]) -> list[RunReport | None]:
-    """For each slot its old run, where that is beyond doubt. `olds` has one run of a slot at most."""
-    one_recipe_each = len({run.recipe for run in olds}) == len({slot.recipe for slot in slots}) == 1
-    if len(olds) == len(slots) == 1:
+def match_baselines(olds: Sequence[RunReport], keys: Sequence[RunKey]) -> list[RunReport | None]:
+    """The old run for each key, or None if there is no single match. `olds` has at most one run for a key."""
+    one_recipe_each = len({run.recipe for run in olds}) == len({key.recipe for key in keys}) == 1
+    if len(olds) == len(keys) == 1:
         return [olds[0]]
-    return [_counterpart(olds, slot, any_recipe=one_recipe_each) for slot in slots]
+    return [_baseline(olds, key, any_recipe=one_recipe_each) for key in keys]
 
 
-def _counterpart(olds: Sequence[RunReport], slot: RunKey, *, any_recipe: bool) -> RunReport | None:
-    """That of the same machine; or, as for a fleet against its first server, the only one."""
+def _baseline(olds: Sequence[RunReport], key: RunKey, *, any_recipe: bool) -> RunReport | None:
+    """The old run of the same machine, or else the only one, as when a fleet is compared with its first server."""
     alike = [
         run
         for run in olds
-        if (any_recipe or run.recipe == slot.recipe) and run.engine is slot.engine and run.entry == slot.entry
+        if (any_recipe or run.recipe == key.recipe) and run.engine is key.engine and run.entry == key.entry
     ]
-    found = [run for run in alike if run.machine == slot.machine] or alike
+    found = [run for run in alike if run.machine == key.machine] or alike
     return found[0] if len(found) == 1 else None

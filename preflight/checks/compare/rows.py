@@ -1,4 +1,4 @@
-"""What each part of a comparison gives, and the rows that they share."""
+"""The result of one section of a comparison, and helpers that build its rows."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass, field
@@ -11,7 +11,7 @@ Values = Mapping[str, str | None]
 
 @dataclass(frozen=True)
 class Effect:
-    """A change in how the server does. FAIL is a regression, WARN may be one, and INFO is none."""
+    """A change in the server's results. FAIL is a regression, WARN a possible one, and INFO none."""
 
     component: str
     status: Status
@@ -22,14 +22,14 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class Part:
+class SectionResult:
     section: Section
     effects: list[Effect] = field(default_factory=list)
-    doubts: list[tuple[str, str]] = field(default_factory=list)  # what the runs cannot tell, and why
+    gaps: list[tuple[str, str]] = field(default_factory=list)  # what could not be compared, and why
 
 
 def text_rows(old: Values | None, new: Values | None) -> tuple[Row, ...]:
-    """A whole side of None was not recorded, which is no change; a value of None is something that is absent."""
+    """A side that is None was not recorded, so its rows are incomparable. A value of None means "absent"."""
     before, after = old or {}, new or {}
     names = [name for name in {**before, **after} if (before.get(name), after.get(name)) != (None, None)]
     if old is None or new is None:
@@ -38,7 +38,7 @@ def text_rows(old: Values | None, new: Values | None) -> tuple[Row, ...]:
 
 
 def known_rows(old: Values, new: Values) -> tuple[Row, ...]:
-    """For values that a run may simply not show."""
+    """Like `text_rows`, but a value of None means "not recorded", so its row is incomparable."""
     pairs = ((name, old.get(name), new.get(name)) for name in {**old, **new})
     return tuple(text_row(*pair) if all(pair) else unrecorded(*pair) for pair in pairs if any(pair[1:]))
 
@@ -69,8 +69,8 @@ def figure_row(name: str, old: str, new: str, percent: float, judgement: Judgeme
     return Row(name=name, old=old, new=new, change=change, judgement=judgement, change_percent=round(percent, 2))
 
 
-def unjudged_row(name: str, old: float, new: float, tolerance: float) -> Row:
-    """For a figure of which each run has one sample, and so no spread."""
+def single_sample_row(name: str, old: float, new: float, tolerance: float) -> Row:
+    """A row that is never `worse`, for a figure that each run measured only once."""
     percent = percent_change(old, new)
     if abs(percent) <= tolerance:
         return figure_row(name, figure(old), figure(new), percent, "same")

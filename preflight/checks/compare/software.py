@@ -1,4 +1,4 @@
-"""What was run: the engine, its image, the model, and the packages around the engine."""
+"""Compares the software: the engine, its image, the model, and the packages around the engine."""
 
 import hashlib
 
@@ -10,7 +10,7 @@ from preflight.core.runs import RunReport
 from preflight.engines import ENGINES
 
 _HASH_LENGTH = 12
-# Where a row has changed, these go without saying, and would crowd out the causes that tell more.
+# A change of the key implies changes of these rows, so the list of likely causes leaves them out.
 IMPLIED = {
     "engine": ("engine commit", "build commit", "hash of the binaries", "image", "image ID"),
     "image": ("image ID",),
@@ -39,7 +39,7 @@ def compare_packages(old: RunReport, new: RunReport) -> Section:
 
 def _pins(run: RunReport) -> Values:
     engine, image, model, checkpoint = run.facts.engine, run.facts.image, run.facts.model, run.facts.checkpoint
-    # Its own word outranks the recipe's. A digest in the reference is the same image under a longer name.
+    # The version that the engine reports outranks the recipe's. Adding a digest to a reference changes no image.
     return {
         "engine": f"{ENGINES[run.engine].title} {(engine and engine.version) or run.engine_version}",
         "engine commit": engine.commit if engine else None,

@@ -4,36 +4,44 @@ from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
 from preflight.checks.compare import confidence
-from preflight.checks.compare.rows import Effect, Part, figure, figure_row, percent_change, signed, unjudged_row
+from preflight.checks.compare.rows import (
+    Effect,
+    SectionResult,
+    figure,
+    figure_row,
+    percent_change,
+    signed,
+    single_sample_row,
+)
 from preflight.core.facts.compare import Judgement, Row, Section
 from preflight.core.facts.probes import LoadLevel, Workload, highest_level
 from preflight.core.findings import Status
 from preflight.core.runs import RunReport
 
 _MORE_REQUESTS = "run both with more tests.load.requests, on a machine that does nothing else"
-_LIKE_LENGTH_PERCENT = 25  # by which replies that end with the model's turn may differ between two runs
-_GRAVE_PERCENT = 20  # of throughput; a spread that can hide such a loss proves nothing
+_REPLY_LENGTH_PERCENT = 25  # the most that the mean reply length may differ between two runs
+_SEVERE_PERCENT = 20  # a throughput loss this large is incomparable, not noise, even within the spread
 
 
 @dataclass(frozen=True)
-class _Figure:
+class _Metric:
     name: str
     unit: str
     estimate: Callable[[LoadLevel], confidence.Estimate | None]
     more_is_better: bool = False
 
 
-_THROUGHPUT = _Figure("throughput", "output tokens/s", confidence.throughput, more_is_better=True)
-_FIGURES = (
+_THROUGHPUT = _Metric("throughput", "output tokens/s", confidence.throughput, more_is_better=True)
+_METRICS = (
     _THROUGHPUT,
-    _Figure("TTFT", "ms, mean", confidence.first_token),
-    _Figure("TPOT", "ms, mean", confidence.per_token),
+    _Metric("TTFT", "ms, mean", confidence.first_token),
+    _Metric("TPOT", "ms, mean", confidence.per_token),
 )
 
 
 @dataclass(frozen=True)
 class _Change:
-    kind: _Figure
+    metric: _Metric
     where: str
     old: confidence.Estimate
     new: confidence.Estimate
@@ -45,7 +53,7 @@ class _Change:
 
     @property
     def loss(self) -> float:
-        return -self.percent if self.kind.more_is_better else self.percent
+        return -self.percent if self.metric.more_is_better else self.percent
 
     @property
     def spread(self) -> float | None:
@@ -62,10 +70,10 @@ class _Change:
         return "noise" if abs(self.percent) <= self.spread else "worse" if self.loss > 0 else "better"
 
     @property
-    def is_untold(self) -> bool:
-        """A loss that can be neither counted nor dismissed."""
-        if self.judgement == "noise" and self.kind is _THROUGHPUT:
-            return self.loss >= _GRAVE_PERCENT and self.old.value - self.new.value > self.old.jitter
+    def is_undecided(self) -> bool:
+        """Whether this is a loss that the runs can neither confirm nor rule out."""
+        if self.judgement == "noise" and self.metric is _THROUGHPUT:
+            return self.loss >= _SEVERE_PERCENT and self.old.value - self.new.value > self.old.jitter
         return self.judgement == "incomparable" and self.loss > 0
 
     @property
@@ -75,35 +83,37 @@ class _Change:
         return f"spread {self.spread:,.{0 if self.spread >= 10 else 1}f}%"
 
     def row(self) -> Row:
-        name, values = f"{self.kind.name} {self.where} ({self.kind.unit})", (self.old.value, self.new.value)
+        name, values = f"{self.metric.name} {self.where} ({self.metric.unit})", (self.old.value, self.new.value)
         return figure_row(name, figure(values[0]), figure(values[1]), self.percent, self.judgement, self.remark)
 
     def __str__(self) -> str:
-        figures = f"from {figure(self.old.value)} to {figure(self.new.value)} {self.kind.unit.partition(',')[0]}"
-        return f"{self.kind.name} {self.where} went {figures}: {signed(self.percent)} ({self.remark})"
+        figures = f"from {figure(self.old.value)} to {figure(self.new.value)} {self.metric.unit.partition(',')[0]}"
+        return f"{self.metric.name} {self.where} went {figures}: {signed(self.percent)} ({self.remark})"
 
 
-def compare_speed(old: RunReport, new: RunReport, tolerance: float, unlike: str | None) -> Part:
-    """`unlike` says how the hardware differs, if it does."""
-    whole = _unmeasured(old, new) or unlike or _unlike_pace(old, new)
-    rows, changes, doubts = [], [], [whole] if whole else []
+def compare_speed(old: RunReport, new: RunReport, tolerance: float, other_hardware: str | None) -> SectionResult:
+    """`other_hardware` says how the hardware differs, if it does."""
+    blocker = _unmeasured(old, new) or other_hardware or _only_one_quick(old, new)
+    rows, changes, gaps = [], [], [blocker] if blocker else []
     for where, before, after in _levels(old, new):
-        if whole or (before is None and after is not None):
-            rows.append(_apart(where, before, after))
-        elif why := _unfit(before, after):
-            doubts.append(f"{where} {why}")
-            rows.append(_apart(where, before, after))
+        if blocker or (before is None and after is not None):
+            rows.append(_incomparable_row(where, before, after))
+        elif why := _why_incomparable(before, after):
+            gaps.append(f"{where} {why}")
+            rows.append(_incomparable_row(where, before, after))
         elif before and after:
             found = list(_changes(where, before, after, tolerance))
             changes += found
             rows += [*(change.row() for change in found), *_tails(where, before, after, tolerance)]
-    doubts += [str(change) for change in changes if change.is_untold][:1]
-    if not changes and not doubts:
-        doubts.append("the runs share no level of the load")
-    note = f"Not compared: {'; '.join(doubts)}." if doubts else None
-    effects = [effect for kind in _FIGURES if (effect := _effect([each for each in changes if each.kind is kind]))]
-    why_not = [("speed", f"the speeds cannot be compared: {'; '.join(doubts)}")] if doubts else []
-    return Part(Section(title="Speed", rows=tuple(rows), note=note), effects, why_not)
+    gaps += [str(change) for change in changes if change.is_undecided][:1]
+    if not changes and not gaps:
+        gaps.append("the runs share no level of the load")
+    note = f"Not compared: {'; '.join(gaps)}." if gaps else None
+    effects = [
+        effect for metric in _METRICS if (effect := _effect([each for each in changes if each.metric is metric]))
+    ]
+    why_not = [("speed", f"the speeds cannot be compared: {'; '.join(gaps)}")] if gaps else []
+    return SectionResult(Section(title="Speed", rows=tuple(rows), note=note), effects, why_not)
 
 
 def was_quick(run: RunReport) -> bool:
@@ -115,14 +125,13 @@ def _unmeasured(old: RunReport, new: RunReport) -> str | None:
     return f"the {sides[0]} run did not get as far as the load" if sides else None
 
 
-def _unlike_pace(old: RunReport, new: RunReport) -> str | None:
-    return (
-        None if was_quick(old) == was_quick(new) else f"only the {'old' if was_quick(old) else 'new'} run was --quick"
-    )
+def _only_one_quick(old: RunReport, new: RunReport) -> str | None:
+    quick = [side for side, run in (("old", old), ("new", new)) if was_quick(run)]
+    return f"only the {quick[0]} run was --quick" if len(quick) == 1 else None
 
 
 def _loads(run: RunReport) -> dict[str, LoadLevel]:
-    """Of each replica only the highest level, where a slow card shows most."""
+    """The run's load levels, and each replica's highest level, where a slow GPU shows most."""
     levels = {f"at concurrency {level.concurrency}": level for level in run.facts.load or ()}
     for replica in run.facts.replicas or ():
         if level := highest_level(replica.load):
@@ -135,7 +144,7 @@ def _levels(old: RunReport, new: RunReport) -> Iterator[tuple[str, LoadLevel | N
     return ((where, before.get(where), after.get(where)) for where in before | after)
 
 
-def _unfit(old: LoadLevel | None, new: LoadLevel | None) -> str | None:
+def _why_incomparable(old: LoadLevel | None, new: LoadLevel | None) -> str | None:
     if old is None or new is None:
         return "the new run measured nothing"
     if sides := [side for side, level in (("new", new), ("old", old)) if not level.valid]:
@@ -146,12 +155,12 @@ def _unfit(old: LoadLevel | None, new: LoadLevel | None) -> str | None:
         if (was := getattr(old.workload, key)) != (now := getattr(new.workload, key))
     ]
     was, now = old.mean_output_tokens, new.mean_output_tokens
-    if not differences and abs(percent_change(was, now)) > _LIKE_LENGTH_PERCENT:
+    if not differences and abs(percent_change(was, now)) > _REPLY_LENGTH_PERCENT:
         differences.append(f"replies of {was:.0f} tokens on average against {now:.0f}")
     return f"the workloads differ ({', '.join(differences)})" if differences else None
 
 
-def _apart(where: str, old: LoadLevel | None, new: LoadLevel | None) -> Row:
+def _incomparable_row(where: str, old: LoadLevel | None, new: LoadLevel | None) -> Row:
     was, now = (
         None if level is None else figure(level.output_tokens_per_s) if level.valid else "invalid"
         for level in (old, new)
@@ -160,27 +169,27 @@ def _apart(where: str, old: LoadLevel | None, new: LoadLevel | None) -> Row:
 
 
 def _changes(where: str, old: LoadLevel, new: LoadLevel, tolerance: float) -> Iterator[_Change]:
-    for kind in _FIGURES:
-        if (before := kind.estimate(old)) and (after := kind.estimate(new)):
-            yield _Change(kind, where, before, after, tolerance)
+    for metric in _METRICS:
+        if (before := metric.estimate(old)) and (after := metric.estimate(new)):
+            yield _Change(metric, where, before, after, tolerance)
 
 
 def _tails(where: str, old: LoadLevel, new: LoadLevel, tolerance: float) -> Iterator[Row]:
-    """Shown but not judged: the p99 of a few dozen requests is their slowest one."""
+    """The p99 rows. They are only shown, because the p99 of a few dozen requests is just the slowest one."""
     for name, before, after in (("TTFT", old.ttft_ms, new.ttft_ms), ("ITL", old.itl_ms, new.itl_ms)):
         if before and after and before.p99 > 0:
-            yield unjudged_row(f"{name} {where} (ms, p99)", before.p99, after.p99, tolerance)
+            yield single_sample_row(f"{name} {where} (ms, p99)", before.p99, after.p99, tolerance)
 
 
 def _effect(changes: Sequence[_Change]) -> Effect | None:
-    """One for a figure, from the level at which it changed most."""
+    """Sums up one metric's changes, by the level at which it changed most."""
     worse = [change for change in changes if change.judgement == "worse"]
-    hidden = [each for each in changes if each.judgement == "noise" and each.loss > 0 and each.kind is _THROUGHPUT]
+    hidden = [each for each in changes if each.judgement == "noise" and each.loss > 0 and each.metric is _THROUGHPUT]
     better = [change for change in changes if change.judgement == "better"]
     for status, found in ((Status.FAIL, worse), (Status.WARN, hidden), (Status.INFO, better)):
         if found:
             most = max(found, key=lambda change: abs(change.percent))
-            component, brief = most.kind.name.lower(), f"{most.kind.name} {signed(most.percent)}"
+            component, brief = most.metric.name.lower(), f"{most.metric.name} {signed(most.percent)}"
             if status is Status.WARN:
                 message = f"{most}, but the runs vary too much for that to count"
                 return Effect(component, status, f"{brief}, within the spread", message, _MORE_REQUESTS)

@@ -1,4 +1,4 @@
-"""The findings that only show when the hosts' runs are side by side."""
+"""Checks that need the runs of all hosts: outliers, and two inventory names for one machine."""
 
 from collections import defaultdict
 from collections.abc import Iterator, Mapping, Sequence
@@ -11,13 +11,13 @@ from preflight.knowledge.catalogue import finding
 
 
 def check_across_hosts(by_host: Mapping[str, Sequence[RunReport]], *, strict: bool) -> list[RunReport]:
-    """The runs under their inventory names, each with what the others show about it."""
-    doubles = dict(_doubles(by_host))
+    """The runs, renamed to their hosts' inventory names, with the findings of these checks added."""
+    duplicates = dict(_duplicate_hosts(by_host))
     runs = [run.model_copy(update={"machine": host}) for host, own in by_host.items() for run in own]
     added: dict[int, list[Finding]] = defaultdict(list)
     for position, run in enumerate(runs):
-        if run.machine in doubles:
-            added[position].append(doubles[run.machine])
+        if run.machine in duplicates:
+            added[position].append(duplicates[run.machine])
     for position, found in _outliers(runs):
         added[position].append(found)
     return [
@@ -26,21 +26,21 @@ def check_across_hosts(by_host: Mapping[str, Sequence[RunReport]], *, strict: bo
     ]
 
 
-def _doubles(by_host: Mapping[str, Sequence[RunReport]]) -> Iterator[tuple[str, Finding]]:
-    """Cards tell machines apart, and a hostname does not: cloned installations share one."""
+def _duplicate_hosts(by_host: Mapping[str, Sequence[RunReport]]) -> Iterator[tuple[str, Finding]]:
+    """A shared GPU UUID proves that two hosts are one machine. A shared hostname only warns: clones have one."""
     owners: dict[str, str] = {}
-    bearers: dict[str, list[str]] = defaultdict(list)
+    by_hostname: dict[str, list[str]] = defaultdict(list)
     for host, runs in by_host.items():
-        for hostname in {run.machine for run in runs if run.duration_s}:  # a stand-in has no hostname
-            bearers[hostname].append(host)
-    for hostname, hosts in bearers.items():
+        for hostname in {run.machine for run in runs if run.duration_s}:  # a placeholder run has no hostname
+            by_hostname[hostname].append(host)
+    for hostname, hosts in by_hostname.items():
         if len(hosts) > 1:
             message = f"{comma_list(hosts)} have the same hostname, {hostname}, and may be one machine"
             yield from ((host, finding("fleet-same-host", Status.WARN, message)) for host in hosts)
     for host, runs in by_host.items():
         for uuid in sorted({gpu.uuid for run in runs for gpu in run.facts.gpus or ()}):
             if (owner := owners.setdefault(uuid, host)) != host:
-                message = f"{host} leads to the cards of {owner} ({uuid}), so no further machine was tested"
+                message = f"{host} leads to the GPUs of {owner} ({uuid}), so no further machine was tested"
                 yield host, finding("fleet-same-host", Status.UNKNOWN, message, required=True)
 
 

@@ -1,4 +1,4 @@
-"""Hosts that differ from those that should behave as they do."""
+"""Finds hosts whose speed, software or driver differs from that of comparable hosts."""
 
 from collections import defaultdict
 from collections.abc import Hashable, Iterator, Mapping, Sequence
@@ -10,9 +10,10 @@ from preflight.core.facts.fleet import Outlier
 from preflight.core.facts.images import same_image
 from preflight.core.facts.serving import ImageFacts
 from preflight.core.runs import RunReport
+from preflight.core.util.grouping import group_by
 from preflight.core.util.text import comma_list
 
-FEWEST_FOR_MEDIAN = 3
+MIN_FOR_MEDIAN = 3
 TOLERANCE = 0.10
 
 
@@ -37,7 +38,7 @@ def speeds(runs: Mapping[str, RunReport]) -> dict[str, Speed]:
             groups[key][host] = level.output_tokens_per_s
     found: dict[str, Speed] = {}
     for rates in groups.values():
-        if len(rates) >= FEWEST_FOR_MEDIAN:
+        if len(rates) >= MIN_FOR_MEDIAN:
             middle = median(rates.values())
             found |= {host: Speed(rate, middle, len(rates)) for host, rate in rates.items()}
     return found
@@ -72,7 +73,7 @@ def software_outliers(column: str, runs: Mapping[str, RunReport]) -> Iterator[Ou
 
 
 def driver_outliers(runs: Sequence[RunReport]) -> Iterator[Outlier]:
-    """Among hosts with the same models of card, since another model may need another branch."""
+    """Among hosts with the same GPU models, since another model may need another driver branch."""
     groups: dict[frozenset[str], dict[str, str]] = defaultdict(dict)
     for run in sorted(runs, key=lambda run: run.started):
         if host := run.facts.host:
@@ -82,17 +83,17 @@ def driver_outliers(runs: Sequence[RunReport]) -> Iterator[Outlier]:
 
 
 def _software(run: RunReport, images: Sequence[ImageFacts]) -> Iterator[tuple[str, Hashable, str]]:
-    """Each aspect, with what its peers must share, and its value. `images` are those of all the hosts."""
+    """Yields an aspect, a key that comparable hosts share, and the value. `images` are those of all the hosts."""
     facts = run.facts
     if facts.image and all(image.content_hash for image in images):
-        # The stores give one image different IDs, so it goes by that of the first host that has it.
+        # Image stores give one image different IDs, so every host uses the ID of the first host that has it.
         first = next(image for image in images if same_image(image, facts.image))
         yield "image", None, first.digest or first.id
-    elif facts.image:  # an older report can be held only against those that name images in the same way
+    elif facts.image:  # without content hashes, compare only hosts that identify images in the same way
         yield "image", (facts.image.runtime, bool(facts.image.digest)), facts.image.digest or facts.image.id
     if facts.model and facts.model.commit:
         yield "model", facts.model.id, facts.model.commit
-    if facts.engine and facts.gpus:  # a start that broke off names only some of its kernels
+    if facts.engine and facts.gpus:  # an engine that failed to start has logged only some of its kernels
         kernels = defaultdict(set)
         for chosen in facts.selections or ():
             if chosen.basis != "unknown":
@@ -102,14 +103,12 @@ def _software(run: RunReport, images: Sequence[ImageFacts]) -> Iterator[tuple[st
 
 
 def _minorities(column: str | None, aspect: str, values: Mapping[str, str]) -> Iterator[Outlier]:
-    """Every value but the most common. With a tie for that, all of them."""
-    holders: dict[str, list[str]] = defaultdict(list)
-    for host, value in values.items():
-        holders[value].append(host)
-    most = max(map(len, holders.values()))
-    leaders = [value for value, hosts in holders.items() if len(hosts) == most]
+    """An outlier for every value but the most common one. In a tie, every value is an outlier."""
+    by_value = group_by(values, lambda host: values[host])
+    most = max(map(len, by_value.values()))
+    leaders = [value for value, hosts in by_value.items() if len(hosts) == most]
     usual = leaders[0] if len(leaders) == 1 else None
-    for value, hosts in holders.items():
+    for value, hosts in by_value.items():
         if value != usual:
             rest = f"{most} of {len(values)} comparable hosts have {usual}"
             rest = rest if usual else f"the {len(values)} comparable hosts do not agree"

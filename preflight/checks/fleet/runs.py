@@ -1,4 +1,4 @@
-"""What a survey reads from one run."""
+"""What the fleet table and the handover read from one run."""
 
 from collections import Counter
 from collections.abc import Iterable
@@ -26,15 +26,15 @@ def first_blocker(run: RunReport) -> Finding | None:
 
 
 def peak_load(run: RunReport) -> LoadLevel | None:
-    """The load at the highest concurrency, if its figures describe the server. Of replicas, the mean output rate."""
+    """The load at the highest concurrency, if its figures are valid. With replicas, the output rate is their mean."""
     loads = [replica.load for replica in run.facts.replicas or ()] or [run.facts.load or ()]
     tops = list(filter(None, map(highest_level, loads)))
-    if len(tops) < len(loads) or not all(_sound(top) and top.concurrency == tops[0].concurrency for top in tops):
+    if len(tops) < len(loads) or not all(_is_usable(top) and top.concurrency == tops[0].concurrency for top in tops):
         return None
     return tops[0].model_copy(update={"output_tokens_per_s": fmean(top.output_tokens_per_s for top in tops)})
 
 
-def _sound(level: LoadLevel) -> bool:
+def _is_usable(level: LoadLevel) -> bool:
     return level.valid and not level.failed and not level.client.saturated and level.output_tokens_per_s > 0
 
 

@@ -4,19 +4,20 @@ import re
 from collections import Counter, defaultdict
 from collections.abc import Sequence
 
-from preflight.checks.fleet.gpu_models import kinds_in
+from preflight.checks.fleet.gpu_models import gpu_models_in
 from preflight.checks.fleet.outliers import Speed, driver_outliers, software_outliers, speed_outliers, speeds
 from preflight.checks.fleet.runs import first_blocker, gpu_counts, is_plan, peak_load, verdict_in_fleet
 from preflight.core.facts.fleet import Column, Fleet, GpuModel, Outcome, Outlier, Row
 from preflight.core.findings import worst
 from preflight.core.names import EngineName
 from preflight.core.runs import RunReport
+from preflight.core.util.grouping import group_by
 
 _Key = tuple[str, EngineName, str, int]  # recipe, engine, version, and which of the recipe's entries for that engine
 
 
 def fleet_table(runs: Sequence[RunReport]) -> Fleet:
-    """A run's `machine` names its row."""
+    """One row for each `machine` among the runs, and one column for each recipe and engine entry."""
     positions = _positions(runs)
     columns = _columns(list(positions))
     outliers: list[Outlier] = []
@@ -29,18 +30,15 @@ def fleet_table(runs: Sequence[RunReport]) -> Fleet:
         odd = {host for outlier in found for host in outlier.hosts}
         outcomes.append({host: _outcome(at, runs[at], rates.get(host), host in odd) for host, at in by_host.items()})
         outliers += found
-        kinds += kinds_in(column.label, chosen)
-    hosts: dict[str, list[RunReport]] = defaultdict(list)
-    for run in runs:
-        hosts[run.machine].append(run)
+        kinds += gpu_models_in(column.label, chosen)
+    hosts = group_by(runs, lambda run: run.machine)
     rows = [_row(hosts[host], [column.get(host) for column in outcomes]) for host in sorted(hosts, key=_natural)]
-    return Fleet(
-        columns=tuple(columns), rows=tuple(rows), outliers=(*outliers, *driver_outliers(runs)), kinds=tuple(kinds)
-    )
+    outliers += driver_outliers(runs)
+    return Fleet(columns=tuple(columns), rows=tuple(rows), outliers=tuple(outliers), kinds=tuple(kinds))
 
 
 def _positions(runs: Sequence[RunReport]) -> dict[_Key, dict[str, int]]:
-    """Which run fills each place: a real one before a plan, then the worst, then the latest."""
+    """The index of the run for each cell. Of several, a real run beats a plan, then the worst, then the latest."""
 
     def rank(position: int) -> tuple[bool, int, str]:
         run = runs[position]

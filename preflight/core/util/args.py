@@ -20,7 +20,7 @@ def flags(args: Sequence[str]) -> Iterator[tuple[str, list[str]]]:
 
 
 def values_of(args: Sequence[str], *names: str) -> list[str] | None:
-    """The values of the last of these flags in `args`, which is the one that counts; None if there is none."""
+    """The values of the last of these flags in `args`, since the last one wins. None if there is none."""
     wanted = {canonical(name) for name in names}
     found = [values for name, values in flags(args) if name in wanted]
     return found[-1] if found else None
@@ -36,7 +36,7 @@ def has_flag(args: Sequence[str], *names: str) -> bool:
 
 
 def amount(args: Sequence[str], *names: str) -> float:
-    """A flag's number; 0 if it is absent or no number."""
+    """A flag's number; 0 if it is absent or not a number."""
     text = value_of(args, *names) or ""
     return float(text) if re.fullmatch(r"[0-9]{1,9}(?:\.[0-9]*)?|\.[0-9]+", text) else 0
 

@@ -1,4 +1,4 @@
-"""Finds credentials that nobody told us of, by their names and by their shapes."""
+"""Finds credentials whose values are not known in advance, by their names and their formats."""
 
 import re
 from collections.abc import Callable, Iterable, Iterator
@@ -43,7 +43,7 @@ _VALUE = re.compile(
 )
 _NO_SECRET = re.compile(rf"(?i:none|null|true|false)?|{_SCHEME}?(?:[\w.-]*[:=])?(?:\$\{{\w+\}}|[\[<]redacted[\]>])")
 _CODE_OR_PROSE = re.compile(r"(?=\D*$).*[._(].*|[A-Z]+|[A-Za-z]{1,7}|\d{1,2}")  # args.api_key, KEY, "or"
-_LONGEST_WORDING = 100
+_MAX_PROSE_LENGTH = 100
 _SHAPES = [
     (hint, re.compile(pattern))
     for hint, pattern in [
@@ -82,7 +82,7 @@ def is_secret_name(name: str) -> bool:
 
 
 def credentials_in(text: str) -> Iterator[Span]:
-    """The spans may overlap. A `${VAR}` in a credential's place is none."""
+    """The spans may overlap. A placeholder such as `${VAR}` is not a credential."""
     for start, end in (*_assigned(text), *_after_flags(text), *shapes_in(text)):
         if not is_placeholder(text[start:end]):
             yield start, end
@@ -100,7 +100,7 @@ def is_placeholder(value: str) -> bool:
 
 
 def merged(spans: Iterable[Span]) -> list[Span]:
-    """In order, with those that overlap joined."""
+    """The spans in order, with overlapping ones merged."""
     result: list[Span] = []
     for start, end in sorted(spans):
         if result and start < result[-1][1]:
@@ -120,7 +120,7 @@ def replaced(text: str, spans: Iterable[Span], replacement: Callable[[Span], str
 
 def _assigned(text: str) -> Iterator[Span]:
     """As in NAME=value, 'name': 'value' and Name: value."""
-    lowered = text.encode("ascii", "replace").lower()  # a byte for each character, so that the positions hold
+    lowered = text.encode("ascii", "replace").lower()  # a byte for each character, so that positions are kept
     for pattern in _ASSIGNMENTS:
         done = 0
         for match in pattern.finditer(lowered):
@@ -130,7 +130,7 @@ def _assigned(text: str) -> Iterator[Span]:
             if not name or not is_secret_name(name[1]):
                 continue
             value = _VALUE.match(text, match.end())
-            if value and not (value["bare"] and _is_wording(name[1], name[0], value["bare"])):
+            if value and not (value["bare"] and _is_code_or_prose(name[1], name[0], value["bare"])):
                 yield value.span(value.lastgroup or 0)
                 done = value.end()
 
@@ -139,9 +139,9 @@ def _last_word(text: str, end: int) -> str:
     return text[max(0, end - 60) : end].rpartition(" ")[2]
 
 
-def _is_wording(name: str, assignment: str, value: str) -> bool:
-    """Whether a value without quotes is rather a traceback's line of code, or the rest of a sentence."""
-    if len(value) > _LONGEST_WORDING:
+def _is_code_or_prose(name: str, assignment: str, value: str) -> bool:
+    """Whether an unquoted value looks like code in a traceback, or the rest of a sentence, rather than a secret."""
+    if len(value) > _MAX_PROSE_LENGTH:
         return False
     if assignment.endswith("=") and (name.isupper() or name.startswith("--")):
         return value.isdecimal() and len(value) <= 2

@@ -46,7 +46,7 @@ def plain_quotes(text: str) -> str:
 
 
 def plain_typography(text: str) -> str:
-    """With the quotes, dashes, spaces and widths of a keyboard."""
+    """Replaces typographic quotes, dashes, spaces and full-width characters with plain ones."""
     text = _FRACTION.sub(" ", _EXPONENT.sub("^", _IGNORED.sub("", plain_quotes(text))))
     text = unicodedata.normalize("NFKC", text).translate(_NUMBER_SIGNS)
     return _LONG_DASH.sub("-", _DASH.sub("-", text))
@@ -76,7 +76,7 @@ def _terms(text: str, keep: str) -> list[str]:
 
 
 def _is_literal(marks: re.Match[str], keep: str) -> bool:
-    """Whether these marks are no emphasis, as in `snake_case`, `6*7` and `2**3`."""
+    """Whether these marks are literal rather than Markdown emphasis, as in `snake_case`, `6*7` and `2**3`."""
     around = marks.string[marks.start() - 1 : marks.start()] + marks.string[marks.end() : marks.end() + 1]
     inside = len(around) == 2 and around.isascii() and (around.isalnum() if len(marks[0]) == 1 else around.isdigit())
     return inside or any(mark in keep for mark in marks[0])

@@ -1,12 +1,12 @@
-"""Places on this machine: the ones that users name, and where Preflight keeps things between runs."""
+"""Paths that users name, and Preflight's cache folder."""
 
 import os
 from pathlib import Path
 
 
-def expanded(place: str | os.PathLike[str]) -> Path:
-    """With `~` as a shell reads it. `Path.expanduser` raises for a user that it does not know."""
-    return Path(os.path.expanduser(place))  # noqa: PTH111
+def expanded(path: str | os.PathLike[str]) -> Path:
+    """Expands `~` as a shell does. `Path.expanduser` would raise for an unknown user."""
+    return Path(os.path.expanduser(path))  # noqa: PTH111
 
 
 def cache_home() -> Path:

@@ -16,9 +16,9 @@ _FINGERPRINT_BYTES = 2
 
 @lru_cache  # the old reports of a fleet have the same values
 def fingerprint(name: str, value: str) -> str:
-    """Equal on every machine, so the only salt is the name.
+    """A short hash of a secret. It must be equal on every machine, so the only salt is the name.
 
-    scrypt makes each guess slow. 16 bits confirm none, since one wrong guess in 65,536 gives the same result.
+    scrypt makes each guess slow, and 16 bits cannot confirm a guess: one wrong guess in 65,536 matches too.
     """
     secret, salt = (text.encode(errors="surrogatepass") for text in (value, f"preflight launch {name}"))
     return hashlib.scrypt(secret, salt=salt, n=2**15, r=8, p=1, maxmem=2**26, dklen=_FINGERPRINT_BYTES).hex()
@@ -53,10 +53,10 @@ def _spellings(secret: str) -> set[str]:
 
 
 def _anywhere(secret: str) -> str:
-    """Masking a short secret wherever its letters occur would shred the log, which is judged afterwards."""
+    """A pattern for a secret. A short one must stand alone, or masking would damage the log before it is checked."""
     if len(secret) >= SHORT_BELOW:
         return f"({re.escape(secret)})"
-    if secret.isalpha():  # such as "test": only where it stands as a value
+    if secret.isalpha():  # such as "test": only where it appears as a value
         return rf"""(?:\A|(?<=['"=])|(?<=key )|(?<=Bearer ))({secret})(?![^'"\s,)])(?! \w)"""
     return rf"(?<![\w.])({re.escape(secret)})(?!\w|\.\w)"
 

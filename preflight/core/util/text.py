@@ -1,4 +1,4 @@
-"""Text from outside, counts and lists, made fit to show."""
+"""Formats untrusted text, sizes, counts and lists for display."""
 
 import re
 from collections.abc import Sequence

@@ -6,11 +6,10 @@ from typing import Literal, NamedTuple
 
 from preflight.core.util.args import canonical
 from preflight.core.util.credentials import Span, credentials_in, is_secret_name, merged, shapes_in
-from preflight.knowledge.secrets.variables import is_harmless
+from preflight.knowledge.secrets.variables import engine_entries, is_harmless
 from preflight.knowledge.secrets.vocabulary import is_vocabulary
 
 _FLAG = re.compile(r"(--[A-Za-z][^=\s]*|-e(?=\w+=)|-[A-Za-z][\w.+-]*(?==|$))=?")
-_LONG_FLAGS = {"-hft": "--hf-token"}
 VARIABLE_FLAGS = ("-e", "--env")
 _ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _IN_SCRIPT = re.compile(r"""(?<![^\s;'"])([A-Z][A-Z0-9_]*)=(?:"([^"]*)"|'([^']*)'|([^\s;'"]*))""")
@@ -30,7 +29,7 @@ _HARMLESS_KEY = re.compile(
 
 
 class Secret(NamedTuple):
-    word: int  # its index
+    word: int  # the index of the word on the command line
     start: int
     end: int
     owner: str  # the variable or the flag that it is in
@@ -40,14 +39,15 @@ class Secret(NamedTuple):
 
 
 def find_secrets(words: Sequence[str]) -> list[Secret]:
-    """Also the places where `${VAR}` or a mask stands for one."""
+    """Includes the places where a secret has been replaced by `${VAR}` or the mask."""
     found: list[Secret] = []
+    long_flags = dict(engine_entries("short_flags"))
     flag, values, after_env = "", 0, False
     for index, word in enumerate(words):
         start = 0
         is_dashed_key = is_secret_name(flag) and not values and re.fullmatch(r"-[^-].{7,}", word)
         if not is_dashed_key and (match := _FLAG.match(word)):
-            flag, values, start = canonical(_LONG_FLAGS.get(match[1], match[1])), 0, match.end()
+            flag, values, start = canonical(long_flags.get(match[1], match[1])), 0, match.end()
             after_env = after_env and not flag.startswith("--")
         if not (value := word[start:]):
             continue
@@ -96,7 +96,7 @@ def _in_value(path: Sequence[str], value: str) -> Iterator[tuple[Span, str]]:
 
 
 def _in_json(flag: str, text: str) -> Iterator[tuple[Span, str]]:
-    """By its tokens, since a parser would not tell the positions, and JSON that it refuses holds secrets too."""
+    """Scans tokens, because a JSON parser gives no positions, and invalid JSON can hold secrets too."""
     parents: list[list[str]] = []
     path = flag.split(".")
     for token in _JSON_TOKEN.finditer(text):

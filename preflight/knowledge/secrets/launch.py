@@ -15,7 +15,7 @@ from preflight.knowledge.secrets.arguments import find_secrets, rewrite_secrets,
 from preflight.knowledge.secrets.variables import is_harmless
 from preflight.knowledge.secrets.vocabulary import contains_words, is_kernel_name, is_vocabulary
 
-# With these a variable's secret part comes from the environment: `Authorization=Bearer ${KEY}`, `redis://:${KEY}@host`.
+# Values whose only secret part is a reference: `Authorization=Bearer ${KEY}`, `redis://:${KEY}@host`.
 _AROUND_A_REFERENCE = re.compile(r"(?:[\w-]+[=:] ?)?(?P<header>[^=:]+)|\w+://(?P<user>[^@]+)@[\w.:-]+(?:/\d*)?")
 _QUOTED_ASSIGNMENT = re.compile(r"""(?<=['".])([\u2010-\u2015\u2212-]*[A-Za-z_][\w-]*)=([^\n]+?)(?=: '|'|$)""")
 
@@ -28,7 +28,7 @@ def shown_value(name: str, value: str) -> str:
 
 
 def hidden_launch(launch: LaunchFacts, *, fingerprinted: bool = True) -> LaunchFacts:
-    """With the mask for each secret. One that has fingerprints has been through this, and an older report's has not."""
+    """Masks each secret. A launch that has fingerprints is masked already; an older report's launch has none."""
     if launch.fingerprints is not None:
         return launch
     by_owner: dict[str, list[str]] = defaultdict(list)
@@ -48,12 +48,12 @@ def hidden_launch(launch: LaunchFacts, *, fingerprinted: bool = True) -> LaunchF
 
 
 def without_assigned_values(message: str) -> str:
-    """For an error that quotes a misplaced 'NAME=value'."""
+    """Masks the value in an error message that quotes a misplaced 'NAME=value'."""
     return _QUOTED_ASSIGNMENT.sub(lambda match: f"{match[1]}={shown_value(match[1], match[2])}", message)
 
 
 def hidden_values(variables: Mapping[str, str], *command_lines: Sequence[str]) -> Iterator[tuple[str, str]]:
-    """Each name with its value, as the engine reads it."""
+    """The name and value of each secret in the variables and command lines, with JSON escapes decoded."""
     yield from ((name, value) for name, value in variables.items() if not is_harmless(name, value))
     for words in command_lines:
         for secret in find_secrets(words):
@@ -81,7 +81,7 @@ def build_redactor(hidden: Iterable[tuple[str, str]], public: str = "") -> Redac
 
 
 def is_common(value: str, *, is_credential: bool = False) -> bool:
-    """Whether a log may well have this text without anyone's secret being in it."""
+    """Whether this text is likely to appear in a log by coincidence, such as a short number or a kernel's name."""
     is_path = re.match(r"/[^/:]+", value)
     if len(value) < (3 if is_credential else 6) or (is_path and os.path.isdir(is_path[0])):  # noqa: PTH112 (never raises)
         return True
@@ -90,7 +90,7 @@ def is_common(value: str, *, is_credential: bool = False) -> bool:
 
 
 def _parts(value: str, is_credential: bool) -> Iterator[tuple[str, bool]]:
-    """An engine may print one key of a list, or a URL's password alone. Each comes with whether it is a credential."""
+    """Parts that an engine may print alone, such as one key of a list, each with whether it is a credential."""
     yield value, is_credential
     for part in re.split(r"""[\s,;&"]+|=(?=[^=])""", value):
         if (is_credential and "," in value) or (len(part) >= SHORT_BELOW and not re.fullmatch(r"[A-Za-z_.-]+", part)):

@@ -2,7 +2,9 @@
 
 import re
 from functools import cache
+from typing import Any
 
+from preflight.core.names import EngineName
 from preflight.core.util.credentials import credentials_in, is_secret_name
 from preflight.knowledge.data import load
 
@@ -14,6 +16,11 @@ _FORMS = {
     "text": r"(?s:(?!\$\{).*)",
 }
 _FROM_OUTSIDE = re.compile(r"\$\{\w+\}(?:(?::|:\$\{\w+\})?/[\w.-]*)+")  # such as ${HOME}/cache
+
+
+def engine_entries(key: str) -> list[Any]:
+    """The entries under `key` in every engine's secrets.yaml."""
+    return [entry for engine in EngineName for entry in load(f"engines/{engine}/secrets.yaml").get(key, ())]
 
 
 def is_harmless(name: str, value: str) -> bool:
@@ -38,12 +45,12 @@ def _is_switch(name: str, value: str) -> bool:
 @cache
 def _table() -> list[tuple[re.Pattern[str], re.Pattern[str]]]:
     data = load("knowledge/secrets/variables.yaml")
-    family = "{" + ",".join(data["families"]) + "}"
+    family = "{" + ",".join(data["families"] + engine_entries("families")) + "}"
     as_regex = str.maketrans({"{": "(?:", "}": ")", ",": "|", "*": r"\w*"})
     return [
         (
             re.compile("|".join(name.replace("{family}", family).translate(as_regex) for name in entry["names"])),
             re.compile(_FORMS[entry["values"]]),
         )
-        for entry in data["harmless"]
+        for entry in data["harmless"] + engine_entries("harmless")
     ]

@@ -8,10 +8,15 @@
 #   text     anything
 # A name that marks a secret (HF_TOKEN_READ), or a value with a credential in it (a URL's password), is hidden anyway.
 # The entries have no version range: a name does not come to hold a secret in another release.
+#
+# Each engines/NAME/secrets.yaml adds its own `families` and `harmless` entries, and may also have:
+#   short_flags   pairs of a short flag that takes a secret and its long form
+#   domains       the project's public domains, which a bundle does not replace
+#   line_starts   regular expressions for the start of its log lines; a bundle looks for host names in front of them
 
 families: # `{family}` in a name stands for each of these
-  [VLLM, SGLANG, SGL, TRTLLM, TLLM, LLAMA, GGML, NCCL, FLASHINFER, TRITON, CUDA, PYTORCH, TORCH, TORCHINDUCTOR,
-   TORCHDYNAMO, CUBLAS, CUDNN, CUTE, DG, B12X, NVSHMEM, UCX, GLOO, OMP, KMP, MKL, HF, TRANSFORMERS, RAY, LMCACHE]
+  [NCCL, FLASHINFER, TRITON, CUDA, PYTORCH, TORCH, TORCHINDUCTOR, TORCHDYNAMO, CUBLAS, CUDNN, CUTE, DG, B12X, NVSHMEM,
+   UCX, GLOO, OMP, KMP, MKL, HF, TRANSFORMERS, RAY, LMCACHE]
 
 harmless:
   - source: too few bits to be a secret
@@ -26,7 +31,7 @@ harmless:
       - "{family}_*{_CNT,THREADS,CHANNELS,CTAS,STEPS,RATIO,FRACTION,FACTOR,SCALE,CONSTANT}*"
       - "{family}_*{_SMS,_DIM,ROWS,WIDTH,BLOCK,STRIDE,ALIGN,MARGIN,BACKLOG,QUOTA,_CTX,FUEL}*"
       - "{family}{_*,}_{MAX,MIN,NUM,COUNT,PORT}{_*,}"
-      - "{MAX_JOBS,NVCC_THREADS,MASTER_PORT,NCCL_IB_TC,LLAMA_ARG_*}"
+      - "{MAX_JOBS,NVCC_THREADS,MASTER_PORT,NCCL_IB_TC}"
 
   - source: the choices in vLLM 0.36.0's envs.py and SGLang 1.0.1's srt/environ.py, and those that earlier releases had
     values: words
@@ -34,7 +39,6 @@ harmless:
       - "{family}_*{BACKEND,BACKENDS,KERNEL,KERNELS,MODE,METHOD,LEVEL,TYPE,LAYOUT,FORMAT,POLICY,STRATEGY,ALGO,IMPL}"
       - "{family}_*{PRECISION,QUANT,QUANT_ACT,QUANTIZATION,TRANSPORT,DEVICE,DEVICES,VERSION,VERBOSITY,PLUGIN,PLUGINS,ARCH}"
       - "{family}_*{ARCH_LIST,LAYERS,PARTITION,WARMUP,SKIP_OPS,EFFORT,BIND,IFNAME,_IP,_HOST,COLOR}"
-      - "{VLLM_USAGE_SOURCE,VLLM_GPU_SYNC_CHECK,VLLM_MEDIA_CONNECTOR,SGLANG_PLATFORM,SGLANG_DISABLED_MODEL_ARCHS}"
 
   - source: NCCL 2.30's calls of ncclGetEnv and its debug settings
     values: words
@@ -48,11 +52,7 @@ harmless:
       - "{PYTORCH_CUDA_ALLOC_CONF,PYTORCH_ALLOC_CONF,TORCH_LOGS,TORCH_DISTRIBUTED_DEBUG,MASTER_ADDR,UCX_TLS}"
       - "{OMP_PLACES,OMP_SCHEDULE,KMP_AFFINITY,LANG,LC_ALL,TZ,CC,CXX,PYTHONWARNINGS,PYTHONHASHSEED}"
 
-  - source: llama.cpp b9222's `llama-server --help`, which gives most flags a variable
-    values: words
-    names: ["LLAMA_ARG_*"]
-
-  - source: the folders and files of the same tables, of FlashInfer 0.7.6 and of huggingface_hub 2.9.0
+  - source: the folders and files of the engines' tables, of FlashInfer 0.7.6 and of huggingface_hub 2.9.0
     values: paths
     names:
       - "{family}_*{PATH,DIR,ROOT,HOME,FOLDER,FILE,CACHE,BASE,NVCC}"

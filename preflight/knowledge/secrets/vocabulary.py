@@ -1,4 +1,4 @@
-"""The words by which a log is judged. They are public, and replacing one in a log could change its verdict."""
+"""The words of signatures and kernel names. They are public, and masking one in a log could change the verdict."""
 
 import re
 from fnmatch import fnmatchcase
@@ -7,7 +7,8 @@ from functools import cache
 from preflight.knowledge.data import PACKAGE
 from preflight.knowledge.kernels import normalize
 
-_SOURCES = ("engines/*/*.yaml", "knowledge/signatures/*.yaml", "knowledge/kernels.yaml")
+_ENGINE_FILES = ("flags", "kernels", "matrix", "methods", "settings", "signatures")
+_SOURCES = (*(f"engines/*/{name}" for name in _ENGINE_FILES), "knowledge/signatures/*", "knowledge/kernels")
 _ALSO = "http://127.0.0.1 http://0.0.0.0 http://localhost float16 bfloat16 float32"
 _SHORTEST_PATTERN = 12  # a shorter one, such as *CPU*, could match a key
 
@@ -26,13 +27,13 @@ def is_kernel_name(text: str) -> bool:
 
 
 def contains_words(text: str, whole: str) -> bool:
-    """Whether `text` is there as whole words."""
+    """Whether `whole` contains `text` as whole words."""
     return text in whole and bool(re.search(rf"(?<![a-z0-9]){re.escape(text)}(?![a-z0-9])", whole))
 
 
 @cache
 def _text() -> str:
-    files = (path.read_text(encoding="utf-8") for pattern in _SOURCES for path in PACKAGE.glob(pattern))
+    files = (path.read_text(encoding="utf-8") for pattern in _SOURCES for path in PACKAGE.glob(f"{pattern}.yaml"))
     return "\n".join([_ALSO, *files]).replace("\\", "").lower()
 
 

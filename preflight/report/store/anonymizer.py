@@ -1,4 +1,4 @@
-"""Replaces what tells one machine, network or person from another. A thing gets the same stand-in everywhere."""
+"""Replaces whatever identifies a machine, network or person. Each value gets the same placeholder everywhere."""
 
 import ipaddress
 import re
@@ -12,30 +12,33 @@ from preflight.core.runs import RunReport
 from preflight.core.util.credentials import replaced
 from preflight.core.util.secrets import Redactor
 from preflight.core.util.text import printable
+from preflight.engines import ENGINES
+from preflight.knowledge.secrets.variables import engine_entries
 from preflight.knowledge.secrets.vocabulary import is_vocabulary
-from preflight.report.store.log_names import names_in
+from preflight.report.store.log_names import NAME, names_in
 from preflight.report.store.text_fields import map_text_fields
 
 M = TypeVar("M", bound=BaseModel)
 
 _FLAGS = re.IGNORECASE | re.MULTILINE
 _FIELDS = {"machine": "host", "hostname": "host", "serial": "serial", "user": "user", "description": "order"}
-# They tell nothing about an owner, and a log would be useless without them.
-_NOBODY = {
+# These names identify nobody, and a log would be unreadable without them.
+_GENERIC_NAMES = {
     *("localhost", "host", "root", "user", "none", "null", "true", "false", "unknown", "n/a", "redacted", "error"),
-    *("vllm", "sglang", "trtllm", "llama", "llamacpp", "nvidia", "cuda"),
-    *("gpu", "model", "engine", "server", "preflight"),
-    *("systemd", "kernel", "sudo", "python", "python3", "docker", "podman", "bash", "llama-server", "trtllm-serve"),
+    *("llama", "nvidia", "cuda", "gpu", "model", "engine", "server", "preflight"),
+    *("systemd", "kernel", "sudo", "python", "python3", "docker", "podman", "bash"),
+    *(name for engine in ENGINES.values() for name in (engine.name.value, engine.executable)),
 }
-_PUBLIC = re.compile(
-    r"(?:.+\.)?(?:github\.com|githubusercontent\.com|huggingface\.co|hf\.co|nvidia\.com|nvcr\.io|docker\.io|ghcr\.io"
-    r"|quay\.io|pytorch\.org|python\.org|pypi\.org|vllm\.ai|sglang\.ai|flashinfer\.ai|pydantic\.dev)"
+_PUBLIC_DOMAINS = (
+    *("github.com", "githubusercontent.com", "huggingface.co", "hf.co", "nvidia.com", "nvcr.io", "docker.io"),
+    *("ghcr.io", "quay.io", "pytorch.org", "python.org", "pypi.org", "flashinfer.ai", "pydantic.dev"),
+    *engine_entries("domains"),
 )
-_NAME = r"[A-Za-z0-9][\w.-]{0,252}"
+_PUBLIC = re.compile(rf"(?:.+\.)?(?:{'|'.join(map(re.escape, _PUBLIC_DOMAINS))})")
 _DOTTED = r"[A-Za-z0-9][\w-]{0,62}(?:\.[\w-]{1,63}){1,8}"
 _SET_TO = r"""['"]?\s?[=:]\s?['"]?"""
-# Where names show, each with a cheap test for whether to search.
-_TELLTALES = [
+# Patterns that reveal a name. Each runs only if the text, in lower case, contains its hint.
+_NAME_PATTERNS = [
     (kind, hint, re.compile(pattern, _FLAGS))
     for kind, hint, pattern in [
         ("user", "home", r"/home\d?/([\w.@-]{1,64})"),
@@ -43,10 +46,10 @@ _TELLTALES = [
         ("user", "torchinductor_", r"torchinductor_([a-z][\w.-]{0,63})"),
         ("user", "name=", r"\b(?:user|log)name=([\w.-]{1,64})"),
         ("user", "user=", r"\buser=([\w.-]{1,64})"),
-        ("host", "://", rf"\b(?!file|ipc|unix|inproc)[a-z][a-z0-9+]{{1,15}}://(?:[^\s/@]{{1,700}}@)?({_NAME})"),
-        ("host", "host", rf"(?:hostname{_SET_TO}|\bhost(?:=|': )'|--host[ =])({_NAME})"),
-        ("host", "_addr", rf"(?:master|dist_init)_addr{_SET_TO}({_NAME})"),
-        ("host", "socket", rf"(?:socket (?:on|has [a-z ]{{1,30}}to)|remote=) ?\[({_NAME})\]:\d"),
+        ("host", "://", rf"\b(?!file|ipc|unix|inproc)[a-z][a-z0-9+]{{1,15}}://(?:[^\s/@]{{1,700}}@)?({NAME})"),
+        ("host", "host", rf"(?:hostname{_SET_TO}|\bhost(?:=|': )'|--host[ =])({NAME})"),
+        ("host", "_addr", rf"(?:master|dist_init)_addr{_SET_TO}({NAME})"),
+        ("host", "socket", rf"(?:socket (?:on|has [a-z ]{{1,30}}to)|remote=) ?\[({NAME})\]:\d"),
         ("serial", "serial", r"serial(?:[ _]?(?:number|no))?[ '\"=:]{1,80}((?=[\w-]{0,39}\d)[\w-]{6,40})"),
     ]
 ]
@@ -54,7 +57,7 @@ _PROXY = re.compile(r"(?:no|https?|all)_proxy", re.IGNORECASE)
 _REGISTRY = re.compile(rf"({_DOTTED}|[\w-]+(?=:\d+/))(?::\d+)?/")
 _HEX = "[0-9a-f]"
 _QUAD = r"[1-9]\d{0,2}(?:\.(?:0|[1-9]\d{0,2})){3}"
-_CARD_SERIAL = r"\d{13}"
+_GPU_SERIAL = r"\d{13}"
 _SHAPES = {
     "uuid": rf"(?<=GPU-|MIG-){_HEX}{{8}}[0-9a-f-]{{0,28}}|{_HEX}{{8}}(?:-{_HEX}{{4}}){{3}}-{_HEX}{{12}}",
     "mail": r"(?<![\w.+/-])[\w.+-]{1,64}@(?!sha256)[a-z][\w-]{0,62}(?:\.[a-z][\w-]{0,62}){1,8}",
@@ -62,7 +65,7 @@ _SHAPES = {
     "ipv6": rf"(?<![0-9a-f]){_HEX}{{4}}(?::{_HEX}{{0,4}}){{2,8}}(?!\w)",
     # Not a pinned version, and not the time on llama.cpp's lines.
     "ipv4": rf"(?<!\d)(?<!\d\.)(?<![a-z\d]==)(?!\d+\.\d\d\.\d{{3}}\.\d{{3}} [DIWE] ){_QUAD}(?!\.?\d)",
-    "serial": rf"(?<![\da-f])(?<!\d\.){_CARD_SERIAL}(?![\da-f])",
+    "serial": rf"(?<![\da-f])(?<!\d\.){_GPU_SERIAL}(?![\da-f])",
     "user": r"(?:(?<=/home/)|(?<=/users/))[\w.@-]{0,63}\w",
     "root": r"(?<![\w.])/root(?![\w.-])",
 }
@@ -71,7 +74,7 @@ _DOMAIN = r"(?:(?:\.[a-z][a-z0-9-]*){2,}|\.(?:local|lan|internal|localdomain)\b)
 
 
 class Anonymizer:
-    """First `learn` from all that it will be given: a name that one file reveals may stand bare in another."""
+    """Call `learn` on every file first: a name that one file reveals may appear without context in another."""
 
     def __init__(self, redact: Callable[[str], str] | None = None) -> None:
         self._kinds: dict[str, str] = {}  # by name, in lower case
@@ -86,7 +89,7 @@ class Anonymizer:
         facts = run.facts
         map_text_fields(run, self._learn_field)
         for settings in (each.settings for each in (facts.log, facts.engine) if each):
-            self._know("host", settings.get("host", ""))
+            self._add_name("host", settings.get("host", ""))
         if facts.stack:
             self._versions |= set(re.findall(r"\d+(?:\.\d+){3}", str(facts.stack.model_dump(exclude={"location"}))))
         images = [facts.image.reference if facts.image else None]
@@ -95,29 +98,29 @@ class Anonymizer:
             self.learn_image(image)
         for name, value in (facts.launch.inherited | facts.launch.env).items() if facts.launch else ():
             for host in re.findall(_DOTTED, value) if _PROXY.fullmatch(name) else ():
-                self._know("host", host)
+                self._add_name("host", host)
 
     def learn_user(self, name: str) -> None:
-        self._know("user", name)
+        self._add_name("user", name)
 
     def learn_image(self, reference: str) -> None:
         if registry := _REGISTRY.match(reference):
-            self._know("host", registry[1])
+            self._add_name("host", registry[1])
 
     def learn(self, text: str) -> None:
         plain = _without_escapes(text)
         lowered = plain.lower()
-        for kind, hint, telltale in _TELLTALES:
-            for name in dict.fromkeys(telltale.findall(plain)) if hint in lowered else ():
-                self._know(kind, name)
+        for kind, hint, pattern in _NAME_PATTERNS:
+            for name in dict.fromkeys(pattern.findall(plain)) if hint in lowered else ():
+                self._add_name(kind, name)
         for name in dict.fromkeys(plain[start:end].lower() for start, end in names_in(plain)):
             if not is_vocabulary(name):
-                self._know("host", name)
-            elif name not in _NOBODY and not name.isdecimal():
+                self._add_name("host", name)
+            elif name not in _GENERIC_NAMES and not name.isdecimal():
                 self._in_prefixes.add(name)
 
     def text(self, text: str) -> str:
-        """The pattern is slow and a log repeats its words, so it goes only over lines with a word that it matches."""
+        """The pattern is slow, so it is tried once on each distinct word, and then only on lines that have a match."""
         if self._pattern is None:
             self._pattern = self._compile()
             self._search = lru_cache(maxsize=100_000)(self._pattern.search)
@@ -139,56 +142,56 @@ class Anonymizer:
         """A service may be called `marlin`, which elsewhere in the log is a kernel."""
         found = names_in(text) if self._in_prefixes else ()
         spans = [span for span in found if text[slice(*span)].lower() in self._in_prefixes]
-        return replaced(text, spans, lambda span: self._stand_in("host", text[slice(*span)].lower()))
+        return replaced(text, spans, lambda span: self._placeholder("host", text[slice(*span)].lower()))
 
     def _learn_field(self, key: str, text: str) -> str:
         if key in _FIELDS:
-            self._know(_FIELDS[key], text)
+            self._add_name(_FIELDS[key], text)
         self.learn(text)
         return text
 
     def _field(self, key: str, text: str) -> str:
-        """A name that is too short to look for elsewhere is still replaced where it is known to be one."""
-        return self._stand_in(_FIELDS[key], text.lower()) if key in _FIELDS and text else self.text(text)
+        """A field such as `hostname` is always replaced, even if its value is too short to search for elsewhere."""
+        return self._placeholder(_FIELDS[key], text.lower()) if key in _FIELDS and text else self.text(text)
 
-    def _know(self, kind: str, name: str) -> None:
+    def _add_name(self, kind: str, name: str) -> None:
         name = name.lower().strip(" .")
-        if len(name) < (4 if kind == "serial" else 2) or name in _NOBODY or _PUBLIC.fullmatch(name):
+        if len(name) < (4 if kind == "serial" else 2) or name in _GENERIC_NAMES or _PUBLIC.fullmatch(name):
             return
-        if re.fullmatch(_CARD_SERIAL if kind == "serial" else r"[\d.:]+", name):  # known by its shape, or a user's id
+        if re.fullmatch(_GPU_SERIAL if kind == "serial" else r"[\d.:]+", name):  # `_SHAPES` finds it, or it is a uid
             return
         if name not in self._kinds:
             self._kinds[name], self._pattern = kind, None
         if kind == "host" and name.count(".") >= 2:
-            self._know("domain", name.partition(".")[2])
+            self._add_name("domain", name.partition(".")[2])
         if kind == "host" and "." in name and _distinctive(short := name.partition(".")[0]):
-            self._know("host", short)
+            self._add_name("host", short)
 
     def _compile(self) -> re.Pattern[str]:
-        """One pass, so that no stand-in is replaced in its turn."""
+        """One pattern for everything, so that a placeholder is never replaced again."""
         # A pod may be called vllm-0, which is also how vllm-0.35.0 starts.
         names = sorted(self._kinds, key=len, reverse=True)
         anywhere = _either(name for name in names if _distinctive(name))
         as_words = _either(name for name in names if not _distinctive(name))
         known = rf"(?P<name>(?:{anywhere})(?!\.\d+\.\d)|{_START}(?:{as_words})(?![a-z0-9]))(?P<domain>{_DOMAIN})"
         shapes = [f"(?P<{kind}>{shape})" for kind, shape in _SHAPES.items()]
-        return re.compile("|".join([f"(?P<card>(?:GPU|MIG)-(?={_HEX}{{8}}))", *shapes, known]), _FLAGS)
+        return re.compile("|".join([f"(?P<gpu>(?:GPU|MIG)-(?={_HEX}{{8}}))", *shapes, known]), _FLAGS)
 
     def _replace(self, match: re.Match[str]) -> str:
         found, kind = match[0], match.lastgroup
         if name := match["name"]:
             kind = self._kinds.get(name.lower(), "host")
-            return self._stand_in(kind, name.lower()) + ("" if kind == "host" else match["domain"])
+            return self._placeholder(kind, name.lower()) + ("" if kind == "host" else match["domain"])
         if kind == "root":
-            return "/home/" + self._stand_in("user", "root")
-        if kind == "uuid":  # a recipe may name a card by the start of its UUID
+            return "/home/" + self._placeholder("user", "root")
+        if kind == "uuid":  # a recipe may name a GPU by the start of its UUID
             whole = next((uuid for uuid in self._numbers.get(kind, ()) if uuid.startswith(found.lower())), found)
             return f"{self._number(kind, whole.lower()):08}"
-        if kind == "card" or (kind in ("ipv4", "ipv6") and (found in self._versions or not _is_address(found))):
+        if kind == "gpu" or (kind in ("ipv4", "ipv6") and (found in self._versions or not _is_address(found))):
             return found
-        return self._stand_in(kind if kind in ("serial", "user") else "address", found.lower())
+        return self._placeholder(kind if kind in ("serial", "user") else "address", found.lower())
 
-    def _stand_in(self, kind: str, name: str) -> str:
+    def _placeholder(self, kind: str, name: str) -> str:
         return f"{kind}-{self._number(kind, name)}"
 
     def _number(self, kind: str, name: str) -> int:
@@ -202,7 +205,7 @@ def _without_escapes(text: str) -> str:
 
 
 def _distinctive(name: str) -> bool:
-    """Whether it cannot be a part of an ordinary word."""
+    """Whether the name is too unusual to be part of an ordinary word, such as `node07`."""
     return len(name) >= 5 and not name.isalpha()
 
 

@@ -11,14 +11,14 @@ from preflight.report.store.serialize import to_json
 
 
 def warm_up() -> None:
-    """Loads what `write_artifacts` needs. Call it while there is time to spare."""
+    """Imports what `write_artifacts` needs. Call it while waiting for the engine, so that the run ends sooner."""
     for name in ("store.checksums", "handover.junit", "handover.single_run"):
         import_module(f"preflight.report.{name}")
     import_module("preflight.report.handover.html").stylesheet()
 
 
 def write_artifacts(folder: Path, run: RunReport) -> None:
-    """All of the files or none, and report.json last: no file may say `accepted` of a run that could not be saved."""
+    """Writes all the files or none, and report.json last, so that no file says `accepted` if saving fails."""
     from preflight.core.util.digest import sha256_of
     from preflight.report.handover.html import to_html
     from preflight.report.handover.junit import to_junit

@@ -32,12 +32,12 @@ _IMAGE = re.compile(r"^[ -]*image: ['\"]?(\S+)", re.MULTILINE)
 class Source(NamedTuple):
     run: RunReport
     folder: Path | None  # None where only the report is here
-    findings: Sequence[Finding] = ()  # what its copy must say besides, such as that its checksums did not hold
+    findings: Sequence[Finding] = ()  # added to the copy, such as a checksum mismatch
 
 
 def write_bundle(path: Path, sources: Sequence[Source], *, as_zip: bool) -> None:
     """Raises OSError."""
-    anonymizer = Anonymizer(build_redactor(pair for source in sources for pair in _spelled_out(source)))
+    anonymizer = Anonymizer(build_redactor(pair for source in sources for pair in _plain_secrets(source)))
     with suppress(KeyError, OSError):  # a user without a name
         anonymizer.learn_user(getpass.getuser())
     for source in sources:
@@ -49,8 +49,8 @@ def write_bundle(path: Path, sources: Sequence[Source], *, as_zip: bool) -> None
         (_zip if as_zip else _tar)(root, path)
 
 
-def _spelled_out(source: Source) -> Iterator[tuple[str, str]]:
-    """The hidden values that a run's files show all the same, because it was saved before they were hidden."""
+def _plain_secrets(source: Source) -> Iterator[tuple[str, str]]:
+    """The secrets that a run's files contain in plain text, because an earlier release saved them."""
     for run in _reports(source):
         if launch := run.facts.launch:
             yield from hidden_values(launch.inherited | launch.env, launch.command)
@@ -60,12 +60,12 @@ def _spelled_out(source: Source) -> Iterator[tuple[str, str]]:
 
 
 def _reports(source: Source) -> list[RunReport]:
-    """A fleet's report calls a host by its name in the inventory, and the host's own report does not."""
+    """The given report and the one in its folder. In a fleet, one has the inventory name and one the hostname."""
     return [source.run, *(read_runs(source.folder / REPORT) if source.folder else ())]
 
 
 def _text_files(folder: Path | None) -> dict[str, Path]:
-    """The run's own, and no others: its report may have been saved into a folder full of private files."""
+    """Only the files that the run wrote, since its report may have been saved into a folder of private files."""
     if folder is None:
         return {}
     own = {ENGINE_LOG, RECIPE, HARNESS_ERROR}
@@ -98,7 +98,7 @@ def _copy(anonymizer: Anonymizer, source: Source, target: Path, top: Path) -> No
     note = finding("bundle", Status.INFO, "serials, UUIDs, names and addresses were replaced for a bug report")
     findings = (*source.run.findings, *source.findings, note)
     facts = source.run.facts
-    if facts.launch:  # a stranger gets no fingerprint to try guesses on
+    if facts.launch:  # fingerprints are removed, because a reader could test guesses against them
         launch = hidden_launch(facts.launch, fingerprinted=False).model_copy(update={"fingerprints": {}})
         facts = facts.model_copy(update={"launch": launch})
     run = anonymizer.model(source.run.model_copy(update={"findings": findings, "facts": facts}))

@@ -15,7 +15,7 @@ _ESCAPES = {"\\": "\\\\", "\n": "\\n", "\r": "\\r"}
 
 
 def files_in(folder: Path) -> list[str]:
-    """Plain files, in subfolders too. A link may lead anywhere, and a pipe may never end."""
+    """Plain files, in subfolders too. Symlinks may point anywhere and pipes may never end, so both are skipped."""
     paths = (Path(parent, name) for parent, _, names in os.walk(folder) for name in names)
     return sorted(path.relative_to(folder).as_posix() for path in paths if path.is_file() and not path.is_symlink())
 
@@ -30,7 +30,7 @@ def as_list(digests: Mapping[str, str]) -> bytes:
 
 
 def read_list(folder: Path) -> dict[str, str]:
-    """Digests by name. Raises OSError, and ValueError for what is no such list."""
+    """Digests by name. Raises OSError, and ValueError if the file is not a list of checksums."""
     if not (folder / SUMS).is_file() or (folder / SUMS).stat().st_size > _MAX_BYTES:
         raise ValueError("it is not a list of checksums")
     digests = {}

@@ -15,7 +15,7 @@ REPORT = "report.json"
 
 
 def new_folder(parent: Path, name: str) -> Path:
-    """`name`, or `name-2` and so on. Making it is what claims it, so two runs never share one."""
+    """Creates `name`, or `name-2` and so on if that exists. `mkdir` is atomic, so two runs never share a folder."""
     folder, attempts = parent / name, count(2)
     try:
         parent.mkdir(parents=True, exist_ok=True)
@@ -35,7 +35,7 @@ def time_stamp() -> str:
 
 
 def write_atomically(path: Path, text: str) -> None:
-    """A reader, or a crash, finds the old content or the new, never a part."""
+    """At any moment, even after a crash, the file has all of its old content or all of the new."""
     draft = path.with_name(f".{path.name}.tmp")
     try:
         draft.write_text(text, encoding="utf-8")

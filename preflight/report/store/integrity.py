@@ -1,4 +1,4 @@
-"""Whether a saved report is still as its run wrote it."""
+"""Checks that a saved report has not changed since its run wrote it."""
 
 from collections.abc import Collection
 from contextlib import suppress
@@ -18,11 +18,11 @@ RULE = "checksums"
 
 
 def verify(saved: Saved, run: RunReport, *, only: Collection[str] | None = None) -> tuple[Path | None, list[Finding]]:
-    """The run's folder, if it is here, and what speaks against the report. `only` limits the files checked."""
+    """Returns the run's folder, if it is here, and a finding if files differ. `only` limits the files checked."""
     if run.folder is None:
         return None, []
     folder, faults = Path(run.folder), []
-    if folder / REPORT != saved.path:  # a copy, whose word on where its folder lies is not enough
+    if folder / REPORT != saved.path:  # a copy of the report: find the original, and compare the two
         if (found := _locate(saved, run, folder)) is None:
             return None, []
         folder, own = found
@@ -38,7 +38,7 @@ def verify(saved: Saved, run: RunReport, *, only: Collection[str] | None = None)
 
 
 def _locate(saved: Saved, run: RunReport, stated: Path) -> tuple[Path, RunReport] | None:
-    """A folder that holds this very run. A fleet's may have been moved, with its hosts' folders within it."""
+    """Finds the run's own folder and report. A fleet's folder may have been moved, with the hosts' folders in it."""
     moved = (saved.path.parent.joinpath(*stated.parts[start:]) for start in range(1, len(stated.parts)))
     for folder in (*moved, stated):
         with suppress(InputError, OSError, ValueError):
@@ -49,7 +49,7 @@ def _locate(saved: Saved, run: RunReport, stated: Path) -> tuple[Path, RunReport
 
 
 class SavedRuns:
-    """The runs that a path holds. An engine ran in each."""
+    """The runs saved at a path. Raises InputError for a report in which no engine ran, such as a plan."""
 
     def __init__(self, path: Path) -> None:
         self._found = [(file, without_old_secrets(run)) for file in read_saved(path) for run in file.runs]
@@ -58,6 +58,6 @@ class SavedRuns:
             raise InputError(f"{path}: this is the output of `plan`, `fetch` or the like, in which no engine ran")
 
     def edits(self, run: RunReport) -> list[Finding]:
-        """Only the report is compared, so a log that was cleared away does not count."""
+        """A finding if the run's report.json was edited. Other files are not checked, so logs may be deleted."""
         file = next(file for file, each in self._found if each is run)
         return verify(file, run, only=[REPORT])[1]

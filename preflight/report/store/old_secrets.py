@@ -1,4 +1,4 @@
-"""Hides the secrets that a report of an earlier release spells out."""
+"""Hides the secrets that a report of an earlier release contains in plain text."""
 
 from preflight.core.runs import RunReport
 from preflight.knowledge.secrets.launch import build_redactor, hidden_launch, hidden_values
@@ -6,7 +6,7 @@ from preflight.report.store.text_fields import map_text_fields
 
 
 def without_old_secrets(run: RunReport) -> RunReport:
-    """In its launch, and in what it quotes of the log. A report that has fingerprints hid them when it was written."""
+    """Masks the launch and the quoted log lines. A report that has fingerprints was masked when it was written."""
     launch = run.facts.launch
     if launch is None or launch.fingerprints is not None:
         return run

@@ -1,4 +1,4 @@
-"""Where `preflight report` may write."""
+"""Writes the output file of `preflight report`, without replacing any file that matters."""
 
 import os
 from collections.abc import Callable
@@ -17,7 +17,7 @@ def free_name(stem: str, suffix: str) -> Path:
 
 
 def write_out_file(path: Path, write: Callable[[Path], object]) -> None:
-    """`write` fills a draft, so that a failure leaves nothing half-written."""
+    """`write` is given a temporary file, so that a failure leaves nothing half-written."""
     draft = path.with_name(f".preflight-{os.getpid()}.tmp")
     try:
         _check_replaceable(path)
@@ -33,7 +33,7 @@ def write_out_file(path: Path, write: Callable[[Path], object]) -> None:
 
 
 def _check_replaceable(path: Path) -> None:
-    """Only an empty file or an earlier joined page is."""
+    """Only an empty file or an earlier page of `preflight report` may be replaced."""
     if not os.path.lexists(path):
         return
     if path.is_symlink() or not path.is_file():

@@ -3,7 +3,6 @@
 import json
 import re
 from collections.abc import Iterator
-from itertools import islice
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -13,8 +12,9 @@ from preflight.core.errors import InputError
 from preflight.core.findings import Finding
 from preflight.core.report import SCHEMA, Report
 from preflight.core.runs import RunReport, Runs
+from preflight.core.util.jsonfile import read_json
 from preflight.core.util.paths import expanded
-from preflight.core.util.text import byte_size, excerpt
+from preflight.core.util.text import excerpt
 from preflight.report.store.folder import ENGINE_LOG, JUNIT, RECIPE, REPORT
 
 MAX_BYTES = 256 * 2**20
@@ -27,7 +27,7 @@ class Saved(NamedTuple):
 
     path: Path
     runs: list[RunReport]
-    findings: tuple[Finding, ...] = ()  # those beside its list of runs
+    findings: tuple[Finding, ...] = ()  # the file's top-level findings, outside `runs`
 
 
 def read_runs(path: Path) -> list[RunReport]:
@@ -47,7 +47,7 @@ def read_saved(path: Path) -> list[Saved]:
 
 
 def report_files(folder: Path) -> list[Path]:
-    """No run may drop out unseen: not one that has lost its report, is linked to, or lies below a saved report."""
+    """Each run's report.json below `folder`, also behind symlinks. A missing one is listed too, so it is noticed."""
     return list(_reports_below(folder, set()))
 
 
@@ -65,29 +65,16 @@ def _reports_below(folder: Path, seen: set[Path]) -> Iterator[Path]:
 
 
 def _read_file(path: Path) -> Saved:
-    document = _read_json(path)
+    hint = "" if path.suffix == ".json" else f"; give a run's folder or its {REPORT}"
+    document = read_json(path, "report", MAX_BYTES, hint)
     _check_schema(path, document)
     if isinstance(document.get("runs"), list) and document["runs"]:
         runs = [_run(path, run) for run in document["runs"]]
         return Saved(path, runs, _validated(path, Runs, document | {"runs": runs}).findings)
     run = _run(path, document)
-    # The folder may have been moved, and a report that was copied out of it has none.
+    # The folder may have been moved since the run. Only a file named report.json is taken to be inside it.
     moved = run.model_copy(update={"folder": str(path.parent)}) if run.folder and path.name == REPORT else run
     return Saved(path, [moved])
-
-
-def _read_json(path: Path) -> Any:
-    try:
-        with path.open("rb") as file:  # it may be a pipe, which has no size
-            content = b"".join(islice(iter(lambda: file.read(2**20), b""), MAX_BYTES // 2**20 + 1))
-        if len(content) > MAX_BYTES:
-            raise InputError(f"{path}: this is larger than {byte_size(MAX_BYTES)}, so it is not a report")
-        return json.loads(content)
-    except OSError as error:
-        raise InputError(f"{path}: {error.strerror}") from None
-    except (ValueError, RecursionError) as error:
-        hint = "" if path.suffix == ".json" else f"; give a run's folder or its {REPORT}"
-        raise InputError(f"{path}: this is not a report, or a damaged one: {excerpt(str(error))}{hint}") from None
 
 
 def _check_schema(path: Path, document: Any) -> None:

@@ -1,4 +1,4 @@
-"""Changes the free texts of a report, at any depth."""
+"""Applies a function to every free-text field of a report, at any depth."""
 
 from collections.abc import Callable, Iterator
 from enum import Enum
@@ -12,7 +12,7 @@ _KEPT_FIELDS = {"rule", "Manifest.machine"}  # the latter is such as x86_64
 
 
 def map_text_fields(value: Any, change: Callable[[str, str], str], key: str = "") -> Any:
-    """`change` gets a field's name and text. Closed sets of words stay, or a host called `error` would spoil them."""
+    """`change` gets a field's name and text. Enums and literals are skipped: a host may be called `error`."""
     if isinstance(value, BaseModel):
         return value.model_copy(update=dict(_changed_fields(value, change)))
     if isinstance(value, tuple | list):
@@ -24,9 +24,9 @@ def map_text_fields(value: Any, change: Callable[[str, str], str], key: str = ""
 
 def _changed_fields(model: BaseModel, change: Callable[[str, str], str]) -> Iterator[tuple[str, Any]]:
     for key, field in type(model).model_fields.items():
-        if not ({key, f"{type(model).__name__}.{key}"} & _KEPT_FIELDS or _is_closed(field.annotation)):
+        if not ({key, f"{type(model).__name__}.{key}"} & _KEPT_FIELDS or _has_literal(field.annotation)):
             yield key, map_text_fields(getattr(model, key), change, key)
 
 
-def _is_closed(annotation: Any) -> bool:
-    return get_origin(annotation) is Literal or any(map(_is_closed, get_args(annotation)))
+def _has_literal(annotation: Any) -> bool:
+    return get_origin(annotation) is Literal or any(map(_has_literal, get_args(annotation)))

@@ -1,0 +1,3 @@
+# For hiding secrets and names. knowledge/secrets/variables.yaml explains the keys.
+families: [TRTLLM, TLLM]
+line_starts: ['\[[\d/]{10}-\d\d:']
