@@ -41,7 +41,7 @@ class Secret(NamedTuple):
 def find_secrets(words: Sequence[str]) -> list[Secret]:
     """Includes the places where a secret has been replaced by `${VAR}` or the mask."""
     found: list[Secret] = []
-    long_flags = dict(engine_entries("short_flags"))
+    long_flags: dict[str, str] = dict(engine_entries("short_flags"))
     flag, values, after_env = "", 0, False
     for index, word in enumerate(words):
         start = 0
