@@ -1,222 +1,147 @@
 """HTTP POSTs whose body is handed over as it arrives.
 
-aiohttp wakes a task for each chunk, which takes a whole core at 25,000 tokens a second. And it reuses connections
-that a server closes without notice, which then cannot be told from a reset that must reject the run.
+Some servers close a connection after a response without saying so. A request that reused it would fail just like a
+reset, which must reject the run. So aiohttp's pool is not shared: each connection has a session of its own, and `Wire`
+decides which are reused.
 """
 
 import asyncio
 import errno
-import re
-import ssl
 from collections.abc import Callable
-from functools import cache
-from typing import cast
-from urllib.parse import quote, urlsplit
+from math import inf
+from types import SimpleNamespace
+from typing import TYPE_CHECKING
 
 from preflight.probes.client.endpoint import Endpoint
 
-Receiver = Callable[[int, bytes], bool]  # takes the status and a part of the body; says whether it has had enough
+if TYPE_CHECKING:
+    import aiohttp
 
-_LONGEST_HEAD = 2**16
-_PARTING_S = 0.1  # for the server to end the body itself; hanging up first would be logged as an abort
-_BUSY = 32  # requests in flight; with fewer, connecting anew costs nothing that shows
+Receiver = Callable[[int, bytes], bool]  # takes the status and a part of the body; returns True once it needs no more
+
+_LONGEST_HEADER = 2**16
+_LINGER_S = 0.1  # for the server to end the body itself; it would log an abort if the client hung up first
+_WATCH_S = 1.0
+_BUSY = 32  # requests in flight; with fewer, a new connection for each does not show in the figures
 _IDLE_S = 1.0  # well under the 5 s after which uvicorn closes an idle connection
-_STATUS = re.compile(rb"HTTP/1\.[01] ([2-5][0-9][0-9])")
-_CHUNKED = re.compile(rb"\r\ntransfer-encoding:[^\r]*chunked", re.IGNORECASE)
-_CLOSES = re.compile(rb"\AHTTP/1\.0|\r\nconnection:[^\r]*close", re.IGNORECASE)
-_LENGTH = re.compile(rb"\r\ncontent-length:[ \t]*([0-9]{1,15})", re.IGNORECASE)
-_tls = cache(ssl.create_default_context)
 
 
 class Unreachable(OSError):
     """No connection was made."""
 
 
-class Body:
-    """Takes the framing off a response. Raises ValueError for what is not HTTP."""
-
-    def __init__(self) -> None:
-        self.status = 0
-        self.complete = False
-        self._whole = True  # unless the last chunk's final line is still to come
-        self._held = b""
-        self._chunked = self._closes = False
-        self._left: int | None = None  # of the chunk or the body; None for a body that ends with the connection
-
-    @property
-    def reusable(self) -> bool:
-        """Whether nothing more will come of this response, and the server offers to take another request."""
-        return self.complete and self._whole and self.status == 200 and not self._closes
-
-    @property
-    def may_end(self) -> bool:
-        return self.complete or (self.status != 0 and self._left is None)
-
-    def feed(self, data: bytes) -> list[bytes]:
-        """The parts of the body in it. Chunks stay apart, since each is usually one event."""
-        if self._chunked and not (self._left or self._held):  # most reads are one whole chunk
-            size, _, rest = data.partition(b"\r\n")
-            if len(rest) > 2 and size == b"%x" % (len(rest) - 2):
-                return [rest[:-2]]
-        data, self._held = self._held + data, b""
-        if not self.status:
-            data = self._after_head(data)
-        if self._chunked:
-            return self._unchunk(data)
-        if self._left is not None:
-            data = data[: self._left]
-            self._left -= len(data)
-            self.complete = not self._left
-        return [data]
-
-    def _after_head(self, data: bytes) -> bytes:
-        head, whole, rest = data.partition(b"\r\n\r\n")
-        if not whole:
-            self._hold(data)
-            return b""
-        if not (status := _STATUS.match(head)):
-            raise ValueError("no status line")
-        self.status, self._chunked = int(status[1]), bool(_CHUNKED.search(head))
-        length, self._closes = _LENGTH.search(head), bool(_CLOSES.search(head))
-        self._left = 0 if self._chunked else int(length[1]) if length else None
-        return rest
-
-    def _unchunk(self, data: bytes) -> list[bytes]:
-        parts, at = [], 0
-        while at < len(data) and not self.complete:
-            if self._left:
-                parts.append(data[at : at + self._left])
-                at += len(parts[-1])
-                self._left -= len(parts[-1])
-            elif (end := data.find(b"\r\n", at)) < 0:
-                self._hold(data[at:])
-                break
-            else:
-                if end > at:  # or else it is the line end behind a chunk
-                    self._left = abs(int(data[at:end].partition(b";")[0], 16))
-                    self.complete = not self._left
-                    self._whole = data[end:] == b"\r\n\r\n" if self.complete else True
-                at = end + 2
-        return parts
-
-    def _hold(self, data: bytes) -> None:
-        if len(data) > _LONGEST_HEAD:
-            raise ValueError("a line without end")
-        self._held = data
-
-
-class _Exchange(asyncio.Protocol):
-    def __init__(self, request: bytes, receive: Receiver) -> None:
-        self.body = Body()
-        # Its result is what went wrong.
-        self.ended: asyncio.Future[Exception | None] = asyncio.get_running_loop().create_future()
-        self._request, self._receive = request, receive
-        self._enough = False
-
-    def connection_made(self, transport: asyncio.BaseTransport) -> None:
-        cast(asyncio.Transport, transport).write(self._request)
-
-    def data_received(self, data: bytes) -> None:
-        try:
-            blocks = self.body.feed(data)
-        except ValueError:
-            self.end(ConnectionError("the response is not HTTP"))
-            return
-        for block in blocks:
-            if not self._enough and self._receive(self.body.status, block):
-                self._enough = True
-                self.ended.get_loop().call_later(_PARTING_S, self.end, None)
-        if self.body.complete:
-            self.end(None)
-
-    def connection_lost(self, error: Exception | None) -> None:
-        whole = error is None and self.body.may_end
-        self.end(None if whole else ConnectionError(str(error or "the server closed it in mid-response")))
-
-    def end(self, problem: Exception | None) -> None:
-        if not self.ended.done():
-            self.ended.set_result(None if self._enough else problem)
-
-
 class Wire:
     """Only a busy load reuses connections, and only once the server has been seen to leave one open."""
 
     def __init__(self, endpoint: Endpoint, timeout_s: float) -> None:
-        self._url, self._key, self._timeout_s = urlsplit(endpoint.url), endpoint.api_key, timeout_s
+        import aiohttp
+
+        self._endpoint = endpoint
+        self._timeout = aiohttp.ClientTimeout(total=timeout_s, ceil_threshold=inf)
+        self._tracing = aiohttp.TraceConfig()
+        self._tracing.on_request_headers_sent.append(_note_connected)
         self._in_flight = 0
-        self._idle: dict[asyncio.Transport, asyncio.TimerHandle] = {}
+        self._idle: dict[aiohttp.ClientSession, asyncio.Task[None]] = {}
         self._stay_open: bool | None = None
 
     async def post(self, path: str, document: bytes, receive: Receiver) -> int:
         """The status. Raises Unreachable, TimeoutError, or ConnectionError for a response that breaks off."""
-        loop = asyncio.get_running_loop()
-        deadline = loop.time() + self._timeout_s  # by a timer: wait_for would cost three more turns of the loop
+        import aiohttp
+
         keep = self._in_flight >= _BUSY and self._stay_open is not False
-        exchange = _Exchange(self._head(path, len(document), keep) + document, receive)
+        session, reusable, state = self._session(), None, SimpleNamespace(connected=False)
+        headers = {"Content-Type": "application/json", "Accept-Encoding": "identity"}
         self._in_flight += 1
         try:
-            transport = self._reuse(exchange) or await self._connect(exchange, deadline)
-            timer = loop.call_at(deadline, exchange.end, TimeoutError())
-            try:
-                if problem := await exchange.ended:
-                    raise problem
-            finally:
-                timer.cancel()
-                if keep and exchange.body.reusable:
-                    self._idle[transport] = loop.call_later(_IDLE_S, self._retire, transport)
-                else:
-                    transport.abort()
+            async with session.post(
+                self._endpoint.url + path,
+                data=document,
+                headers=headers | {"Connection": "keep-alive" if keep else "close"},
+                timeout=self._timeout,
+                allow_redirects=False,
+                auto_decompress=False,
+                max_field_size=_LONGEST_HEADER,
+                trace_request_ctx=state,
+            ) as response:
+                transport = response.connection and response.connection.transport
+                await _read_body(response, receive)
+            if keep and response.status == 200 and transport and not transport.is_closing():
+                reusable = transport
+            return response.status
+        except asyncio.TimeoutError:
+            if state.connected:
+                raise TimeoutError from None
+            raise Unreachable(errno.ETIMEDOUT, f"connecting timed out after {self._timeout.total:g} s") from None
+        except aiohttp.ClientConnectorError as error:
+            cause = error.__cause__ if isinstance(error.__cause__, OSError) else error
+            raise Unreachable(cause.errno, cause.strerror or str(cause)) from None
+        except (aiohttp.ClientResponseError, aiohttp.http.HttpProcessingError):
+            raise ConnectionError("the response is not HTTP") from None
+        except (aiohttp.ClientError, OSError) as error:
+            reason = str(error) if isinstance(error, OSError) else "the server closed it in mid-response"
+            raise ConnectionError(reason) from None
         finally:
             self._in_flight -= 1
-        return exchange.body.status
+            if reusable:
+                self._idle[session] = asyncio.create_task(self._keep_idle(session, reusable))
+            else:
+                await session.close()
 
     def close(self) -> None:
-        while self._idle:
-            self._take_idle().abort()
+        for task in self._idle.values():
+            task.cancel()
 
-    def _head(self, path: str, length: int, keep: bool) -> bytes:
-        lines = [
-            f"POST {quote(self._url.path + path, safe='/%')} HTTP/1.1",
-            f"Host: {self._url.netloc}",
-            f"Connection: {'keep-alive' if keep else 'close'}",
-            "Accept-Encoding: identity",
-            "Content-Type: application/json",
-            f"Content-Length: {length}",
-            *([f"Authorization: Bearer {self._key}"] if self._key else []),
-        ]
-        return "\r\n".join([*lines, "", ""]).encode()
+    def _session(self) -> "aiohttp.ClientSession":
+        if not (self._stay_open and self._idle):
+            return self._endpoint.session(self._tracing)
+        session, task = self._idle.popitem()
+        task.cancel()
+        return session
 
-    async def _connect(self, exchange: _Exchange, deadline: float) -> asyncio.Transport:
-        tls = _tls() if self._url.scheme == "https" else None
-        host, port = self._url.hostname or "", self._url.port or (443 if tls else 80)
-        loop = asyncio.get_running_loop()
-        connecting = loop.create_task(loop.create_connection(lambda: exchange, host, port, ssl=tls))
-        timer = loop.call_at(deadline, connecting.cancel)
+    async def _keep_idle(self, session: "aiohttp.ClientSession", transport: asyncio.Transport) -> None:
+        """Closes the session unless a request takes it first, and notes whether the server had left it open."""
         try:
-            return (await connecting)[0]
-        except asyncio.CancelledError:
-            if loop.time() < deadline:
-                raise
-            raise Unreachable(errno.ETIMEDOUT, f"connecting timed out after {self._timeout_s:g} s") from None
-        except OSError as error:
-            raise Unreachable(error.errno, error.strerror or str(error)) from None
+            await asyncio.sleep(_IDLE_S)
+            self._stay_open = self._stay_open is not False and not transport.is_closing()
         finally:
-            timer.cancel()
+            if self._idle.pop(session, None):
+                await session.close()
 
-    def _reuse(self, exchange: _Exchange) -> asyncio.Transport | None:
-        while self._stay_open and self._idle:
-            if not (transport := self._take_idle()).is_closing():
-                transport.set_protocol(exchange)
-                exchange.connection_made(transport)
-                return transport
-        return None
 
-    def _take_idle(self) -> asyncio.Transport:
-        transport, timer = self._idle.popitem()
+async def _note_connected(_session: object, trace: SimpleNamespace, _request: object) -> None:
+    trace.trace_request_ctx.connected = True
+
+
+async def _read_body(response: "aiohttp.ClientResponse", receive: Receiver) -> None:
+    import aiohttp
+
+    protocol = response.connection and response.connection.protocol
+    loop, status, read = asyncio.get_running_loop(), response.status, response.content.readany
+    timer: asyncio.TimerHandle
+
+    def connection_error() -> BaseException | None:
+        return None if protocol is None else protocol.exception()
+
+    def watch() -> None:
+        """After a malformed chunk, aiohttp closes the connection but leaves the reader waiting."""
+        nonlocal timer
+        if isinstance(error := connection_error(), aiohttp.http.HttpProcessingError):
+            response.content.set_exception(error)
+        else:
+            timer = loop.call_later(_WATCH_S, watch)
+
+    timer, enough = loop.call_later(_WATCH_S, watch), False
+    try:
+        while block := await read():
+            if not enough and (enough := receive(status, block)):
+                timer.cancel()
+                timer = loop.call_later(_LINGER_S, response.close)
+    except (aiohttp.ClientError, aiohttp.http.HttpProcessingError, asyncio.TimeoutError) as error:
+        if not enough:
+            raise connection_error() or error from None
+    finally:
         timer.cancel()
-        return transport
-
-    def _retire(self, transport: asyncio.Transport) -> None:
-        del self._idle[transport]
-        self._stay_open = self._stay_open is not False and not transport.is_closing()
-        transport.abort()
+    # aiohttp takes a reset for the end of a body that has neither a length nor chunks.
+    framed = "Content-Length" in response.headers or "Transfer-Encoding" in response.headers
+    if not (enough or framed) and isinstance(reset := connection_error(), OSError):
+        raise reset
