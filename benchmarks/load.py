@@ -20,7 +20,7 @@ from statistics import fmean, stdev
 
 import psutil
 
-from preflight.checkpoint.hub import snapshots as hub
+from preflight.checkpoint.hub import snapshots
 from preflight.commands.demo.kit import MODEL, MODEL_COMMIT, set_up
 from preflight.core.config.slo import Tests
 from preflight.core.util.secrets import Redactor
@@ -78,7 +78,7 @@ def ours(url, concurrency, requests, lengths=(INPUT_TOKENS, OUTPUT_TOKENS)):
 
 def theirs(aiperf, url, concurrency, requests, lengths=(INPUT_TOKENS, OUTPUT_TOKENS), seed=0):
     """aiperf's output rate, and the CPU seconds of all its processes."""
-    tokenizer = hub.resolve(MODEL, MODEL_COMMIT, offline=True).folder
+    tokenizer = snapshots.resolve(MODEL, MODEL_COMMIT, offline=True).folder
     with tempfile.TemporaryDirectory() as folder:
         flags = (
             f"--model {NAME} --url {url} --endpoint-type chat --streaming --ui none --no-gpu-telemetry "

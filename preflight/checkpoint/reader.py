@@ -5,7 +5,7 @@ from pathlib import Path
 
 from preflight.checkpoint.files import gguf_parts, is_gguf_model
 from preflight.checkpoint.gguf.model import read_gguf
-from preflight.checkpoint.hub import snapshots as hub
+from preflight.checkpoint.hub.snapshots import Snapshot
 from preflight.checkpoint.shards import has_weights
 from preflight.checkpoint.store import BrokenFile, Store
 from preflight.checkpoint.transformer import read_transformer
@@ -24,7 +24,7 @@ def read_checkpoint(path: Path, *, file: str | None = None) -> Checkpoint:
     return read_gguf(Store(path.parent, frozenset([path.name])), [path.name])
 
 
-def read_snapshot(snapshot: hub.Snapshot, *, file: str | None = None) -> Checkpoint:
+def read_snapshot(snapshot: Snapshot, *, file: str | None = None) -> Checkpoint:
     """Downloads only JSON, and byte ranges of headers. Raises Unavailable."""
     return _read(Store.of_snapshot(snapshot), file)
 

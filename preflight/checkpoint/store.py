@@ -4,7 +4,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
-from preflight.checkpoint.hub import snapshots as hub
+from preflight.checkpoint.hub import snapshots, transfer
 from preflight.core.errors import InputError
 from preflight.core.facts.checkpoint import Fault, FaultKind
 
@@ -23,7 +23,7 @@ class BrokenFile(Exception):
 class Store:
     folder: Path
     names: frozenset[str]  # relative to the folder; a dangling link counts
-    snapshot: hub.Snapshot | None = None
+    snapshot: snapshots.Snapshot | None = None
 
     @classmethod
     def of_folder(cls, folder: Path) -> "Store":
@@ -36,7 +36,7 @@ class Store:
         return cls(folder, names)
 
     @classmethod
-    def of_snapshot(cls, snapshot: hub.Snapshot) -> "Store":
+    def of_snapshot(cls, snapshot: snapshots.Snapshot) -> "Store":
         return cls(snapshot.folder, frozenset(snapshot.files), snapshot)
 
     def where(self, name: str = "") -> str:
@@ -52,7 +52,7 @@ class Store:
     def fetch(self, names: Iterable[str]) -> None:
         """Brings small files into the cache."""
         if self.snapshot:
-            hub.download(self.snapshot, names)
+            transfer.download(self.snapshot, names)
 
     def size(self, name: str) -> int:
         """The size of a file that is really there."""
@@ -71,7 +71,7 @@ class Store:
 
     def read(self, name: str, start: int, length: int) -> bytes:
         if self.snapshot and self.is_remote(name):
-            return hub.read_range(self.snapshot, name, start, length)
+            return transfer.read_range(self.snapshot, name, start, length)
         try:
             with (self.folder / name).open("rb") as file:
                 file.seek(start)

@@ -2,7 +2,7 @@
 
 import os
 
-from preflight.checkpoint.hub import snapshots as hub
+from preflight.checkpoint.hub import snapshots
 from preflight.checkpoint.reader import read_checkpoint, read_snapshot, snapshot_folder
 from preflight.checks.checkpoint.contents import check_files, check_format
 from preflight.core.errors import InputError, Unavailable
@@ -30,7 +30,7 @@ def load_checkpoint(
         raise InputError("name a checkpoint: a folder, a GGUF file or a hub id")
     path = expanded(target)
     if not os.path.lexists(path) and is_hub_id(target):
-        return read_snapshot(hub.resolve(target, revision or "main", offline=offline), file=file)
+        return read_snapshot(snapshots.resolve(target, revision or "main", offline=offline), file=file)
     folder = snapshot_folder(path, revision)
     if revision and folder == path:
         raise InputError(f"--revision is for a hub id or a model's folder in the hub cache, and {target} is neither")

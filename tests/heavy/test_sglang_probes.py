@@ -5,7 +5,7 @@ import shutil
 
 import pytest
 
-from preflight.checkpoint.hub import snapshots as hub
+from preflight.checkpoint.hub import snapshots, transfer
 from preflight.commands.demo.kit import MODEL, MODEL_COMMIT
 from tests.support.probing import troubles
 from tests.support.program import statuses
@@ -16,8 +16,8 @@ pytestmark = pytest.mark.heavy
 
 
 def test_a_model_without_a_chat_template_is_accepted_on_a_context_that_its_load_nearly_fills(tmp_path):
-    snapshot = hub.resolve(MODEL, MODEL_COMMIT)
-    hub.download(snapshot, ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"])
+    snapshot = snapshots.resolve(MODEL, MODEL_COMMIT)
+    transfer.download(snapshot, ["config.json", "model.safetensors", "tokenizer.json", "tokenizer_config.json"])
     model = shutil.copytree(snapshot.folder, tmp_path / "base")
     tokenizer = json.loads((model / "tokenizer_config.json").read_text())
     del tokenizer["chat_template"]

@@ -13,7 +13,7 @@ from tests.support.recipes import made_up_files
 
 # ruff: noqa: F811
 WEIGHTS = "model.safetensors"
-IMPATIENT = "from preflight.checkpoint.hub import retry; retry.PATIENCE_S = 1; from preflight.cli import main; main()"
+IMPATIENT = "from preflight.checkpoint.hub import retry; retry.RETRY_TIMEOUT_S = 1; import preflight.cli as c; c.main()"
 
 
 def ranges(hub, name=WEIGHTS):

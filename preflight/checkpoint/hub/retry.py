@@ -1,61 +1,61 @@
-"""Repeats a request to the hub after a fault that may pass."""
+"""Repeats a request to the hub after a transient fault."""
 
 import time
 from collections.abc import Callable
 from json import JSONDecodeError
 from typing import TypeVar
 
-PATIENCE_S = 60  # without progress
+RETRY_TIMEOUT_S = 60  # without progress
 FIRST_WAIT_S, LONGEST_WAIT_S = 0.5, 15
-LONGEST_ASKED_WAIT = 5  # times the patience: the hub counts requests in windows of five minutes
+LONGEST_RETRY_AFTER = 5  # times the retry time-out, since the hub's rate limit has five-minute windows
 T = TypeVar("T")
 
 
 class Truncated(ConnectionError):
-    """An answer ended early, though the connection closed in good order."""
+    """A response ended early, though the connection closed cleanly."""
 
 
 def retried(
     request: Callable[[], T],
     *,
     progress: Callable[[], int] = lambda: 0,
-    patience_s: float | None = None,
+    timeout_s: float | None = None,
     final: tuple[type[Exception], ...] = (),
 ) -> T:
-    """Raises the last error once `progress` has reached no new high for `patience_s`. `final` errors get no retry."""
-    patience_s = PATIENCE_S if patience_s is None else patience_s
-    most, wait_s, deadline = progress(), FIRST_WAIT_S, time.monotonic() + patience_s
+    """Raises the last error once `progress` has reached no new high for `timeout_s`. `final` errors get no retry."""
+    timeout_s = RETRY_TIMEOUT_S if timeout_s is None else timeout_s
+    most, wait_s, deadline = progress(), FIRST_WAIT_S, time.monotonic() + timeout_s
     while True:
         try:
             return request()
         except Exception as error:
             if progress() > most:
-                most, wait_s, deadline = progress(), FIRST_WAIT_S, time.monotonic() + patience_s
-            if isinstance(error, final) or not _may_pass(error) or time.monotonic() >= deadline:
+                most, wait_s, deadline = progress(), FIRST_WAIT_S, time.monotonic() + timeout_s
+            if isinstance(error, final) or not _is_transient(error) or time.monotonic() >= deadline:
                 raise
-            time.sleep(max(wait_s, min(_asked_wait_s(error), LONGEST_ASKED_WAIT * patience_s)))
+            time.sleep(max(wait_s, min(_retry_after_s(error), LONGEST_RETRY_AFTER * timeout_s)))
             wait_s = min(wait_s * 2, LONGEST_WAIT_S)
 
 
-def is_passing_status(status: int) -> bool:
+def is_transient_status(status: int) -> bool:
     return status >= 500 or status in (408, 429)
 
 
-def _may_pass(error: BaseException) -> bool:
+def _is_transient(error: BaseException) -> bool:
     import httpx2
     from huggingface_hub.errors import HfHubHTTPError, LocalEntryNotFoundError
 
     if isinstance(error, LocalEntryNotFoundError) and error.__cause__:  # `hf_hub_download` wraps a failed request so
-        return _may_pass(error.__cause__)
+        return _is_transient(error.__cause__)
     if isinstance(error, HfHubHTTPError):
-        return is_passing_status(error.response.status_code)
+        return is_transient_status(error.response.status_code)
     broken = (httpx2.NetworkError, httpx2.RemoteProtocolError, httpx2.ProxyError, httpx2.DecodingError, JSONDecodeError)
     return isinstance(error, (*broken, httpx2.TimeoutException, ConnectionError, TimeoutError))
 
 
-def _asked_wait_s(error: Exception) -> int:
+def _retry_after_s(error: Exception) -> int:
     from huggingface_hub.errors import HfHubHTTPError
-    from huggingface_hub.utils._http import parse_ratelimit_headers
+    from huggingface_hub.utils import parse_ratelimit_headers
 
     if not isinstance(error, HfHubHTTPError):
         return 0

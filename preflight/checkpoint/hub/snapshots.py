@@ -1,22 +1,18 @@
-"""The Hugging Face hub and its cache. Proxies, tokens and the cache's place come from the hub's usual variables."""
+"""Resolves a revision to a commit and its files. Proxies, tokens and the cache come from the hub's usual variables."""
 
 import json
 import re
-from collections.abc import Callable, Iterable, Iterator
+from collections.abc import Iterable, Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import dataclass, field
 from pathlib import Path
-from typing import TYPE_CHECKING
 
-from preflight.checkpoint.hub.retry import Truncated, is_passing_status, retried
+from preflight.checkpoint.hub.retry import is_transient_status, retried
 from preflight.core.errors import Unavailable
 from preflight.core.util.text import excerpt
 
-if TYPE_CHECKING:
-    from httpx2 import Response
-
 API_TIMEOUT_S = 20
-PATIENCE_WITH_CACHE_S = 3  # for the hub, where the cache could answer instead
+RETRY_TIMEOUT_WITH_CACHE_S = 3  # shorter than usual, since the cache can answer instead
 
 
 @dataclass(frozen=True)
@@ -32,7 +28,7 @@ class Snapshot:
     sha256: dict[str, str] = field(default_factory=dict)  # of the files in Git LFS
 
     def missing(self, names: Iterable[str]) -> list[str]:
-        """A file that a copy has cut short is missing too."""
+        """A file of the wrong size, as after an interrupted copy, counts as missing."""
         paths = {name: self.folder / name for name in names}
         return [
             name for name, path in paths.items() if not path.exists() or path.stat().st_size != self.files.get(name)
@@ -55,56 +51,10 @@ def resolve(repo: str, revision: str = "main", *, offline: bool = False) -> Snap
     no_network = (ConnectError, ConnectTimeout, ProxyError)  # waiting would only slow a machine that has none
     try:
         with hub_errors(repo):
-            patience_s = PATIENCE_WITH_CACHE_S if _cached_commit(repo, revision) else None
-            return retried(lambda: _listed(repo, revision), patience_s=patience_s, final=no_network)
+            timeout_s = RETRY_TIMEOUT_WITH_CACHE_S if _cached_commit(repo, revision) else None
+            return retried(lambda: _listed(repo, revision), timeout_s=timeout_s, final=no_network)
     except _Unreachable as error:
         return _cached(repo, revision, str(error))
-
-
-def download(snapshot: Snapshot, names: Iterable[str], progress: Callable[[int, int], None] | None = None) -> None:
-    """Puts these files into the snapshot's folder. `progress` is told the bytes done and the bytes in all."""
-    if not (missing := snapshot.missing(names)):
-        return
-    _need_network(snapshot, missing)
-    from preflight.checkpoint.hub.transfer import transfer
-
-    with hub_errors(snapshot.repo):
-        transfer(snapshot, missing, progress)
-
-
-def read_range(snapshot: Snapshot, name: str, start: int, length: int) -> bytes:
-    """Part of a file that is not in the cache. Shorter where the file ends."""
-    _need_network(snapshot, [name])
-    if (length := min(length, snapshot.files[name] - start)) <= 0:
-        return b""
-
-    def read() -> bytes:
-        with open_file(snapshot, name, f"{start}-{start + length - 1}") as response:
-            if response.status_code != 206 and start > 0:
-                raise Unavailable("download", f"the hub does not serve parts of {name}")
-            part = next(response.iter_bytes(length), b"")
-        if len(part) < length and "Content-Length" not in response.headers:  # with one, the client has checked it
-            raise Truncated(f"{name} broke off")
-        return part
-
-    with hub_errors(snapshot.repo):
-        return retried(read)
-
-
-@contextmanager
-def open_file(snapshot: Snapshot, name: str, byte_range: str | None) -> Iterator["Response"]:
-    """One request for a file, or for a range of it such as `100-`. A server may ignore the range, and answer 200."""
-    from huggingface_hub import constants, get_session, hf_hub_url
-    from huggingface_hub.utils._headers import build_hf_headers
-    from huggingface_hub.utils._http import hf_raise_for_status
-
-    url = hf_hub_url(snapshot.repo, name, revision=snapshot.commit)
-    headers = build_hf_headers() | {"Accept-Encoding": "identity"}
-    if byte_range:
-        headers["Range"] = f"bytes={byte_range}"
-    with get_session().stream("GET", url, headers=headers, timeout=constants.HF_HUB_DOWNLOAD_TIMEOUT) as response:
-        hf_raise_for_status(response)
-        yield response
 
 
 class _Unreachable(Unavailable):
@@ -113,7 +63,7 @@ class _Unreachable(Unavailable):
 
 @contextmanager
 def hub_errors(repo: str) -> Iterator[None]:
-    """Turns the hub client's exceptions into words."""
+    """Turns the hub client's exceptions into Unavailable, with a message for the user."""
     from httpx2 import HTTPError, InvalidURL
     from huggingface_hub import constants, errors, get_session
 
@@ -133,7 +83,7 @@ def hub_errors(repo: str) -> Iterator[None]:
         raise Unavailable("download", f"{repo} is neither a path here nor a model that the hub shows", fix) from None
     except errors.HfHubHTTPError as error:
         status = error.response.status_code
-        kind = _Unreachable if is_passing_status(status) else Unavailable
+        kind = _Unreachable if is_transient_status(status) else Unavailable
         raise kind("download", f"the hub answered HTTP {status} for {repo}") from None
     except (HTTPError, InvalidURL, ConnectionError, json.JSONDecodeError) as error:
         raise _Unreachable("download", f"the hub cannot be reached ({excerpt(str(error), 160)})") from None
@@ -200,9 +150,3 @@ def _cached(repo: str, revision: str, why: str) -> Snapshot:
     except (OSError, ValueError):  # another program filled the cache
         files = {str(path.relative_to(folder)): path.stat().st_size for path in folder.rglob("*") if path.is_file()}
     return Snapshot(repo, commit, folder, files, offline=True)
-
-
-def _need_network(snapshot: Snapshot, missing: list[str]) -> None:
-    if snapshot.offline:
-        names = ", ".join(missing[:3]) + (f" and {len(missing) - 3} more" if len(missing) > 3 else "")
-        raise Unavailable("download", f"the cache lacks {names} of {snapshot.repo}, and the hub is not in reach")

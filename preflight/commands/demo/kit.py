@@ -7,7 +7,7 @@ from pathlib import Path
 
 from filelock import FileLock
 
-from preflight.checkpoint.hub import snapshots as hub
+from preflight.checkpoint.hub import snapshots, transfer
 from preflight.core.errors import Unavailable
 from preflight.core.util.paths import cache_home
 from preflight.core.util.text import byte_size, excerpt
@@ -77,8 +77,8 @@ def _make_model(path: Path, progress: Progress, offline: bool) -> None:
     from preflight.commands.demo.convert import write_gguf
 
     progress.stage(f"downloading {MODEL} (about 270 MB)")
-    snapshot = hub.resolve(MODEL, MODEL_COMMIT, offline=offline)
-    hub.download(snapshot, _MODEL_FILES, progress.transferred)
+    snapshot = snapshots.resolve(MODEL, MODEL_COMMIT, offline=offline)
+    transfer.download(snapshot, _MODEL_FILES, progress.transferred)
     progress.stage("converting it to GGUF")
     draft = path.with_suffix(".incomplete")
     write_gguf(snapshot.folder, draft, MODEL.partition("/")[2])

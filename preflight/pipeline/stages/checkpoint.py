@@ -5,7 +5,7 @@ from dataclasses import dataclass
 from pathlib import Path
 
 from preflight.checkpoint.files import gguf_parts, transformers_files
-from preflight.checkpoint.hub import snapshots as hub
+from preflight.checkpoint.hub import snapshots, transfer
 from preflight.checkpoint.reader import snapshot_folder
 from preflight.core.config.job import Job
 from preflight.core.errors import InputError, Unavailable
@@ -23,7 +23,7 @@ from preflight.report.terminal.progress import Progress
 class Weights:
     path: Path  # what the engine is given: a folder, or the first part of a GGUF model
     names: tuple[str, ...] = ()  # the files to download
-    snapshot: hub.Snapshot | None = None
+    snapshot: snapshots.Snapshot | None = None
 
     @property
     def commit(self) -> str | None:
@@ -56,14 +56,14 @@ def fetch_weights(builder: ReportBuilder, weights: Weights, progress: Progress) 
         return
     if snapshot.missing(weights.names):
         progress.stage(f"downloading {snapshot.repo}")
-        hub.download(snapshot, weights.names, progress.transferred)
-    hub.remember(snapshot, builder.job.model.revision)
+        transfer.download(snapshot, weights.names, progress.transferred)
+    snapshots.remember(snapshot, builder.job.model.revision)
     size = byte_size(sum(snapshot.files[name] for name in weights.names))
     builder.add(finding("download", Status.PASS, f"{snapshot.repo} is here at commit {snapshot.commit} ({size})"))
 
 
 def _on_hub(job: Job, offline: bool) -> Weights:
-    snapshot = hub.resolve(job.model.id, job.model.revision, offline=offline)
+    snapshot = snapshots.resolve(job.model.id, job.model.revision, offline=offline)
     if not _is_gguf(job, list(snapshot.files)):
         return Weights(snapshot.folder, tuple(transformers_files(snapshot.files)), snapshot)
     parts = gguf_parts(snapshot.files, job.model.file)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Callable, Iterator
 from pathlib import Path
 
-from preflight.checkpoint.hub import snapshots as hub
+from preflight.checkpoint.hub import snapshots
 from preflight.core.config.job import Job
 from preflight.core.facts.serving import LaunchFacts
 from preflight.engines import ENGINES
@@ -42,10 +42,10 @@ def engine_command(
     target = Target(str(model), name, runtime.bind_host, port, len(gpus.uuids))
     env = {**_ENVIRONMENT, **engine.environment}
     reads = [*_model_paths(model), *map(Path, entry.mounts)] if entry.image else []
-    if entry.image and hub.cache_folder().is_dir():
+    if entry.image and snapshots.cache_folder().is_dir():
         # Mount the whole cache, because snapshots are symlinks into it. Read-only, so root leaves no files there.
-        reads.append(hub.cache_folder())
-        env["HF_HUB_CACHE"] = str(hub.cache_folder())
+        reads.append(snapshots.cache_folder())
+        env["HF_HUB_CACHE"] = str(snapshots.cache_folder())
     if offline or entry.image:
         env["HF_HUB_OFFLINE"] = "1"
     if offline:
