@@ -126,6 +126,7 @@ ONLY_FP8 = sidecar("MIXED_PRECISION", quantized_layers={"model.layers.0.mlp.up_p
         (quantized(ACT_ORDER | {"group_size": -1}), None, "vllm 0.35.0", None),
         (quantized(ACT_ORDER | {"desc_act": False, "bits": 3}), None, "vllm 0.35.0", "warn"),
         (quantized({"quant_method": "auto-round", "bits": 4, "data_type": "nv_fp"}), None, "vllm 0.35.0", "fail"),
+        (quantized({"quant_method": "awq", "bits": 8}), None, "vllm 0.35.0", "warn"),
         (LLAMA, sidecar("W4A16_NVFP4"), "vllm 0.35.0", "fail"),
         (LLAMA, sidecar("NVFP4"), "vllm 0.35.0", None),
         (LLAMA, ONLY_FP8, "sglang 1.0.1", "warn"),

@@ -73,10 +73,10 @@ def test_unsupported_fails_in_the_main_model_and_warns_in_a_draft():
     assert problems(job(), with_draft) == {"warn matrix-unsupported draft_linear"}
 
 
-@pytest.mark.parametrize("case", [job(arch="sm_75"), job(version="0.11.0")])
-def test_an_unknown_format_blocks_a_plan_but_not_a_run(case):
-    assert verdict_of(check(case, planning=True)[1]) is Verdict.INCOMPLETE
-    assert verdict_of(check(case, planning=False)[1]) is Verdict.ACCEPTED
+@pytest.mark.parametrize("planned", [job(arch="sm_75"), job(version="0.11.0")])
+def test_an_unknown_format_blocks_a_plan_but_not_a_run(planned):
+    assert verdict_of(check(planned, planning=True)[1]) is Verdict.INCOMPLETE
+    assert verdict_of(check(planned, planning=False)[1]) is Verdict.ACCEPTED
 
 
 def test_a_newer_version_uses_the_newest_rows_and_warns():
@@ -167,7 +167,7 @@ def test_the_kv_cache_depends_on_the_checkpoint():
 
 
 @pytest.mark.parametrize(
-    ("case", "tensor_parallel", "status", "words"),
+    ("planned", "tensor_parallel", "status", "words"),
     [
         (job(env=VLLM_IPC), 4, "pass", "natively"),
         (job(env=VLLM_IPC), 1, "info", "no effect"),
@@ -178,8 +178,8 @@ def test_the_kv_cache_depends_on_the_checkpoint():
         (job("sglang", "0.5.20", env=SGLANG_IPC), 2, "warn", "cannot run"),
     ],
 )
-def test_pcie_ipc(case, tensor_parallel, status, words):
-    (finding,) = [found for found in check(case, BF16, tensor_parallel)[1] if found.component == "all_reduce"]
+def test_pcie_ipc(planned, tensor_parallel, status, words):
+    (finding,) = [found for found in check(planned, BF16, tensor_parallel)[1] if found.component == "all_reduce"]
     assert finding.status == status and words in finding.message
 
 

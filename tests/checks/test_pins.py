@@ -26,7 +26,7 @@ def job(revision=COMMIT, model_path=None, **engine):
     return Job(name="box", source=Path("box.yaml"), model=model, model_path=model_path, gpus=None, engine=engine)
 
 
-def judged(job, **facts):
+def pin_statuses(job, **facts):
     findings = check_pins(job, Facts(**FOUND | facts))
     assert all(found.blocks for found in findings if found.status.value in ("fail", "unknown"))
     return [(found.rule, found.status.value, found.component) for found in findings]
@@ -52,12 +52,12 @@ def judged(job, **facts):
     ],
 )
 def test_pins(keys, facts, outcome):
-    assert judged(job(**keys), **facts) == outcome
+    assert pin_statuses(job(**keys), **facts) == outcome
 
 
 def test_another_image_is_not_held_to_the_pins_of_the_recipes():
     pinned = job(image="a/b:1", image_id=DIGEST, packages={"flashinfer": "0.6"})
-    assert judged(Overrides(image="a/b:2").apply(pinned)) == [HELD, ("unpinned", "warn", "image")]
+    assert pin_statuses(Overrides(image="a/b:2").apply(pinned)) == [HELD, ("unpinned", "warn", "image")]
     assert Overrides(image="a/b:1").apply(pinned).engine == pinned.engine
 
 

@@ -79,8 +79,8 @@ def test_layers_dequantized_by_design_hide_no_fallback_and_prove_no_kernel(logs)
 
 def test_layers_dequantized_by_design_do_not_break_a_pin(tmp_path):
     text = vllm(*table(NATIVE, ("linear", "DequantLinearMethod", f"{INDEXER}.wk")), version="0.36.0")
-    judged = run(tmp_path, text, checkpoint("dense fp8-block fp8"), pins={"linear": "deepgemm"})
-    assert judged.only("expected-kernel").status.value == "pass"
+    checked = run(tmp_path, text, checkpoint("dense fp8-block fp8"), pins={"linear": "deepgemm"})
+    assert checked.only("expected-kernel").status.value == "pass"
 
 
 @pytest.mark.parametrize(("arch", "status"), [("sm_90", "info"), ("sm_120", "fail")])

@@ -10,7 +10,7 @@ from tests.support.recipes import write_recipe
 
 
 @pytest.fixture(scope="module")
-def judged():
+def rehearsals():
     """Each entry of the index, with its checkpoint's folder and the report of `logs`."""
     folder, cases = corpus("rehearsed"), []
     for entry in json.loads((folder / "index.json").read_text()):
@@ -21,8 +21,8 @@ def judged():
     return cases
 
 
-def test_a_fallback_fails_exactly_where_the_index_has_one(judged):
-    for entry, _, report in judged:
+def test_a_fallback_fails_exactly_where_the_index_has_one(rehearsals):
+    for entry, _, report in rehearsals:
         fallbacks = statuses(report, "weight-only-fallback")
         assert fallbacks == (["fail"] if entry["fallback"] else []), entry["file"]
         if not entry["fallback"] and entry["reaches"] != "out of memory":  # that log ends before the table
@@ -30,15 +30,15 @@ def test_a_fallback_fails_exactly_where_the_index_has_one(judged):
             assert statuses(report, "native-kernels") == ["pass" if quantized else "skipped"], entry["file"]
 
 
-def test_a_forced_backend_is_held_only_against_its_own_layers(judged):
-    forced = [(entry["args"][0], report) for entry, _, report in judged if entry.get("args")]
+def test_a_forced_backend_fails_only_its_own_layers(rehearsals):
+    forced = [(entry["args"][0], report) for entry, _, report in rehearsals if entry.get("args")]
     assert {flag for flag, _ in forced} == {"--moe-backend", "--linear-backend"}
     for flag, report in forced:
         assert [f"--{found['component']}-backend" for found in findings(report, "weight-only-fallback")] == [flag]
 
 
-def test_plan_predicts_what_the_engine_chose(judged, tmp_path):
-    for entry, checkpoint, report in judged:
+def test_plan_predicts_what_the_engine_chose(rehearsals, tmp_path):
+    for entry, checkpoint, report in rehearsals:
         if entry.get("without_nvcc") or entry["reaches"] == "out of memory":  # the matrix assumes every library
             continue
         recipe = write_recipe(
@@ -74,4 +74,4 @@ def test_an_old_release_that_logs_no_fp8_kernel_is_not_asked_for_more_log():
 def test_a_start_that_crashed_before_its_kernels_is_not_asked_for_more_log():
     log = corpus("rehearsed") / "serve-nvidia-qwen3-235b-a22b-nvfp4-oom.log"
     report = preflight_here("logs", log, "--format", "nvfp4", "--arch", "sm_120", "--json").json
-    assert {found["fix"] for found in findings(report, "native-kernels")} == {"mend the crash first"}
+    assert {found["fix"] for found in findings(report, "native-kernels")} == {"fix the crash first"}

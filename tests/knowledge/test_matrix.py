@@ -61,7 +61,7 @@ def test_cells(line):
 
 
 @pytest.mark.parametrize(
-    ("engine", "version", "standing"),
+    ("engine", "version", "coverage"),
     [
         ("vllm", "0.30.0rc1", "covered"),
         ("vllm", "0.35.2", "covered"),
@@ -75,8 +75,8 @@ def test_cells(line):
         ("llamacpp", "0a1b2c3", "covered"),
     ],
 )
-def test_standing(engine, version, standing):
-    assert versions.classify(EngineName(engine), version) == standing
+def test_a_version_is_classified(engine, version, coverage):
+    assert versions.classify(EngineName(engine), version) == coverage
 
 
 def can_both_hold(one, other):

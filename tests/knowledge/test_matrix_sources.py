@@ -75,8 +75,8 @@ def test_a_flag_is_refused_exactly_where_the_parser_lacks_it(release):
 
 def test_the_flags_that_are_read_exist_and_no_other_flag_passes_for_their_abbreviation(release):
     engine, version, package = release
-    declared, book = set(declared_flags(engine, package)), EngineFlags.of(engine)
-    read = {*book.config, *sum(book.kv_cache, ()), *book.attention[:1], *book.dtype, *book.context, *book.eager}
-    read |= {*book.tools.needs, *SupportMatrix(engine, version).option_flags()}
+    declared, known = set(declared_flags(engine, package)), EngineFlags.of(engine)
+    read = {*known.config, *sum(known.kv_cache, ()), *known.attention[:1], *known.dtype, *known.context, *known.eager}
+    read |= {*known.tools.needs, *SupportMatrix(engine, version).option_flags()}
     assert read <= declared
     assert not {(flag, name) for flag in declared for name in read if name != flag and name.startswith(flag)}

@@ -1,4 +1,4 @@
-"""Made-up start logs in the engines' formats, and the judgement of one."""
+"""Made-up start logs in the engines' formats, and the kernel checks run on one."""
 
 from dataclasses import dataclass
 from pathlib import Path
@@ -70,7 +70,7 @@ def checkpoint(*parts):
 
 
 @dataclass
-class Judged:
+class KernelResult:
     selections: list
     findings: list
 
@@ -109,4 +109,4 @@ def run(folder, text, model, *, engine="vllm", arch="sm_120", count=1, args=(), 
     selections, found = check_kernels(
         log, checkpoint=model, arch=arch and Arch(arch), job=job, cells=cells, extra=extra
     )
-    return Judged(selections, [*check_problems(log, args=job.engine.args), *found])
+    return KernelResult(selections, [*check_problems(log, args=job.engine.args), *found])

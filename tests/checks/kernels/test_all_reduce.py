@@ -20,8 +20,8 @@ def listed(*names):
     )
 
 
-def statuses(judged):
-    return [found.status.value for found in judged.findings if found.rule == "all-reduce-fallback"]
+def statuses(checked):
+    return [found.status.value for found in checked.findings if found.rule == "all-reduce-fallback"]
 
 
 @pytest.mark.parametrize(
@@ -48,8 +48,8 @@ def test_nothing_is_reported_where_none_is_asked_for_or_needed(tmp_path, count, 
 @pytest.mark.parametrize(("lines", "status"), [([READY], "pass"), ([], "fail")])
 def test_a_pin_needs_it_set_up_and_not_only_listed(tmp_path, lines, status):
     text = vllm(listed("FLASHINFER_PCIE_IPC", "PYNCCL"), *lines)
-    judged = run(tmp_path, text, MODEL, count=4, pins={"all_reduce": "pcie-ipc"})
-    assert judged.only("expected-kernel").status.value == status
+    checked = run(tmp_path, text, MODEL, count=4, pins={"all_reduce": "pcie-ipc"})
+    assert checked.only("expected-kernel").status.value == status
 
 
 @pytest.mark.parametrize(

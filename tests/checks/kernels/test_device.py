@@ -36,8 +36,8 @@ def buffer(device):
     ],
 )
 def test_llama_cpp_must_show_its_layers_on_the_gpu(tmp_path, lines, args, status, verdict):
-    judged = run(tmp_path, llamacpp(*lines), GGUF, engine="llamacpp", args=args)
-    assert (judged.only("gpu-offload").status.value, judged.verdict) == (status, verdict)
+    checked = run(tmp_path, llamacpp(*lines), GGUF, engine="llamacpp", args=args)
+    assert (checked.only("gpu-offload").status.value, checked.verdict) == (status, verdict)
 
 
 @pytest.mark.parametrize(
@@ -54,5 +54,5 @@ def test_real_runs_on_the_cpu_fail_in_a_gpu_recipe(tmp_path):
     assert paths
     for path in paths:
         engine = path.name.partition("-")[0].removesuffix("cpu")
-        judged = run(tmp_path, path.read_text(), checkpoint("dense bf16 16bit"), engine=engine)
-        assert judged.only("gpu-offload").status.value == "fail", path.name
+        checked = run(tmp_path, path.read_text(), checkpoint("dense bf16 16bit"), engine=engine)
+        assert checked.only("gpu-offload").status.value == "fail", path.name

@@ -127,9 +127,9 @@ def test_each_part_is_judged_by_its_own_activations(tmp_path, part, lines, raise
 )
 def test_it_fails_only_where_the_gpu_has_the_cores(tmp_path, arch, fp4, fp8):
     for part, line, status in (("dense nvfp4 fp4", NO_FP4, fp4), ("dense fp8 fp8", NO_FP8, fp8)):
-        judged = run(tmp_path, vllm(line), checkpoint(part), arch=arch)
-        assert judged.only("weight-only-fallback").status.value == status
-        assert judged.verdict == ("rejected" if status == "fail" else "accepted")
+        checked = run(tmp_path, vllm(line), checkpoint(part), arch=arch)
+        assert checked.only("weight-only-fallback").status.value == status
+        assert checked.verdict == ("rejected" if status == "fail" else "accepted")
 
 
 SIDE_BY_SIDE = ("attention nvfp4 fp4", "dense nvfp4-a16 16bit")
@@ -185,9 +185,9 @@ DRAFT_TABLE = table(("moe", "MarlinExperts [w=nvfp4, a=none]", EXPERTS), model="
 )
 def test_a_draft_model_or_a_vision_encoder_only_warns(tmp_path, lines, component):
     model = checkpoint("attention nvfp4 fp4", "experts nvfp4 fp4", "vision dense nvfp4 fp4")
-    judged = run(tmp_path, vllm(*lines), model)
-    assert judged.raised == warns(component)
-    assert judged.only("native-kernels").status.value == "pass"
+    checked = run(tmp_path, vllm(*lines), model)
+    assert checked.raised == warns(component)
+    assert checked.only("native-kernels").status.value == "pass"
 
 
 def test_a_draft_models_native_kernel_proves_nothing_of_the_main_model(tmp_path):
@@ -197,9 +197,9 @@ def test_a_draft_models_native_kernel_proves_nothing_of_the_main_model(tmp_path)
 
 @pytest.mark.parametrize("text", ["", vllm(), vllm(ready=False)])
 def test_silence_is_not_a_pass(tmp_path, text):
-    judged = run(tmp_path, text, W4A4)
-    assert (judged.verdict, judged.raised) == ("incomplete", unknown("linear") + unknown("moe"))
-    assert judged.kernels("moe") == [("unknown", "unknown")]
+    checked = run(tmp_path, text, W4A4)
+    assert (checked.verdict, checked.raised) == ("incomplete", unknown("linear") + unknown("moe"))
+    assert checked.kernels("moe") == [("unknown", "unknown")]
 
 
 def test_an_unread_checkpoint_is_not_a_pass(tmp_path):
@@ -208,8 +208,8 @@ def test_an_unread_checkpoint_is_not_a_pass(tmp_path):
 
 @pytest.mark.parametrize(("model", "arch"), [(W4A4, None), (checkpoint("dense bf16 16bit"), "sm_120")])
 def test_it_is_skipped_on_the_cpu_and_without_quantization(tmp_path, model, arch):
-    judged = run(tmp_path, "", model, arch=arch)
-    assert (judged.only("native-kernels").status.value, judged.verdict) == ("skipped", "accepted")
+    checked = run(tmp_path, "", model, arch=arch)
+    assert (checked.only("native-kernels").status.value, checked.verdict) == ("skipped", "accepted")
 
 
 def test_an_environment_variable_can_make_a_kernel_weight_only(tmp_path):
@@ -220,8 +220,8 @@ def test_an_environment_variable_can_make_a_kernel_weight_only(tmp_path):
 
 @pytest.mark.parametrize(("backend", "raised"), [("B12X", []), ("B12X_MXFP4_BF16", ["moe"]), ("HUMMING", ["moe"])])
 def test_without_a_checkpoint_b12x_warns_only_if_it_names_16_bit(tmp_path, backend, raised):
-    judged = run(tmp_path, vllm(moe(backend, "Mxfp4")), None)
-    assert [component for _, status, component in judged.raised if status == "warn"] == raised
+    checked = run(tmp_path, vllm(moe(backend, "Mxfp4")), None)
+    assert [component for _, status, component in checked.raised if status == "warn"] == raised
 
 
 def test_humming_was_weight_only_in_vllm_0_30(tmp_path):
@@ -232,5 +232,5 @@ def test_humming_was_weight_only_in_vllm_0_30(tmp_path):
 @pytest.mark.parametrize(("computes", "raised"), [("quantized", []), ("weight-only", fails("moe"))])
 def test_a_users_entry_settles_an_unknown_kernel(tmp_path, computes, raised):
     entry = KernelEntry(names={"future": "FUTURE"}, computes=computes, source="made up")
-    judged = run(tmp_path, vllm(moe("FUTURE")), EXPERTS_ONLY, extra=[entry])
-    assert (judged.raised, judged.kernels("moe")) == (raised, [("future", "observed")])
+    checked = run(tmp_path, vllm(moe("FUTURE")), EXPERTS_ONLY, extra=[entry])
+    assert (checked.raised, checked.kernels("moe")) == (raised, [("future", "observed")])

@@ -8,30 +8,30 @@ W4A4 = checkpoint("attention nvfp4 fp4", "experts nvfp4 fp4")
 
 
 def test_sglangs_automatic_choices_come_from_the_matrix(tmp_path):
-    judged = run(tmp_path, sglang(), W4A4, engine="sglang")
-    assert judged.kernels("linear") == judged.kernels("moe") == [("flashinfer-cutlass", "inferred")]
-    assert judged.only("native-kernels").message.count("(inferred)") == 2
-    assert judged.verdict == "accepted"
+    checked = run(tmp_path, sglang(), W4A4, engine="sglang")
+    assert checked.kernels("linear") == checked.kernels("moe") == [("flashinfer-cutlass", "inferred")]
+    assert checked.only("native-kernels").message.count("(inferred)") == 2
+    assert checked.verdict == "accepted"
 
 
 @pytest.mark.parametrize(
     ("setting", "component"), [("fp4_gemm_runner_backend", "linear"), ("moe_runner_backend", "moe")]
 )
 def test_a_configured_fallback_fails_without_any_warning_in_the_log(tmp_path, setting, component):
-    judged = run(tmp_path, sglang(**{setting: "marlin"}), W4A4, engine="sglang")
-    assert judged.raised == [("weight-only-fallback", "fail", component)]
-    assert judged.kernels(component) == [("marlin", "inferred")]
+    checked = run(tmp_path, sglang(**{setting: "marlin"}), W4A4, engine="sglang")
+    assert checked.raised == [("weight-only-fallback", "fail", component)]
+    assert checked.kernels(component) == [("marlin", "inferred")]
 
 
 def test_the_recipes_flags_stand_in_for_a_missing_echo(tmp_path):
     text = sglang().partition("\n")[2]
-    judged = run(tmp_path, text, W4A4, engine="sglang", args=["--fp4-gemm-backend", "marlin"])
-    assert judged.raised == [("weight-only-fallback", "fail", "linear")]
+    checked = run(tmp_path, text, W4A4, engine="sglang", args=["--fp4-gemm-backend", "marlin"])
+    assert checked.raised == [("weight-only-fallback", "fail", "linear")]
 
 
 def test_a_line_outranks_the_matrix(tmp_path):
-    judged = run(tmp_path, sglang(NO_FP8), checkpoint("dense fp8-block fp8"), engine="sglang")
-    assert judged.raised == [("weight-only-fallback", "fail", "linear")]
+    checked = run(tmp_path, sglang(NO_FP8), checkpoint("dense fp8-block fp8"), engine="sglang")
+    assert checked.raised == [("weight-only-fallback", "fail", "linear")]
 
 
 def test_a_weight_only_part_explains_a_warning_beside_inferred_native_ones(tmp_path):
@@ -48,8 +48,8 @@ def test_a_runner_without_a_path_for_the_format_is_not_reported_as_chosen(tmp_pa
 
 
 def test_an_unknown_backend_is_not_replaced_by_the_matrix(tmp_path):
-    judged = run(tmp_path, sglang(moe_runner_backend="future"), W4A4, engine="sglang")
-    assert judged.raised == [("native-kernels", "unknown", "moe")]
+    checked = run(tmp_path, sglang(moe_runner_backend="future"), W4A4, engine="sglang")
+    assert checked.raised == [("native-kernels", "unknown", "moe")]
 
 
 @pytest.mark.parametrize(
@@ -62,34 +62,34 @@ def test_an_unknown_backend_is_not_replaced_by_the_matrix(tmp_path):
     ],
 )
 def test_nothing_is_inferred_from_less_than_a_start(tmp_path, engine, text):
-    judged = run(tmp_path, text, W4A4, engine=engine)
-    assert judged.verdict == "incomplete"
-    assert {basis for _, basis in judged.kernels("linear") + judged.kernels("moe")} == {"unknown"}
+    checked = run(tmp_path, text, W4A4, engine=engine)
+    assert checked.verdict == "incomplete"
+    assert {basis for _, basis in checked.kernels("linear") + checked.kernels("moe")} == {"unknown"}
 
 
 def test_tensorrt_llm_is_inferred_from_a_whole_start(tmp_path):
-    judged = run(tmp_path, trtllm(), W4A4, engine="trtllm")
-    assert (judged.verdict, judged.kernels("moe")) == ("accepted", [("cutlass", "inferred")])
+    checked = run(tmp_path, trtllm(), W4A4, engine="trtllm")
+    assert (checked.verdict, checked.kernels("moe")) == ("accepted", [("cutlass", "inferred")])
 
 
 def test_tensorrt_llm_overruling_its_backend_is_observed(tmp_path):
     line = "MoE backend TRTLLM cannot serve this layer (sm); running MarlinCudaNvfp4Impl instead."
-    judged = run(tmp_path, trtllm(line, backend="TRTLLM"), W4A4, engine="trtllm")
-    assert ("weight-only-fallback", "fail", "moe") in judged.raised
-    assert judged.kernels("moe") == [("marlin", "observed")]
+    checked = run(tmp_path, trtllm(line, backend="TRTLLM"), W4A4, engine="trtllm")
+    assert ("weight-only-fallback", "fail", "moe") in checked.raised
+    assert checked.kernels("moe") == [("marlin", "observed")]
 
 
 def test_tensorrt_llm_overruling_it_for_an_unquantized_mtp_layer_leaves_the_experts_alone(tmp_path):
     line = "Check out details in quant_config: QuantConfig(quant_algo=None). Using CutlassFusedMoE instead."
-    judged = run(tmp_path, trtllm(line, backend="TRTLLM"), W4A4, engine="trtllm", arch="sm_100")
-    assert (judged.kernels("moe"), judged.raised) == ([("trtllm-gen", "inferred")], [])
+    checked = run(tmp_path, trtllm(line, backend="TRTLLM"), W4A4, engine="trtllm", arch="sm_100")
+    assert (checked.kernels("moe"), checked.raised) == ([("trtllm-gen", "inferred")], [])
 
 
 def test_tensorrt_llm_1_3_overrules_it_in_other_words(tmp_path):
     line = "quant_config: QuantConfig(quant_algo=FP8, kv_cache_quant_algo=None). Using CutlassFusedMoE instead."
-    judged = run(tmp_path, trtllm(line, backend="TRTLLM"), checkpoint("experts fp8 fp8"), engine="trtllm")
-    assert judged.kernels("moe") == [("cutlass", "observed")]
-    assert [found[:2] for found in judged.raised] == [("slower-kernel", "warn")]
+    checked = run(tmp_path, trtllm(line, backend="TRTLLM"), checkpoint("experts fp8 fp8"), engine="trtllm")
+    assert checked.kernels("moe") == [("cutlass", "observed")]
+    assert [found[:2] for found in checked.raised] == [("slower-kernel", "warn")]
 
 
 @pytest.mark.parametrize(
@@ -112,11 +112,11 @@ def test_an_undocumented_format_is_not_inferred_to_be_native(tmp_path, part, ver
     ],
 )
 def test_an_engines_only_kernel_is_inferred_once_it_is_ready(tmp_path, engine, start, part, component, kernel):
-    judged = run(tmp_path, start(), checkpoint(part), engine=engine)
-    assert (judged.verdict, judged.kernels(component)) == ("accepted", [(kernel, "inferred")])
+    checked = run(tmp_path, start(), checkpoint(part), engine=engine)
+    assert (checked.verdict, checked.kernels(component)) == ("accepted", [(kernel, "inferred")])
     assert run(tmp_path, start(ready=False), checkpoint(part), engine=engine).verdict == "incomplete"
 
 
 def test_a_backend_forced_on_vllm_is_inferred(tmp_path):
-    judged = run(tmp_path, vllm(), checkpoint("experts nvfp4 fp4"), args=["--moe-backend=flashinfer_cutlass"])
-    assert (judged.verdict, judged.kernels("moe")) == ("accepted", [("flashinfer-cutlass", "inferred")])
+    checked = run(tmp_path, vllm(), checkpoint("experts nvfp4 fp4"), args=["--moe-backend=flashinfer_cutlass"])
+    assert (checked.verdict, checked.kernels("moe")) == ("accepted", [("flashinfer-cutlass", "inferred")])

@@ -53,6 +53,6 @@ def test_a_pin_passes_only_on_evidence(tmp_path, text, pins, expected):
 
 
 def test_a_misspelt_component_leaves_the_run_incomplete(tmp_path):
-    judged = run(tmp_path, NEW, MODEL, pins={"atention": "flashinfer"})
-    assert judged.verdict == "incomplete"
-    assert "did you mean 'attention'?" in judged.only("expected-kernel").message
+    checked = run(tmp_path, NEW, MODEL, pins={"atention": "flashinfer"})
+    assert checked.verdict == "incomplete"
+    assert "did you mean 'attention'?" in checked.only("expected-kernel").message
