@@ -2,8 +2,7 @@
 
 from pathlib import Path
 
-from preflight.cli.jobs import OutOption
-from preflight.cli.options import JsonOption, OfflineOption, StrictOption
+from preflight.cli.options import JsonOption, OfflineOption, OutOption, StrictOption
 from preflight.core.util.paths import expanded
 
 

@@ -1,16 +1,15 @@
 """`preflight fetch`."""
 
-from preflight.cli import jobs
-from preflight.cli.options import EngineOption, JsonOption, OfflineOption
+from preflight.cli import options
 
 
 def fetch(
-    recipes: jobs.RecipesArgument,
-    engine: EngineOption = None,
-    image: jobs.ImageOption = None,
-    runtime: jobs.RuntimeOption = None,
-    offline: OfflineOption = False,
-    as_json: JsonOption = False,
+    recipes: options.RecipesArgument,
+    engine: options.EngineOption = None,
+    image: options.ImageOption = None,
+    runtime: options.RuntimeOption = None,
+    offline: options.OfflineOption = False,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Pull a recipe's images and download its weights, for `run --offline`."""
     from preflight.api.arguments import overrides_from

@@ -5,14 +5,13 @@ from typing import Annotated
 
 import typer
 
-from preflight.cli import jobs
-from preflight.cli.options import EngineOption, JsonOption, KnowledgeOption, OfflineOption, OrderOption, StrictOption
+from preflight.cli import options
 from preflight.core.errors import parse
 from preflight.core.util.paths import expanded
 
 
 def fleet(
-    recipes: jobs.RecipesArgument,
+    recipes: options.RecipesArgument,
     inventory: Annotated[
         list[str], typer.Option("--inventory", "-i", metavar="INVENTORY", help="An Ansible inventory, or `gpu1,gpu2`.")
     ],
@@ -21,17 +20,17 @@ def fleet(
     wheels: Annotated[
         Path | None, typer.Option("--wheels", metavar="DIR", help="Install the harness's dependencies from here.")
     ] = None,
-    engine: EngineOption = None,
-    gpus: jobs.GpusOption = None,
+    engine: options.EngineOption = None,
+    gpus: options.GpusOption = None,
     all_gpus: Annotated[bool, typer.Option("--all-gpus", help="Test every GPU of each host.")] = False,
-    quick: jobs.QuickOption = False,
-    soak: jobs.SoakOption = None,
-    order: OrderOption = None,
-    out: jobs.OutOption = Path("logs"),
-    offline: OfflineOption = False,
-    knowledge: KnowledgeOption = None,
-    strict: StrictOption = False,
-    as_json: JsonOption = False,
+    quick: options.QuickOption = False,
+    soak: options.SoakOption = None,
+    order: options.OrderOption = None,
+    out: options.OutOption = Path("logs"),
+    offline: options.OfflineOption = False,
+    knowledge: options.KnowledgeOption = None,
+    strict: options.StrictOption = False,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Run recipes on many hosts through Ansible, and set the results side by side."""
     from preflight.api.arguments import check_together, overrides_from
@@ -59,7 +58,7 @@ def fleet(
     values = {"--engine": engine, "--gpus": gpus, "--soak": soak}
     flags = [flag for flag, given in switches.items() if given]
     flags += [f"{flag}={value}" for flag, value in values.items() if value is not None]
-    options = FleetOptions(expanded(out), forks, strict, offline, wheels and expanded(wheels), flags, files)
+    fleet_options = FleetOptions(expanded(out), forks, strict, offline, wheels and expanded(wheels), flags, files)
     with Progress() as progress:
-        report = run_fleet(ansible, chosen, options, progress)
+        report = run_fleet(ansible, chosen, fleet_options, progress)
     finish(report, print_fleet, as_json=as_json, interrupted=report.interrupted)

@@ -6,8 +6,7 @@ from typing import Annotated
 
 import typer
 
-from preflight.cli.jobs import GpusOption
-from preflight.cli.options import ArchOption, EngineOption, OfflineOption, parse_arch
+from preflight.cli.options import ArchOption, EngineOption, GpusOption, OfflineOption, parse_arch
 from preflight.core.errors import parse
 
 

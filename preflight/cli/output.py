@@ -1,7 +1,7 @@
 """How every command ends: its report on standard output, and its verdict as the exit code."""
 
 import sys
-from collections.abc import Callable
+from collections.abc import Callable, Sequence
 from typing import TYPE_CHECKING, NoReturn, TypeVar
 
 import typer
@@ -28,13 +28,13 @@ def finish(report: R, render: Callable[[Console, R], None], *, as_json: bool, in
     raise typer.Exit(INTERRUPTED if interrupted else EXIT_CODES[report.verdict])
 
 
-def finish_runs(work: Callable[[], "Runs"], *, as_json: bool) -> NoReturn:
-    """For a function of the API that returns runs, or raises them with an interrupt."""
+def finish_runs(function: Callable[..., "Runs"], *, recipes: Sequence[str], as_json: bool, **flags: object) -> NoReturn:
+    """Calls `api.run` or `api.plan`, whose keywords are the command's flags, and prints the runs even after Ctrl-C."""
     from preflight.api import Interrupted
     from preflight.report.terminal.runs import print_runs
 
     try:
-        runs = work()
+        runs = function(*recipes, **flags)
     except Interrupted as interrupt:
         runs = interrupt.report
     finish(runs, print_runs, as_json=as_json, interrupted=runs.interrupted)

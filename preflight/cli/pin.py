@@ -4,14 +4,13 @@ from typing import Annotated
 
 import typer
 
-from preflight.cli import jobs
-from preflight.cli.options import EngineOption, JsonOption, OfflineOption
+from preflight.cli import options
 from preflight.core.errors import parse
 
 
 def pin(
-    recipes: jobs.RecipesArgument,
-    engine: EngineOption = None,
+    recipes: options.RecipesArgument,
+    engine: options.EngineOption = None,
     update: Annotated[
         bool, typer.Option("--update", help="Move the engine's pins to what its tag or environment is now.")
     ] = False,
@@ -23,9 +22,9 @@ def pin(
         str | None,
         typer.Option("--revision", metavar="REV", help="Move the model's pin to this branch, tag or commit."),
     ] = None,
-    runtime: jobs.RuntimeOption = None,
-    offline: OfflineOption = False,
-    as_json: JsonOption = False,
+    runtime: options.RuntimeOption = None,
+    offline: options.OfflineOption = False,
+    as_json: options.JsonOption = False,
 ) -> None:
     """Write the image's digest, the model's commit and the kernel packages' versions into a recipe."""
     from preflight.api.arguments import overrides_from
@@ -35,9 +34,9 @@ def pin(
     from preflight.report.terminal.progress import Progress
 
     overrides = overrides_from(engine, image, runtime, engine_version)
-    options = PinOptions(overrides, parse("--revision", _revision, revision), update, offline)
+    pin_options = PinOptions(overrides, parse("--revision", _revision, revision), update, offline)
     with Progress() as progress:
-        report = pin_recipes(recipes, options, progress)
+        report = pin_recipes(recipes, pin_options, progress)
     finish(report, print_pins, as_json=as_json)
 
 

@@ -49,13 +49,13 @@ def compare_saved(old: Path, new: Path, tolerance: float) -> Report:
 
 def _without(olds: Sequence[RunReport], news: Sequence[RunReport]) -> list[RunReport]:
     """OLD may be a folder that contains NEW. A run is compared with itself only if there is no other."""
-    own = set(map(_run_key, news))
-    others = [run for run in olds if _run_key(run) not in own]
+    own = set(map(_identity, news))
+    others = [run for run in olds if _identity(run) not in own]
     taken = set(map(key_of, others))
     return [*others, *(run for run in olds if key_of(run) not in taken)]
 
 
-def _run_key(run: RunReport) -> tuple[Path, str]:
+def _identity(run: RunReport) -> tuple[Path, str]:
     return Path(os.path.realpath(run.folder or "")), run.started
 
 

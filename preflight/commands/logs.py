@@ -32,7 +32,22 @@ def check_logs(
 ) -> LogsReport:
     read, findings = _read_checkpoint(checkpoint_path, formats) if checkpoint_path else (None, [])
     checkpoint = read or (Checkpoint(formats=tuple(sorted(set(formats))), moe=False) if formats else None)
-    checked = [_check_file(path, engine, checkpoint, arch, knowledge, strict=strict) for path in dict.fromkeys(paths)]
+
+    def kernels_of(start: Start) -> Judged:
+        log = start.log
+        cells = _cells(log, checkpoint, arch or log.arch, knowledge)
+        selections, found = check_kernels(log, checkpoint=checkpoint, arch=arch, cells=cells, extra=knowledge.kernels)
+        return selections, [*check_logged(log), *found]
+
+    def check_file(path: Path) -> CheckedLog:
+        starts = scan_starts(path, engine=engine, extra=knowledge.signatures)
+        selections, found = check_starts(starts, kernels_of)
+        found = strictly(found) if strict else found
+        return CheckedLog(
+            source=name_of(path), log=summary(starts), selections=tuple(selections), findings=tuple(found)
+        )
+
+    checked = [check_file(path) for path in dict.fromkeys(paths)]
     if len(checked) == 1:
         facts = LogsFacts(checkpoint=read, log=checked[0].log, selections=checked[0].selections)
     else:
@@ -50,41 +65,14 @@ def _read_checkpoint(path: Path, formats: Sequence[Format]) -> tuple[Checkpoint,
     return checkpoint, check_format(checkpoint, formats) if formats else []
 
 
-def _check_file(
-    path: Path,
-    engine: EngineName | None,
-    checkpoint: Checkpoint | None,
-    arch: Arch | None,
-    knowledge: UserKnowledge,
-    *,
-    strict: bool,
-) -> CheckedLog:
-    def kernels_of(start: Start) -> Judged:
-        log = start.log
-        cells = _cells(log, checkpoint, arch or log.arch, knowledge)
-        selections, findings = check_kernels(
-            log, checkpoint=checkpoint, arch=arch, cells=cells, extra=knowledge.kernels
-        )
-        return selections, [*check_logged(log), *findings]
-
-    starts = scan_starts(path, engine=engine, extra=knowledge.signatures)
-    selections, findings = check_starts(starts, kernels_of)
-    return CheckedLog(
-        source=name_of(path),
-        log=summary(starts),
-        selections=tuple(selections),
-        findings=tuple(strictly(findings) if strict else findings),
-    )
-
-
 def _cells(log: LogFacts, checkpoint: Checkpoint | None, arch: Arch | None, knowledge: UserKnowledge) -> list[Cell]:
     """The matrix cells for the checkpoint's formats. SGLang logs no version, so the newest rows are used."""
     if not (log.engine and checkpoint and arch):
         return []
     table = matrix.SupportMatrix(log.engine, log.version or versions.newest(log.engine), knowledge.matrix)
     return [
-        table.cell(arch, demand.format, layer, matrix.traits_of(checkpoint, demand.activations))
-        for demand in layer_groups(checkpoint)
-        if demand.role == "main"
-        for layer in ([demand.layer] if demand.layer else WEIGHT_LAYERS)
+        table.cell(arch, group.format, layer, matrix.traits_of(checkpoint, group.activations))
+        for group in layer_groups(checkpoint)
+        if group.role == "main"
+        for layer in ([group.layer] if group.layer else WEIGHT_LAYERS)
     ]

@@ -51,16 +51,15 @@ def _device(text: str) -> str:
     raise ValueError(f"'{text}' is neither a GPU's index nor its UUID (GPU-...), as `nvidia-smi -L` lists them")
 
 
-def _image(text: str) -> str:
-    if not re.fullmatch(r"[A-Za-z0-9][\w.:/@-]*", text):
-        raise ValueError(f"'{text}' is not an image reference, such as vllm/vllm-openai:v0.35.0")
-    return text
+def matching(pattern: str, message: str) -> AfterValidator:
+    """Refuses text that does not match. In `message`, `{}` stands for the text."""
 
+    def check(text: str) -> str:
+        if not re.fullmatch(pattern, text):
+            raise ValueError(message.format(text))
+        return text
 
-def _variable(name: str) -> str:
-    if not re.fullmatch(r"[A-Za-z_][A-Za-z0-9_]*", name):
-        raise ValueError(f"'{name}' is not the name of an environment variable")
-    return name
+    return AfterValidator(check)
 
 
 def readable_schema(known: int) -> AfterValidator:
@@ -90,7 +89,10 @@ Devices = Annotated[
     list[Annotated[str, AfterValidator(_device)]], BeforeValidator(comma_separated), one_or_more(_SCALAR)
 ]
 Texts = Annotated[list[Text], OneOrMore, one_or_more({"type": "string"})]
-Variable = Annotated[str, AfterValidator(_variable)]
-Image = Annotated[str, AfterValidator(_image)]
+Variable = Annotated[str, matching(r"[A-Za-z_][A-Za-z0-9_]*", "'{}' is not the name of an environment variable")]
+Image = Annotated[
+    str, matching(r"[A-Za-z0-9][\w.:/@-]*", "'{}' is not an image reference, such as vllm/vllm-openai:v0.35.0")
+]
+ImageId = Annotated[str, matching("sha256:[0-9a-f]{64}", "write sha256: and 64 digits, as `preflight pin` does")]
 Seconds = Annotated[float, Field(gt=0, le=86_400)]
 Tokens = Annotated[int, Field(ge=1, le=10_000_000)]

@@ -1,16 +1,16 @@
 """The recipe: what a server is promised to run. docs/recipes.md is its reference."""
 
-import re
 from datetime import date
 from typing import Annotated, Any, Literal
 
-from pydantic import AfterValidator, Field, WithJsonSchema, field_validator, model_validator
+from pydantic import Field, WithJsonSchema, field_validator, model_validator
 
 from preflight.core.arch import Arch
 from preflight.core.config.fields import (
     Devices,
     Formats,
     Image,
+    ImageId,
     Scalar,
     Seconds,
     Text,
@@ -74,12 +74,6 @@ class Waiver(Document):
     until: date | None = Field(default=None, description="The last day (UTC) on which the waiver holds.")
 
 
-def _image_id(text: str) -> str:
-    if not re.fullmatch("sha256:[0-9a-f]{64}", text):
-        raise ValueError("write sha256: and 64 digits, as `preflight pin` does")
-    return text
-
-
 class EngineEntry(Document):
     name: EngineName = Field(description="Which engine.")
     version: Text = Field(description="The version that must run; for llama.cpp a build number or a commit.")
@@ -87,7 +81,7 @@ class EngineEntry(Document):
         default=None, description="`init` guessed `version`, so `plan` cannot reject what only that version refuses."
     )
     image: Image | None = Field(default=None, description="A container image. Without one, a local process runs.")
-    image_id: Annotated[str, AfterValidator(_image_id)] | None = Field(
+    image_id: ImageId | None = Field(
         default=None, description="The ID that `image` must have. `pin` writes it for an image without a digest."
     )
     packages: dict[Package, Text] = Field(

@@ -22,11 +22,11 @@ LAST = "last"
 
 def find_baselines(wanted: str, jobs: Sequence[Job], out: Path) -> tuple[RunReport, ...]:
     """Returns one baseline for each job. `wanted` is a path, or `last`."""
-    slots = list(_slots(jobs))
+    keys = list(_run_keys(jobs))
     try:
         if not wanted.strip():
             raise InputError(f"name a run's folder or report, or `{LAST}`")
-        return tuple(_last_accepted(slot, out) for slot in slots) if wanted == LAST else _named(Path(wanted), slots)
+        return tuple(_last_accepted(key, out) for key in keys) if wanted == LAST else _named(Path(wanted), keys)
     except InputError as error:
         raise InputError(f"--baseline: {error}") from None
 
@@ -49,21 +49,21 @@ def _as_finished(builder: ReportBuilder) -> RunReport:
     return run.model_copy(update={"state": "finished", "findings": findings})
 
 
-def _slots(jobs: Sequence[Job]) -> Iterator[RunKey]:
+def _run_keys(jobs: Sequence[Job]) -> Iterator[RunKey]:
     entries: Counter[tuple[Path, str]] = Counter()
     for job in jobs:
         entries[job.source, job.engine.name] += 1
         yield RunKey(job.name, job.engine.name, entries[job.source, job.engine.name], socket.gethostname())
 
 
-def _named(path: Path, slots: Sequence[RunKey]) -> tuple[RunReport, ...]:
+def _named(path: Path, keys: Sequence[RunKey]) -> tuple[RunReport, ...]:
     saved = SavedRuns(path)
     runs = latest(saved.runs)
     found = []
-    for slot, run in zip(slots, match_baselines(runs, slots), strict=True):
+    for key, run in zip(keys, match_baselines(runs, keys), strict=True):
         if run is None:
             present = ", ".join(dict.fromkeys(str(key_of(each)) for each in runs))
-            raise InputError(f"{path} has no single run for {slot}; it has {present}. Name a run's own folder")
+            raise InputError(f"{path} has no single run for {key}; it has {present}. Name a run's own folder")
         if why := _why_unusable(run):
             raise InputError(f"the run in {run.folder} {why}, so it is no baseline")
         if edits := saved.edits(run):
@@ -72,12 +72,12 @@ def _named(path: Path, slots: Sequence[RunKey]) -> tuple[RunReport, ...]:
     return tuple(found)
 
 
-def _last_accepted(slot: RunKey, out: Path) -> RunReport:
-    for run in _newest_first(out / slot.recipe):
-        if key_of(run) == slot and run.verdict is Verdict.ACCEPTED and not was_quick(run) and not _why_unusable(run):
+def _last_accepted(key: RunKey, out: Path) -> RunReport:
+    for run in _newest_first(out / key.recipe):
+        if key_of(run) == key and run.verdict is Verdict.ACCEPTED and not was_quick(run) and not _why_unusable(run):
             return run
     raise InputError(
-        f"{out} has no accepted run of {slot} from this machine, with valid figures and without --quick; "
+        f"{out} has no accepted run of {key} from this machine, with valid figures and without --quick; "
         "make one first, or name a run's folder"
     )
 

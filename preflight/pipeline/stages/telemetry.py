@@ -20,13 +20,13 @@ _RELEASE_POLL_S = 0.25
 
 
 class GpuWatch:
-    def __init__(self, sampling: GpuMonitor | None = None) -> None:
-        self._sampling = sampling
+    def __init__(self, monitor: GpuMonitor | None = None) -> None:
+        self._monitor = monitor
 
     def under_load(self, loaded: bool) -> None:
         """Marks the start or end of the load test. It returns at once, and may be called from any thread."""
-        if self._sampling:
-            self._sampling.ask(LOAD_BEGINS if loaded else LOAD_ENDS)
+        if self._monitor:
+            self._monitor.ask(LOAD_BEGINS if loaded else LOAD_ENDS)
 
 
 @contextmanager
@@ -42,30 +42,30 @@ def watch_gpus(
         yield GpuWatch()
         return
     others = [gpu for gpu in host.gpus if gpu.uuid not in {tested.uuid for tested in gpus}]
-    sampling = GpuMonitor(
+    monitor = GpuMonitor(
         Aggregator(gpus, others, host.xids, own_engine=own_engine), lambda seen: builder.note(telemetry=seen)
     )
     interrupted = False
     try:
-        if not sampling.sample_now() and own_engine:
+        if not monitor.sample_now() and own_engine:
             raise Halt  # the run could not be accepted, and the engine would hang in the same driver
-        yield GpuWatch(sampling)
+        yield GpuWatch(monitor)
     except KeyboardInterrupt:
         interrupted = True
         raise
     finally:
         try:
-            _await_release(sampling, interrupted=interrupted)
+            _await_release(monitor, interrupted=interrupted)
         finally:
             with interrupts.deferred():
-                telemetry = sampling.stop()
+                telemetry = monitor.stop()
                 builder.note(telemetry=telemetry)
                 builder.add(*check_telemetry(host, telemetry, order, own_engine=own_engine))
 
 
-def _await_release(sampling: GpuMonitor, *, interrupted: bool) -> None:
+def _await_release(monitor: GpuMonitor, *, interrupted: bool) -> None:
     deadline = time.monotonic() + (INTERRUPTED_RELEASE_S if interrupted else RELEASE_S)
-    while sampling.sample_now(INTERRUPTED_RELEASE_S if interrupted else None):
-        if sampling.all_released() or time.monotonic() > deadline:
+    while monitor.sample_now(INTERRUPTED_RELEASE_S if interrupted else None):
+        if monitor.all_released() or time.monotonic() > deadline:
             return
         time.sleep(_RELEASE_POLL_S)

@@ -126,7 +126,7 @@ def test_the_usual_spellings(tmp_path, key, spellings, shown):
         ("gpus:\n  count: 8\n  link: fast", ":3: gpus[0].link: 'fast' is not a PCIe link; write it like Gen5 x16"),
         ("gpus:\n  count: 8\n  link: 4", "'4' is not a PCIe link"),
         ("gpus:\n  count: 8\n  link: Gen5 x15", "is not a PCIe link"),
-        ("gpus:\n  count: 8\n  memory: 8 x 96 GB", "is not one card's memory"),
+        ("gpus:\n  count: 8\n  memory: 8 x 96 GB", "is not one GPU's memory"),
         ("gpus:\n  count: 8\n  memory: 97887", "less than or equal to 2048"),
         ("gpus:\n  count: 8\n  power_limit: 0", "greater than or equal to 10"),
         (
