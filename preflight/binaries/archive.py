@@ -1,4 +1,4 @@
-"""A wheel or an image's tar stream, read once from end to end. Only one binary at a time is ever on the disk."""
+"""A wheel or an image's tar stream, read in one pass. Only one binary at a time is copied to the disk."""
 
 import io
 import posixpath
@@ -36,9 +36,9 @@ class Archive(Tree):
         """Only binaries that are `wanted` are read. `prefix` goes before each path in a result."""
         self._archs, self._wanted, self._prefix = archs, wanted, prefix
         self._folders: dict[str, set[str]] = defaultdict(set)
-        self._links: dict[str, str] = {}
+        self.links: dict[str, str] = {}
         self._texts: dict[str, str] = {}
-        self._binaries: dict[str, Binary] = {}
+        self.binaries: dict[str, Binary] = {}
 
     def add_name(self, name: str) -> str:
         path = child = posixpath.normpath("/" + name.lstrip("/"))
@@ -49,15 +49,11 @@ class Archive(Tree):
             child = "/" if known else parent
         return path
 
-    def add_link(self, path: str, target: str) -> None:
-        self._links[path] = target
-
-    def add_copy(self, path: str, original: str) -> None:
-        """A hard link."""
+    def add_hard_link(self, path: str, original: str) -> None:
         if original in self._texts:
             self._texts[path] = self._texts[original]
-        if original in self._binaries:
-            self._binaries[path] = self._binaries[original]
+        if original in self.binaries:
+            self.binaries[path] = self.binaries[original]
 
     def add_file(self, path: str, size: int, open_file: Callable[[], IO[bytes] | None]) -> None:
         is_text = _TEXT.search(path)
@@ -68,10 +64,7 @@ class Archive(Tree):
             if is_text or (head.startswith(b"#!") and "/bin/" in path):
                 self._texts[path] = (head + file.read(MAX_TEXT if is_text else _SCRIPT_SIZE)).decode(errors="replace")
             elif worth_reading(path, head) and self._wanted(path):
-                self._binaries[path] = self._read(path, size, head, file)
-
-    def add_failure(self, path: str, reason: object) -> None:
-        self._binaries[path] = unreadable(path, reason)
+                self.binaries[path] = self._read(path, size, head, file)
 
     def _read(self, path: str, size: int, head: bytes, file: IO[bytes]) -> Binary:
         if size > MAX_MEMBER:
@@ -91,7 +84,7 @@ class Archive(Tree):
                 done = posixpath.dirname(done) if part == ".." else done
             elif part not in self._folders.get(done, ()) or followed > _MAX_LINKS:
                 return None
-            elif (target := self._links.get(posixpath.join(done, part))) is None:
+            elif (target := self.links.get(posixpath.join(done, part))) is None:
                 done = posixpath.join(done, part)
             else:
                 followed += 1
@@ -106,18 +99,18 @@ class Archive(Tree):
         return self._texts.get(self.real(path) or "", "")
 
     def binary(self, path: str, native: NativeProgram | None = None) -> Binary:
-        found = self._binaries.get(self.real(path) or "", Binary(recognised=False))
+        found = self.binaries.get(self.real(path) or "", Binary(recognised=False))
         library = found.library and found.library.model_copy(update={"path": self._prefix + path})
         return found.model_copy(update={"library": library})
 
     def walk(self, folder: str) -> Iterator[str]:
         # Of several hard links the last is kept: the first tends to lie in an installer's cache.
-        once = {id(found): path for path, found in self._binaries.items() if path.startswith(folder)}
+        once = {id(found): path for path, found in self.binaries.items() if path.startswith(folder)}
         return iter(sorted(once.values()))
 
 
 def read_wheel(path: Path, archs: Sequence[Arch]) -> Archive:
-    """Raises Unreadable if its list of files cannot be had."""
+    """Raises Unreadable if its list of files cannot be read."""
     archive = Archive(archs, lambda _: True, prefix=str(path))
     try:
         wheel = zipfile.ZipFile(path)
@@ -131,7 +124,7 @@ def read_wheel(path: Path, archs: Sequence[Arch]) -> Archive:
                     raise Unreadable(f"its compression method, {member.compress_type}, is not one of a wheel")
                 archive.add_file(name, member.file_size, lambda member=member: wheel.open(member))  # type: ignore[misc]
             except (Unreadable, *_ZIP_ERRORS) as error:
-                archive.add_failure(name, error)
+                archive.binaries[name] = unreadable(name, error)
     return archive
 
 
@@ -142,14 +135,14 @@ def read_tar(
     archive = Archive(archs, wanted)
     archive.is_image = True
     try:
-        with tarfile.open(fileobj=_Forward(stream), mode="r:") as tar:
+        with tarfile.open(fileobj=_SeekablePipe(stream), mode="r:") as tar:
             while member := tar.next():
                 tar.members.clear()  # type: ignore[attr-defined]  # it would keep every header
                 path = archive.add_name(member.name)
                 if member.issym():
-                    archive.add_link(path, member.linkname)
+                    archive.links[path] = member.linkname
                 elif member.islnk():
-                    archive.add_copy(path, archive.add_name(member.linkname))
+                    archive.add_hard_link(path, archive.add_name(member.linkname))
                 elif member.isfile():
                     archive.add_file(path, member.size, lambda member=member: tar.extractfile(member))  # type: ignore[misc]
                 progress(member.offset_data)
@@ -158,7 +151,7 @@ def read_tar(
     return archive
 
 
-class _Forward(io.RawIOBase):
+class _SeekablePipe(io.RawIOBase):
     """A pipe that seeks forward by reading. tarfile's own mode for pipes is several times slower."""
 
     def __init__(self, stream: IO[bytes]) -> None:

@@ -6,11 +6,11 @@ MAX_READ = 64 * 2**20
 
 
 class Unreadable(Exception):
-    """A file is cut short, corrupt, or of a layout that is not known. The text says which."""
+    """A file is cut short, corrupt, or of a layout that is not known. The message says which."""
 
 
 class Blob:
-    """Reads by position. A memory map would count toward our memory, and kill us if the file shrank."""
+    """Reads by position. A memory map would count as memory in use, and end the process if the file shrank."""
 
     def __init__(self, descriptor: int) -> None:
         self._descriptor = descriptor

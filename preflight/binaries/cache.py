@@ -13,7 +13,7 @@ from preflight.core.util.paths import cache_home
 F = TypeVar("F", bound=Fact)
 # Raise it whenever a reader finds something new, or a cached class gains or renames a field.
 # An older entry would otherwise still load, with that field at its default.
-_FORMAT = 3
+_FORMAT = 4
 
 
 def cached(kind: type[F], key: object, read: Callable[[], F], *, keep: Callable[[F], bool] = lambda _: True) -> F:

@@ -8,7 +8,7 @@ from preflight.binaries.environment import folders
 from preflight.binaries.tree import Tree
 from preflight.core.facts.software import Compat
 from preflight.core.names import EngineName
-from preflight.knowledge.cuda import numbers
+from preflight.knowledge.cuda import version_key
 from preflight.knowledge.software import compat_switches, python_packages, switches_compat_on
 
 _LOADED_NAME = "libcuda.so.1"
@@ -35,7 +35,7 @@ def find_compat(
         for folder in installed
         if (compat := _read(tree, folder))
     ]
-    return max(found, key=lambda compat: (compat.automatic, numbers(compat.driver)), default=None)
+    return max(found, key=lambda compat: (compat.automatic, version_key(compat.driver)), default=None)
 
 
 def compat_paths(variables: Mapping[str, str]) -> list[str]:

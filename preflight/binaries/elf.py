@@ -1,4 +1,4 @@
-"""The little of ELF that is needed here. A general parser takes longer to import than a whole wheel takes to scan."""
+"""A minimal ELF reader. A general parser takes longer to import than a whole wheel takes to scan."""
 
 import struct
 from collections.abc import Iterator
@@ -67,7 +67,8 @@ class Elf:
         strings = self._at(section.link)
         size = min(section.size // _DYNAMIC.size, _MAX_DYNAMIC) * _DYNAMIC.size
         entries = _DYNAMIC.iter_unpack(self.blob.read(section.offset, size, ".dynamic"))
-        return [self._string_in(strings, value) for key, value in entries if key == tag]
+        spans = [(strings.offset + at, max(0, min(_MAX_NAME, strings.size - at))) for key, at in entries if key == tag]
+        return [_string(self.blob.read(offset, length, "a string table"), 0) for offset, length in spans]
 
     def functions(self, prefix: str, size: int) -> Iterator[tuple[str, bytes]]:
         """The rest of the name, and the first `size` bytes, of each defined function whose name starts so."""
@@ -78,9 +79,9 @@ class Elf:
             symbols = self.blob.read(table.offset, table.size - table.size % _SYMBOL.size, "the symbol table")
             for name, index, address in _SYMBOL.iter_unpack(symbols):
                 if names.startswith(wanted, name) and 0 < index < len(self._sections):
-                    home = self._sections[index]
-                    if address >= home.address:
-                        code = self.blob.read(home.offset + address - home.address, size, "a function")
+                    section = self._sections[index]
+                    if address >= section.address:
+                        code = self.blob.read(section.offset + address - section.address, size, "a function")
                         yield _string(names, name + len(wanted)), code
 
     def _at(self, index: int) -> Section:
@@ -91,7 +92,3 @@ class Elf:
     def _contents(self, index: int) -> bytes:
         section = self._at(index)
         return self.blob.read(section.offset, section.size, "a string table")
-
-    def _string_in(self, table: Section, offset: int) -> str:
-        size = max(0, min(_MAX_NAME, table.size - offset))
-        return _string(self.blob.read(table.offset + offset, size, "a string table"), 0)

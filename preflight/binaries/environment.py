@@ -17,8 +17,8 @@ _SHEBANG = re.compile(r"#!\s*(?:\S*/env\s+(?:-S\s+)?)?(\S+)")
 _RECORD = re.compile(r"([^-]+)-([^-]+?)(?:-py[\d.]+)?\.(?:dist|egg)-info")
 
 
-class Hidden(Exception):
-    """The engine's files cannot be found. The text says why."""
+class EngineHidden(Exception):
+    """The engine's files cannot be found. The message says why."""
 
 
 @dataclass(frozen=True)
@@ -35,11 +35,11 @@ class Environment:
 
     @cached_property
     def versions(self) -> dict[str, str]:
-        """Of the installed distributions, by name in lower case with underscores."""
+        """Each installed distribution's version, by its name in lower case with underscores."""
         return {name: version for name, (version, _) in self._records.items()}
 
     def glob(self, pattern: str) -> list[str]:
-        """In the first place that has the pattern's top folder, as an import would choose."""
+        """Searches only the first site that has the pattern's top folder, as an import would."""
         package = pattern.partition("/")[0]
         places = (place for place in (*self.sites, *self._source_of(package)) if self.tree.glob(place, package))
         return next((self.tree.glob(place, pattern) for place in places), [])
@@ -63,22 +63,23 @@ def which(tree: Tree, name: str, variables: Mapping[str, str]) -> str | None:
     return (name if tree.real(name) else None) if "/" in name else tree.find(name, folders(variables, "PATH"))
 
 
-def behind(tree: Tree, executable: str, args: Sequence[str], package: str, variables: Mapping[str, str]) -> Environment:
+def command_env(tree: Tree, command: Sequence[str], package: str, variables: Mapping[str, str]) -> Environment:
     """The environment from which this command imports `package`."""
+    executable, *args = command
     if _PYTHON.fullmatch(posixpath.basename(executable)):
         module = args[args.index("-m") + 1 :][:1] if "-m" in args else []
         python = executable if module and module[0].partition(".")[0] == package else None
     else:
         python = _interpreter(tree, executable, package, variables)
     if python is None:
-        raise Hidden(f"{executable} is a wrapper, which hides the environment that the engine runs in")
-    environment = of_interpreter(tree, python, variables)
+        raise EngineHidden(f"{executable} is a wrapper, which hides the environment that the engine runs in")
+    environment = python_env(tree, python, variables)
     if package not in environment.versions and not environment.glob(package):
-        raise Hidden(f"the environment of {python} shows no package {package}")
+        raise EngineHidden(f"the environment of {python} shows no package {package}")
     return environment
 
 
-def of_interpreter(tree: Tree, python: str, variables: Mapping[str, str]) -> Environment:
+def python_env(tree: Tree, python: str, variables: Mapping[str, str]) -> Environment:
     prefix = posixpath.dirname(posixpath.dirname(python))
     real = tree.real(python) or python
     named = _PYTHON.fullmatch(posixpath.basename(real))

@@ -1,4 +1,4 @@
-"""Walks the headers of CUDA's fat binaries. NVIDIA does not document them; the tests hold this against cuobjdump."""
+"""Walks the headers of CUDA's fat binaries. NVIDIA does not document them; the tests compare this with cuobjdump."""
 
 import struct
 from collections.abc import Iterator
@@ -31,7 +31,7 @@ class Image(NamedTuple):
     compression: int
     offset: int
     stored: int
-    size: int  # after decompression, by its own account
+    size: int  # after decompression, as its header claims
 
 
 Module = tuple[Image, ...]

@@ -1,4 +1,4 @@
-"""Tells one file's kind from its first bytes, and reads it."""
+"""Identifies a binary by its first bytes, and reads it."""
 
 import json
 import re
@@ -6,7 +6,7 @@ from collections.abc import Sequence
 
 from preflight.binaries import elf, fatbin
 from preflight.binaries.blob import Blob, Unreadable
-from preflight.binaries.library import survey
+from preflight.binaries.library import read_library
 from preflight.core.arch import Arch
 from preflight.core.facts.binaries import Binary, Libcuda, Library
 from preflight.knowledge.software import NativeProgram
@@ -46,7 +46,7 @@ def read_binary(descriptor: int, path: str, archs: Sequence[Arch], native: Nativ
             return Binary(tensorrt_engine=True)
         if head.startswith(fatbin.MAGIC):
             modules = fatbin.read_modules(blob, 0, blob.size)
-            return Binary(library=survey(blob, path, modules, (), archs) if modules else None)
+            return Binary(library=read_library(blob, path, modules, (), archs) if modules else None)
         if not head.startswith(elf.MAGIC):
             raise Unreadable("it is named like a library, but is not an ELF file" if head else "the file is empty")
         return _read_elf(elf.Elf(blob), path, archs, native) if elf.could_hold_cuda(head) else Binary()
@@ -60,7 +60,7 @@ def _read_elf(file: elf.Elf, path: str, archs: Sequence[Arch], native: NativePro
     # An object that awaits device linking has only the second section. A linked file keeps it, unused.
     section = file.section(".nv_fatbin") or file.section("__nv_relfatbin")
     modules = fatbin.read_modules(file.blob, section.offset, section.size) if section else []
-    library = survey(file.blob, path, modules, file.dynamic(elf.NEEDED), archs) if modules else None
+    library = read_library(file.blob, path, modules, file.dynamic(elf.NEEDED), archs) if modules else None
     if not native:
         is_libcuda = LIBCUDA_FILE.fullmatch(path.rpartition("/")[2])
         return Binary(library=library, libcuda=_read_libcuda(file) if is_libcuda else None)

@@ -2,8 +2,8 @@
 
 import io
 import re
-from collections.abc import Iterable
-from typing import NamedTuple, Protocol
+from collections.abc import Callable, Iterable
+from typing import NamedTuple
 
 from preflight.binaries import elf
 from preflight.binaries.blob import MAX_READ, Blob, Unreadable
@@ -25,10 +25,6 @@ class Contents(NamedTuple):
     kernels: tuple[str, ...]
     source: str | None
     empty: bool
-
-
-class _Reader(Protocol):
-    def read(self, size: int, /) -> bytes: ...
 
 
 class _Range:
@@ -54,10 +50,10 @@ def contents_of(blob: Blob, module: Module) -> Contents:
 
 
 def toolkit_of(blob: Blob, modules: Iterable[Module]) -> str | None:
-    """Recent toolkits sign each cubin."""
+    """Recent toolkits write their version into each cubin."""
     image = _smallest([image for module in modules for image in module])
-    signed = _TOOLKIT.search(_unpack(blob, image))
-    return signed[1].decode() if signed else None
+    stated = _TOOLKIT.search(_unpack(blob, image))
+    return stated[1].decode() if stated else None
 
 
 def _plain_name(symbol: str) -> tuple[str, str]:
@@ -105,8 +101,8 @@ def _unpack(blob: Blob, image: Image, *, strings_only: bool = False) -> bytes:
     if image.compression == ZSTD:
         return _zstd(blob, image, strings_only)
     if image.compression == LZ4:
-        return _drain(io.BytesIO(_lz4(blob, image)), strings_only)
-    return _drain(_Range(blob, image), strings_only)
+        return _read_all(io.BytesIO(_lz4(blob, image)).read, strings_only)
+    return _read_all(_Range(blob, image).read, strings_only)
 
 
 def _zstd(blob: Blob, image: Image, strings_only: bool) -> bytes:
@@ -115,7 +111,7 @@ def _zstd(blob: Blob, image: Image, strings_only: bool) -> bytes:
     try:
         stated = zstandard.frame_content_size(_Range(blob, image).read(_ZSTD_HEADER))
         unpacker = zstandard.ZstdDecompressor(max_window_size=2 * MAX_READ)
-        data = _drain(unpacker.stream_reader(_Range(blob, image), read_size=2**14), strings_only)  # type: ignore[arg-type]
+        data = _read_all(unpacker.stream_reader(_Range(blob, image), read_size=2**14).read, strings_only)  # type: ignore[arg-type]
     except zstandard.ZstdError as error:
         raise Unreadable(f"the image at byte {image.offset} cannot be decompressed: {error}") from None
     if stated not in (-1, image.size) or len(data) < min(image.size, _STEP if strings_only else MAX_READ):
@@ -136,10 +132,10 @@ def _lz4(blob: Blob, image: Image) -> bytes:
         raise Unreadable(f"the image at byte {image.offset} cannot be decompressed") from None
 
 
-def _drain(reader: _Reader, strings_only: bool) -> bytes:
+def _read_all(read: Callable[[int], bytes], strings_only: bool) -> bytes:
     """A cubin starts with its string tables, and two NUL bytes in a row show that they have ended."""
     data = io.BytesIO()
-    while data.tell() < MAX_READ and (chunk := reader.read(_STEP)):
+    while data.tell() < MAX_READ and (chunk := read(_STEP)):
         data.write(chunk)
         if strings_only and b"\0\0" in chunk[-512:] and b"\0\0" in chunk[-1024:-512]:
             break

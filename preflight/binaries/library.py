@@ -1,4 +1,4 @@
-"""Sets a library's modules against the GPUs."""
+"""Works out which of a library's modules run on each GPU."""
 
 import re
 from collections import defaultdict
@@ -11,20 +11,18 @@ from preflight.binaries.kernels import Contents, contents_of, toolkit_of
 from preflight.core.arch import Arch
 from preflight.core.facts.binaries import Coverage, Gap, Library
 from preflight.core.facts.targets import Target
-from preflight.knowledge.cuda import numbers, tables
+from preflight.knowledge.cuda import tables, version_key
 from preflight.knowledge.software import role_of
 
-# Opening a module costs far more than reading its headers, so a long run of like gaps is named by its first ones.
+# Opening a module costs far more than reading its headers, so only this many gaps get their kernels' names.
 MAX_NAMED = 64
-_SAMPLE = 1
 _MAX_SEARCHED = 16
 
-Targets = tuple[Target, ...]
-Groups = dict[Targets, list[Module]]
 
-
-def survey(blob: Blob, path: str, modules: Sequence[Module], needed: Iterable[str], archs: Sequence[Arch]) -> Library:
-    groups: Groups = defaultdict(list)
+def read_library(
+    blob: Blob, path: str, modules: Sequence[Module], needed: Iterable[str], archs: Sequence[Arch]
+) -> Library:
+    groups: dict[tuple[Target, ...], list[Module]] = defaultdict(list)
     for module in modules:
         groups[tuple(sorted({image.target for image in module}))].append(module)
 
@@ -32,24 +30,32 @@ def survey(blob: Blob, path: str, modules: Sequence[Module], needed: Iterable[st
     def opened(module: Module) -> Contents:
         return contents_of(blob, module)
 
-    def with_kernels(some: Groups) -> Iterator[Module]:
-        """Linking with nvcc adds a module without kernels, and that must not count. Among many, it does not matter."""
-        found = [module for group in some.values() for module in group]
-        return (module for module in found if len(found) > _MAX_SEARCHED or not opened(module).empty)
+    def with_kernels(some: Sequence[Module]) -> Iterator[Module]:
+        """Leaves out the empty module that linking with nvcc adds. Among many modules it is not worth finding."""
+        return (module for module in some if len(some) > _MAX_SEARCHED or not opened(module).empty)
 
     coverage, ptx, unusable, gaps = {}, {}, [], list[Gap]()
     for arch in archs:
-        native, jit, missing = _split(groups, arch)
-        coverage[arch] = Coverage(native=_count(native), jit=_count(jit), missing=_count(missing))
+        native, jit, missing = list[Module](), list[Module](), list[Module]()
+        usable = {targets: [target for target in targets if target.runs_on(arch)] for targets in groups}
+        for targets, runs in usable.items():
+            (missing if not runs else jit if all(target.ptx for target in runs) else native).extend(groups[targets])
+        coverage[arch] = Coverage(native=len(native), jit=len(jit), missing=len(missing))
         if jit:
-            ptx[arch] = "{}.{}".format(*max(_ptx_version(module, arch) for group in jit.values() for module in group))
-        stranded = missing and not any(with_kernels(native))
-        if stranded and len(list(with_kernels(missing))) > len(list(with_kernels(jit))):
+            oldest = (min(image.version for image in module if image.target.runs_on(arch)) for module in jit)
+            ptx[arch] = "{}.{}".format(*max(oldest))
+        none_native = missing and not any(with_kernels(native))
+        if none_native and len(list(with_kernels(missing))) > len(list(with_kernels(jit))):
             unusable.append(arch)
         role = role_of(path, arch)
-        foreign = not native and not jit and role.kind != "core" and _count(missing) > _MAX_SEARCHED
-        for targets, group, named in _to_name(missing, sample=foreign or role.kind in ("unused", "vendor")):
-            names = _names(targets)
+        for_other_gpus = not native and not jit and role.kind != "core" and len(missing) > _MAX_SEARCHED
+        most_per_group = 1 if for_other_gpus or role.kind in ("unused", "vendor") else MAX_NAMED
+        left = MAX_NAMED
+        # The modules with the most targets come first: they are the likeliest real gaps.
+        for targets in sorted((targets for targets in groups if not usable[targets]), key=len, reverse=True):
+            group, names = groups[targets], _names(targets)
+            named = min(len(group), left, most_per_group)
+            left -= named
             gaps += [Gap(arch=arch, targets=names, **opened(module)._asdict()) for module in group[:named]]
             if rest := len(group[named:]):
                 gaps.append(Gap(arch=arch, targets=names, modules=rest))
@@ -58,7 +64,7 @@ def survey(blob: Blob, path: str, modules: Sequence[Module], needed: Iterable[st
         modules=len(modules),
         targets=_names(set().union(*groups)),
         common_targets=_names(set.intersection(*map(set, groups))),
-        cuda=toolkit_of(blob, modules) or _writer_of_ptx(modules) or _runtime(needed),
+        cuda=toolkit_of(blob, modules) or _toolkit_from_ptx(modules) or _linked_runtime(needed),
         coverage=coverage,
         ptx=ptx,
         unusable=tuple(unusable),
@@ -66,42 +72,15 @@ def survey(blob: Blob, path: str, modules: Sequence[Module], needed: Iterable[st
     )
 
 
-def _split(groups: Groups, arch: Arch) -> tuple[Groups, Groups, Groups]:
-    native: Groups = {}
-    jit: Groups = {}
-    missing: Groups = {}
-    for targets, group in groups.items():
-        usable = [target for target in targets if target.runs_on(arch)]
-        (missing if not usable else jit if all(target.ptx for target in usable) else native)[targets] = group
-    return native, jit, missing
-
-
-def _to_name(missing: Groups, *, sample: bool) -> Iterator[tuple[Targets, list[Module], int]]:
-    """Each group with how many of its modules to open. The widest come first: they are the likeliest real gaps."""
-    left = MAX_NAMED
-    for targets in sorted(missing, key=len, reverse=True):
-        named = min(len(missing[targets]), left, _SAMPLE if sample else left)
-        left -= named
-        yield targets, missing[targets], named
-
-
-def _count(groups: Groups) -> int:
-    return sum(map(len, groups.values()))
-
-
 def _names(targets: Iterable[Target]) -> tuple[str, ...]:
     return tuple(map(str, sorted(targets)))
 
 
-def _ptx_version(module: Module, arch: Arch) -> tuple[int, int]:
-    return min(image.version for image in module if image.target.runs_on(arch))
-
-
-def _writer_of_ptx(modules: Iterable[Module]) -> str | None:
+def _toolkit_from_ptx(modules: Iterable[Module]) -> str | None:
     newest = max((image.version for module in modules for image in module if image.target.ptx), default=None)
-    return next((row.cuda for row in tables().toolkits if numbers(row.ptx) == newest), None)
+    return next((row.cuda for row in tables().toolkits if version_key(row.ptx) == newest), None)
 
 
-def _runtime(needed: Iterable[str]) -> str | None:
+def _linked_runtime(needed: Iterable[str]) -> str | None:
     linked = (re.fullmatch(r"libcudart(?:-\w+)?\.so\.(\d\d)\b.*", name) for name in needed)
     return next((match[1] for match in linked if match), None)

@@ -5,7 +5,7 @@ import re
 from collections.abc import Mapping, Sequence
 
 from preflight.binaries.compat import find_compat
-from preflight.binaries.environment import Hidden, folders
+from preflight.binaries.environment import EngineHidden, folders
 from preflight.binaries.tree import Tree
 from preflight.core.facts.binaries import Binary
 from preflight.core.facts.software import Manifest, MissingLibrary, Software, Stack
@@ -71,8 +71,9 @@ def read_native(tree: Tree, engine: EngineName, executable: str, variables: Mapp
     files, main = loader.found, loader.found[executable]
     if main.library and main.library.error:
         return Software(name=name, libraries=(main.library,))
-    if not main.program or not (main.program.words or any(re.fullmatch(native.files, n) for n in main.program.needed)):
-        raise Hidden(f"{executable} is a wrapper, which hides the build of {ENGINES[engine].title} that runs")
+    links_own_library = main.program and any(re.fullmatch(native.files, needed) for needed in main.program.needed)
+    if not main.program or not (main.program.loader_strings or links_own_library):
+        raise EngineHidden(f"{executable} is a wrapper, which hides the build of {ENGINES[engine].title} that runs")
     if not any(binary.program and binary.program.cpu_features is not None for binary in files.values()):
         # No CPU backend is linked, so this build loads its backends at run time.
         homes = dict.fromkeys(posixpath.dirname(tree.real(path) or path) for path in files)
@@ -102,5 +103,5 @@ def read_native(tree: Tree, engine: EngineName, executable: str, variables: Mapp
         libraries=libraries,
         stack=Stack(location=name, llamacpp=manifest, cuda_compat=find_compat(tree, variables)),
         native_engine=engine,
-        loader_words=next((program.words for program in programs.values() if program.words), None),
+        loader_strings=next(filter(None, (program.loader_strings for program in programs.values())), None),
     )

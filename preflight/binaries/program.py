@@ -31,7 +31,7 @@ def read_program(file: elf.Elf, native: NativeProgram) -> Program:
         rpath=_folders(file, elf.RPATH),
         runpath=_folders(file, elf.RUNPATH),
         cpu_features=_cpu_features(file, native),
-        words=_loader_words(file, native.loader_marker.encode()),
+        loader_strings=_loader_strings(file, native.loader_marker.encode()),
     )
 
 
@@ -57,7 +57,7 @@ def _cpu_features(file: elf.Elf, native: NativeProgram) -> tuple[str, ...] | Non
     return tuple(name for name in native.cpu_flags if (answer := answers.get(name)) and answer[1] == b"\1")
 
 
-def _loader_words(file: elf.Elf, marker: bytes) -> str | None:
+def _loader_strings(file: elf.Elf, marker: bytes) -> str | None:
     """The short strings of the file that holds the model loader. They include the model architectures' names."""
     section = file.section(".rodata")
     if not section or section.size > 16 * _CHUNK or marker not in (strings := file.contents(".rodata")):

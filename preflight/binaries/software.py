@@ -5,7 +5,7 @@ from collections.abc import Callable, Iterable, Mapping, Sequence
 from contextlib import suppress
 from fnmatch import fnmatchcase
 
-from preflight.binaries.environment import Environment, Hidden, behind, of_interpreter, sites_under, which
+from preflight.binaries.environment import EngineHidden, Environment, command_env, python_env, sites_under, which
 from preflight.binaries.files import LIBCUDA_FILE
 from preflight.binaries.native import read_native
 from preflight.binaries.stack import with_stack
@@ -20,17 +20,17 @@ from preflight.knowledge.software import native_programs, python_packages
 def read_engine(
     tree: Tree, engine: EngineName, command: Sequence[str], variables: Mapping[str, str], name: str | None = None
 ) -> Software:
-    """Only the libraries that the engine cannot do without, or is known to have gaps in. Raises Hidden."""
+    """Only the libraries that the engine cannot do without, or is known to have gaps in. Raises EngineHidden."""
     if not (executable := which(tree, command[0], variables)):
-        raise Hidden(f"{command[0]} is not in {name or 'this machine'}")
+        raise EngineHidden(f"{command[0]} is not in {name or 'this machine'}")
     if not (package := python_packages().get(engine)):
         return read_native(tree, engine, executable, variables, name or executable)
-    environment = behind(tree, executable, command[1:], package.name, variables)
+    environment = command_env(tree, [executable, *command[1:]], package.name, variables)
     paths = [path for pattern in package.libraries for path in environment.glob(pattern)]
     return with_stack(read_files(tree, paths, name or posixpath.dirname(posixpath.dirname(executable))), environment)
 
 
-def matters(engine: EngineName, path: str) -> bool:
+def is_engine_binary(engine: EngineName, path: str) -> bool:
     """Whether `read_engine` may ask for this binary."""
     if LIBCUDA_FILE.fullmatch(posixpath.basename(path)):
         return True
@@ -59,7 +59,8 @@ def read_folder(tree: Tree, folder: str, variables: Mapping[str, str]) -> Softwa
 
 def read_image(tree: Tree, variables: Mapping[str, str], name: str) -> Software:
     pythons = filter(None, (which(tree, python, variables) for python in ("python3", "python")))
-    environments = [*(of_interpreter(tree, python, variables) for python in pythons), Environment(tree, (), variables)]
+    environments = [python_env(tree, python, variables) for python in pythons]
+    environments.append(Environment(tree, (), variables))
     software = _with_any_stack(
         read_files(tree, tree.walk("/"), name),
         environments,
@@ -78,7 +79,7 @@ def _with_any_stack(
     tree, variables = environments[0].tree, environments[0].variables
     for engine in native_programs():
         if server := find_server(ENGINES[engine]):
-            with suppress(Hidden):
+            with suppress(EngineHidden):
                 build = read_native(tree, engine, server, variables, software.name)
                 listed = {tree.real(library.path) for library in software.libraries}
                 more = tuple(library for library in build.libraries if tree.real(library.path) not in listed)

@@ -51,10 +51,10 @@ class Tree(ABC):
 
 
 class Disk(Tree):
-    """This machine's files. `remember` caches each binary's result by its size and time of change."""
+    """This machine's files. `use_cache` keeps each binary's result, keyed by its size and change time."""
 
-    def __init__(self, archs: Sequence[Arch], *, remember: bool = False) -> None:
-        self._archs, self._remember = tuple(archs), remember
+    def __init__(self, archs: Sequence[Arch], *, use_cache: bool = False) -> None:
+        self._archs, self._use_cache = tuple(archs), use_cache
 
     def real(self, path: str) -> str | None:
         return os.path.realpath(path) if os.path.exists(path) else None  # noqa: PTH110 (never raises)
@@ -67,15 +67,15 @@ class Disk(Tree):
 
     def text(self, path: str) -> str:
         try:
-            with open(path, "rb", opener=_without_waiting) as file:
+            with open(path, "rb", opener=_open_nonblocking) as file:
                 return (file.read(MAX_TEXT) or b"").decode(errors="replace")
         except OSError:
             return ""
 
     def binary(self, path: str, native: NativeProgram | None = None) -> Binary:
         try:
-            with open(path, "rb", buffering=0, opener=_without_waiting) as file:
-                if not self._remember:
+            with open(path, "rb", buffering=0, opener=_open_nonblocking) as file:
+                if not self._use_cache:
                     return read_binary(file.fileno(), path, self._archs, native)
                 from preflight.binaries.cache import cached
 
@@ -110,6 +110,6 @@ class Disk(Tree):
         yield from (link for target, link in outside.items() if not Path(target).is_relative_to(inside))
 
 
-def _without_waiting(path: str, flags: int) -> int:
+def _open_nonblocking(path: str, flags: int) -> int:
     """Opening a named pipe would otherwise wait for a writer."""
     return os.open(path, flags | os.O_NONBLOCK)

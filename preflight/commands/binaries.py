@@ -1,4 +1,4 @@
-"""`preflight binaries`: files, wheels, folders and images against GPUs and a driver."""
+"""`preflight binaries`: checks files, wheels, folders and images against GPUs and a driver."""
 
 import ctypes
 import os
@@ -13,7 +13,7 @@ from preflight.checks.software import Deployment, check_software
 from preflight.core.arch import Arch
 from preflight.core.errors import InputError, Unavailable
 from preflight.core.facts.binaries import Library
-from preflight.core.facts.software import Processor, Software
+from preflight.core.facts.software import Software
 from preflight.core.findings import Finding, Status
 from preflight.core.report import Facts, Report
 from preflight.core.util.paths import expanded
@@ -36,9 +36,19 @@ def binaries_report(paths: Sequence[str], archs: Sequence[Arch], driver: str | N
         except Unavailable as error:
             findings.append(unavailable(error))
     read = _with_files_together(read)
-    case = Deployment("binaries", archs, driver or _host_driver(archs), _processor(read))
-    findings += _driver(case)
-    findings += [found for software in read for found in check_software(software, case)]
+    processor = None
+    if any(software.native_engine for software in read):
+        from preflight.binaries.program import this_processor
+
+        processor = this_processor()
+    if driver := driver or _host_driver(archs):
+        from preflight.checks.software.driver import check_driver
+
+        findings += dict.fromkeys(found for arch in archs for found in check_driver(driver, arch))
+    else:
+        findings.append(finding("driver", Status.SKIPPED, "no driver was checked; give its version with --driver"))
+    deployment = Deployment("binaries", archs, driver, processor)
+    findings += [found for software in read for found in check_software(software, deployment)]
     findings += _without_gpu_code(read)
     libraries = tuple(library for software in read for library in software.libraries)
     stack = next((software.stack for software in read if software.stack), None)
@@ -67,10 +77,10 @@ def _file(path: str, archs: Sequence[Arch]) -> Software:
     disk = Disk(archs)
     for engine, native in native_programs().items():
         if Path(path).name.startswith(native.executable_prefix):
-            from preflight.binaries.environment import Hidden
+            from preflight.binaries.environment import EngineHidden
             from preflight.binaries.native import read_native
 
-            with suppress(Hidden):
+            with suppress(EngineHidden):
                 return read_native(disk, engine, path, os.environ, path)
     binary = disk.binary(path)
     library = binary.library if binary.recognised else Library(path=path, error=f"it is not {_KINDS}")
@@ -115,7 +125,7 @@ def _image(reference: str, archs: Sequence[Arch]) -> Software:
 
 
 def _with_files_together(read: Sequence[Software]) -> list[Software]:
-    """Files that are named side by side, as by a shell's `*.so`, are judged as they would be in their folder."""
+    """Files that are named side by side, as by a shell's `*.so`, are checked as they would be in their folder."""
     files = [each for each in read if not each.stack and [library.path for library in each.libraries] == [each.name]]
     if len(files) < 2:
         return list(read)
@@ -124,7 +134,7 @@ def _with_files_together(read: Sequence[Software]) -> list[Software]:
 
 
 def _host_driver(archs: Sequence[Arch]) -> str | None:
-    """This machine's driver says nothing of GPUs that it does not have."""
+    """This machine's driver, but only if the machine has one of these GPUs."""
     try:
         ctypes.CDLL("libnvidia-ml.so.1")  # far cheaper than asking a driver that is not there
     except OSError:
@@ -136,29 +146,13 @@ def _host_driver(archs: Sequence[Arch]) -> str | None:
     return host.driver if isinstance(host, Host) and any(gpu.arch in archs for gpu in host.gpus) else None
 
 
-def _processor(read: Sequence[Software]) -> Processor | None:
-    if not any(software.native_engine for software in read):
-        return None
-    from preflight.binaries.program import this_processor
-
-    return this_processor()
-
-
-def _driver(case: Deployment) -> list[Finding]:
-    if not case.driver:
-        return [finding("driver", Status.SKIPPED, "no driver was checked; give its version with --driver", fix="")]
-    from preflight.checks.software.driver import check_driver
-
-    return list(dict.fromkeys(found for arch in case.archs for found in check_driver(case.driver, arch)))
-
-
 def _without_gpu_code(read: Sequence[Software]) -> Iterator[Finding]:
-    """If that is all that was given, nothing was checked, and that is not a pass."""
+    """If no path has GPU code, nothing was checked, which is not a pass."""
     if bare := [software.name for software in read if not software.libraries and not software.tensorrt_engines]:
         more = f" and {len(bare) - 1} more" if len(bare) > 1 else ""
         message = f"there is no GPU code in {bare[0]}{more}"
         if len(bare) < len(read):
-            yield finding("gpu-code", Status.INFO, message, fix="")
+            yield finding("gpu-code", Status.INFO, message)
         else:
             fix = "give the library, wheel or environment that holds the CUDA kernels"
             yield finding("gpu-code", Status.UNKNOWN, message, required=True, fix=fix)

@@ -21,7 +21,7 @@ class GpuFamily(Document):
     cuda: str | None = None  # the first toolkit that knows it
     later: dict[Arch, str] = {}  # the members that came with a later toolkit
     open_modules: bool = False
-    own_driver: bool = False
+    own_driver: bool = False  # its drivers are not those that the security bulletins list
     mig_driver: str | None = None
 
 
@@ -42,7 +42,7 @@ def tables() -> Tables:
     return Tables.model_validate(data.load("knowledge/cuda.yaml"))
 
 
-def numbers(version: str) -> tuple[int, ...]:
+def version_key(version: str) -> tuple[int, ...]:
     return tuple(int(part) for part in re.findall(r"[0-9]{1,9}", version))
 
 
@@ -55,45 +55,45 @@ def driver_version(text: str) -> str:
 
 
 def branch_of(driver: str) -> int:
-    return numbers(driver)[0]
+    return version_key(driver)[0]
 
 
 def family(arch: Arch) -> GpuFamily:
     return tables().families.get(capability_of(arch)[0], GpuFamily())
 
 
-def paired(cuda: str) -> Toolkit | None:
-    """The row of this version, or the next one that there is. None for a version that is newer than the table."""
-    return next((row for row in tables().toolkits if numbers(row.cuda) >= numbers(cuda)), None)
+def toolkit_for(cuda: str) -> Toolkit | None:
+    """The row of this CUDA version, or else the next newer one. None if the version is newer than the table."""
+    return next((row for row in tables().toolkits if version_key(row.cuda) >= version_key(cuda)), None)
 
 
-def toolkit_of(driver: str) -> Toolkit | None:
+def newest_toolkit(driver: str) -> Toolkit | None:
     """The newest toolkit that the driver supports in full. None for a driver outside the table."""
     rows = [row for row in tables().toolkits if row.branch <= branch_of(driver)]
     return rows[-1] if rows and branch_of(driver) <= tables().toolkits[-1].branch else None
 
 
 def compat_of(cuda: str) -> Toolkit:
-    """The row that stands for this version's cuda-compat: the next whose note was read, or else the newest such."""
+    """The nearest row from this version up that has `compat_on`, or else the newest row that has it."""
     rows = [row for row in tables().toolkits if row.compat_on]
-    return next((row for row in rows if "." in cuda and numbers(row.cuda) >= numbers(cuda)), rows[-1])
+    return next((row for row in rows if "." in cuda and version_key(row.cuda) >= version_key(cuda)), rows[-1])
 
 
-def floor(cuda: str) -> Toolkit | None:
-    return paired(str(numbers(cuda)[0]))
+def driver_floor(cuda: str) -> Toolkit | None:
+    return toolkit_for(str(version_key(cuda)[0]))
 
 
-def compiler_of(ptx: str) -> Toolkit | None:
-    return next((row for row in tables().toolkits if numbers(row.ptx) >= numbers(ptx)), None)
+def toolkit_for_ptx(ptx: str) -> Toolkit | None:
+    return next((row for row in tables().toolkits if version_key(row.ptx) >= version_key(ptx)), None)
 
 
-def reaches(driver: str, needed: Toolkit | None) -> bool | None:
-    """`needed` is None for something newer than the table. So is the answer, if the driver is newer than it too."""
+def driver_supports(driver: str, needed: Toolkit | None) -> bool | None:
+    """`needed` is None for a toolkit newer than the table. The answer is None if the driver is newer as well."""
     if needed:
         return branch_of(driver) >= needed.branch
     return None if branch_of(driver) > tables().toolkits[-1].branch else False
 
 
 def compat_folders(variables: Mapping[str, str]) -> list[str]:
-    """Those on the library path that may hold cuda-compat."""
+    """The folders on the library path that may hold cuda-compat."""
     return [folder for folder in variables.get("LD_LIBRARY_PATH", "").split(":") if "compat" in folder]

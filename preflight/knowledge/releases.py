@@ -10,7 +10,7 @@ from preflight.core.model import Document
 from preflight.core.names import EngineName
 from preflight.core.util.release import is_within, release_of
 from preflight.knowledge import data
-from preflight.knowledge.cuda import paired
+from preflight.knowledge.cuda import toolkit_for
 
 
 class VersionRange(Document):
@@ -82,6 +82,6 @@ def build_of(entry: EngineEntry) -> Build | None:
     if default and default.cuda.startswith(cuda):
         return default
     # The same sources, compiled by another toolkit, leave the same modules as PTX.
-    toolkit = paired(cuda)
+    toolkit = toolkit_for(cuda)
     ptx = default.ptx.model_copy(update={"version": toolkit.ptx}) if default and default.ptx and toolkit else None
     return Build(cuda=cuda, ptx=ptx, source="its name")

@@ -8,7 +8,7 @@ from pathlib import Path
 
 from preflight.checks.recipe.flags import check_flags, check_p2p_workaround
 from preflight.checks.recipe.pins import check_pins
-from preflight.checks.software.outcome import reconcile
+from preflight.checks.software.reconcile import reconcile
 from preflight.core.facts.host import Gpu
 from preflight.pipeline import interrupts
 from preflight.pipeline.builder import ReportBuilder

@@ -7,7 +7,7 @@ import pytest
 
 from preflight.binaries import tree
 from preflight.checks.log.problems import check_problems
-from preflight.checks.software.outcome import reconcile
+from preflight.checks.software.reconcile import reconcile
 from preflight.core.arch import Arch
 from preflight.core.config.job import Job
 from preflight.core.facts.checkpoint import Checkpoint

@@ -1,7 +1,7 @@
 """Predicts from an engine's files, and from what is known of its release, whether it can run on a GPU and driver."""
 
-from preflight.checks.software.case import Deployment
 from preflight.checks.software.coverage import check_coverage
+from preflight.checks.software.deployment import Deployment
 from preflight.checks.software.native import check_native
 from preflight.checks.software.scheduling import check_scheduling
 from preflight.checks.software.stack import check_stack
@@ -12,11 +12,11 @@ from preflight.core.findings import Finding
 __all__ = ["Deployment", "check_software"]
 
 
-def check_software(software: Software, case: Deployment) -> list[Finding]:
+def check_software(software: Software, deployment: Deployment) -> list[Finding]:
     return [
-        *check_coverage(software, case),
-        *check_toolchain(software, case),
-        *check_stack(software, case),
-        *check_native(software, case),
-        *check_scheduling(software, case),
+        *check_coverage(software, deployment),
+        *check_toolchain(software, deployment),
+        *check_stack(software, deployment),
+        *check_native(software, deployment),
+        *check_scheduling(software, deployment),
     ]

@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 from dataclasses import dataclass
 
-from preflight.checks.software.case import Deployment
+from preflight.checks.software.deployment import Deployment
 from preflight.core.arch import Arch
 from preflight.core.facts.host import Gpu
 from preflight.core.facts.software import Compat, Software
@@ -15,24 +15,30 @@ from preflight.knowledge.software import compat_switches
 EDITION_UNKNOWN = "it is not known whether the GPU is a GeForce, on which cuda-compat does not work"
 NAME_THE_GPU = (
     "save the server's snapshot with `preflight host --save FILE` and give it with --host "
-    "(gpus.memory_gib tells only a GPU with more memory than any GeForce)"
+    "(gpus.memory_gib is enough only if it is more than any GeForce has)"
 )
-_NOT_ON_GEFORCE = "does not work on a GeForce GPU"
 
 
 @dataclass(frozen=True)
-class Forward:
-    """One cuda-compat on one host. It loads if there is neither an obstacle nor a doubt."""
+class CompatState:
+    """One cuda-compat on one host. It loads unless something prevents it (`obstacle`) or is unknown (`doubt`)."""
 
     compat: Compat
     obstacle: str | None = None
     doubt: str | None = None
-    way_to_know: str | None = None
+    how_to_check: str | None = None
 
-    def provides(self, needed: cuda.Toolkit | None) -> bool:
-        """Whether it is new enough. The CUDA version in its note outranks the driver version in its name."""
-        noted = cuda.paired(self.compat.cuda) if self.compat.cuda else None
-        return bool(cuda.reaches(str(noted.branch) if noted else self.compat.driver, needed))
+    def may_help(self, needed: cuda.Toolkit | None) -> bool:
+        """Whether it may load and is new enough. The CUDA version in its note outranks the driver in its name."""
+        noted = cuda.toolkit_for(self.compat.cuda) if self.compat.cuda else None
+        driver = str(noted.branch) if noted else self.compat.driver
+        return not self.obstacle and bool(cuda.driver_supports(driver, needed))
+
+    def explain(self, needed: cuda.Toolkit | None) -> str:
+        subject = f"the cuda-compat in {self.compat.path}"
+        if not self.may_help(needed):
+            return f"{subject} {self.obstacle or 'is too old as well'}"
+        return f"it depends on {subject}" + (f", but {self.doubt}" if self.doubt else ", which should load here")
 
     @property
     def loads(self) -> bool:
@@ -49,50 +55,50 @@ def is_geforce(arch: Arch, gpus: Sequence[Gpu], memory_gib: float | None) -> boo
     return False if named or largest is None or (memory or 0) > largest else None
 
 
-def forward_of(software: Software, case: Deployment) -> Forward | None:
+def compat_state(software: Software, deployment: Deployment) -> CompatState | None:
     compat = software.stack.cuda_compat if software.stack else None
-    return judge(compat, case) if compat else None
+    return assess_compat(compat, deployment) if compat else None
 
 
-def judge(compat: Compat, case: Deployment, *, unread: str | None = None) -> Forward | None:
-    """`unread`: the library itself was not read, and this is how it could be."""
-    if not case.driver:
+def assess_compat(compat: Compat, deployment: Deployment, *, unread: str | None = None) -> CompatState | None:
+    """If the library itself was not read, `unread` tells the user how to have it read."""
+    if not deployment.driver:
         return None
-    if obstacle := _refusal(compat, case):
-        return Forward(compat, obstacle=obstacle)
-    if cuda.numbers(compat.driver) <= cuda.numbers(case.driver):
-        return Forward(compat, obstacle="is no newer than the driver")
+    if obstacle := _refusal(compat, deployment):
+        return CompatState(compat, obstacle=obstacle)
+    if cuda.version_key(compat.driver) <= cuda.version_key(deployment.driver):
+        return CompatState(compat, obstacle="is no newer than the driver")
     if not compat.enabled and not compat.automatic:
-        return Forward(compat, obstacle="is not on the library path, under the name libcuda.so.1")
+        return CompatState(compat, obstacle="is not on the library path, under the name libcuda.so.1")
     if unread:
-        return Forward(compat, doubt="its files were not read", way_to_know=unread)
-    if case.geforce is None:
-        return Forward(compat, doubt=EDITION_UNKNOWN, way_to_know=NAME_THE_GPU)
+        return CompatState(compat, doubt="its files were not read", how_to_check=unread)
+    if deployment.geforce is None:
+        return CompatState(compat, doubt=EDITION_UNKNOWN, how_to_check=NAME_THE_GPU)
     if not compat.host_branches:
-        return Forward(compat, doubt="the library does not list the drivers that it works on", way_to_know="run it")
-    return Forward(compat)
+        return CompatState(compat, doubt="the library does not list the drivers it works on", how_to_check="run it")
+    return CompatState(compat)
 
 
-def check_forced(forward: Forward | None, case: Deployment) -> Iterator[Finding]:
-    """A cuda-compat that the variables turn on hides the driver's library, even where that would have done."""
-    if not forward or not forward.compat.enabled or not case.driver:
+def check_forced(state: CompatState | None, deployment: Deployment) -> Iterator[Finding]:
+    """A cuda-compat that the variables turn on replaces the driver's library, even if that one would work."""
+    if not state or not state.compat.enabled or not deployment.driver:
         return
-    compat = forward.compat
-    if cuda.branch_of(compat.driver) != cuda.branch_of(case.driver) and (refusal := _refusal(compat, case)):
+    compat = state.compat
+    if cuda.branch_of(compat.driver) != cuda.branch_of(deployment.driver) and (refusal := _refusal(compat, deployment)):
         yield finding(
             "driver-library-mismatch",
-            case.foreseen,
+            deployment.crash_status,
             f"the engine's variables turn on the cuda-compat in {compat.path}, which {refusal}, so CUDA cannot start",
             fix=f"take it off LD_LIBRARY_PATH, and unset {' and '.join(compat_switches())}",
         )
 
 
-def _refusal(compat: Compat, case: Deployment) -> str | None:
+def _refusal(compat: Compat, deployment: Deployment) -> str | None:
     """Why the library, once loaded, would refuse this host."""
-    assert case.driver
-    branch = cuda.branch_of(case.driver)
-    if case.geforce:
-        return _NOT_ON_GEFORCE
+    assert deployment.driver
+    branch = cuda.branch_of(deployment.driver)
+    if deployment.geforce:
+        return "does not work on a GeForce GPU"
     if compat.host_branches and branch not in compat.host_branches:
         return f"works on {', '.join(f'R{each}' for each in compat.host_branches)}, and not on R{branch}"
-    return f"is older than driver {case.driver}" if cuda.branch_of(compat.driver) < branch else None
+    return f"is older than driver {deployment.driver}" if cuda.branch_of(compat.driver) < branch else None

@@ -16,7 +16,7 @@ if TYPE_CHECKING:
 def check_driver(
     driver: str, arch: Arch, job: "Job | None" = None, *, open_modules: bool | None = None, mig: bool | None = None
 ) -> list[Finding]:
-    """`job` lets a fix name the branch that its engine needs as well. What is None was not read, and is not judged."""
+    """`job` lets a fix name the branch that its engine needs as well. A None was not read, so is not checked."""
     try:
         driver = cuda.driver_version(driver)
     except ValueError as error:
@@ -36,14 +36,14 @@ def check_driver(
 
 def _floor(driver: str, arch: Arch, job: "Job | None") -> Finding:
     first = cuda.family(arch).cuda
-    if not first or not (needed := cuda.paired(first)):
+    if not first or not (needed := cuda.toolkit_for(first)):
         return finding("driver", Status.PASS, f"driver {driver}; no floor is known for {arch}")
-    if cuda.reaches(driver, needed):
+    if cuda.driver_supports(driver, needed):
         return finding("driver", Status.PASS, f"driver {driver} supports {arch}, which needs R{needed.branch} or newer")
-    from preflight.knowledge.releases import build_of  # with the recipe's types, a tenth of `preflight host`'s time
+    from preflight.knowledge.releases import build_of  # late: it would add a tenth to `preflight host`'s time
 
     build = build_of(job.engine) if job else None
-    wanted = (cuda.paired(build.cuda) if build else None) or needed
+    wanted = (cuda.toolkit_for(build.cuda) if build else None) or needed
     return finding(
         "driver-too-old",
         Status.FAIL,
@@ -54,9 +54,9 @@ def _floor(driver: str, arch: Arch, job: "Job | None") -> Finding:
 
 
 def _older(driver: str, other: str) -> bool:
-    """A branch alone is not older than any of its releases."""
-    version = cuda.numbers(driver)
-    return version < cuda.numbers(other)[: len(version)]
+    """A bare branch, such as 580, is not older than any of its releases, such as 580.178.04."""
+    version = cuda.version_key(driver)
+    return version < cuda.version_key(other)[: len(version)]
 
 
 def _bulletins(driver: str) -> Iterator[Finding]:
@@ -66,14 +66,12 @@ def _bulletins(driver: str) -> Iterator[Finding]:
             message = f"driver {driver} lacks the fixes of {bulletin.source}"
             yield finding("security-advisory", Status.WARN, message, fix=f"update the driver to {own[0]} or newer")
         elif not own and _older(driver, bulletin.fixed[-1]):
-            message = (
-                f"driver {driver} is of a branch for which no release with the fixes of {bulletin.source} is known"
-            )
+            message = f"driver {driver} is of a branch with no known release that has the fixes of {bulletin.source}"
             fix = f"move to {' or '.join(bulletin.fixed)}, or to a later release of either branch"
             yield finding("security-advisory", Status.WARN, message, fix=fix)
 
 
 def check_driver_for(host: Host, gpus: Iterable[Gpu]) -> list[Finding]:
-    cases = dict.fromkeys((gpu.arch, bool(gpu.mig)) for gpu in gpus)
-    found = (check_driver(host.driver, arch, open_modules=host.open_modules, mig=mig) for arch, mig in cases)
-    return list(dict.fromkeys(its for some in found for its in some))
+    kinds = dict.fromkeys((gpu.arch, bool(gpu.mig)) for gpu in gpus)
+    found = (check_driver(host.driver, arch, open_modules=host.open_modules, mig=mig) for arch, mig in kinds)
+    return list(dict.fromkeys(each for findings in found for each in findings))

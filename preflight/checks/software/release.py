@@ -1,10 +1,10 @@
-"""A recipe against what is known of its engine's release."""
+"""Checks a recipe against what is known of its engine's release."""
 
 import re
 from collections.abc import Iterator
 
-from preflight.checks.software.case import Deployment
-from preflight.checks.software.compat import Forward, check_forced, judge
+from preflight.checks.software.compat import CompatState, assess_compat, check_forced
+from preflight.checks.software.deployment import Deployment
 from preflight.checks.software.gaps import evidence_of, has_engine_core
 from preflight.checks.software.requirements import check_requirements, container_variables
 from preflight.checks.software.toolchain import check_floor, check_ptx
@@ -27,20 +27,20 @@ def check_advisories(entry: EngineEntry, software: Software | None) -> Iterator[
             yield finding("security-advisory", Status.WARN, f"{message} ({advisory.source})", fix=advisory.fix)
 
 
-def check_known_gaps(entry: EngineEntry, software: Software | None, case: Deployment) -> Iterator[Finding]:
+def check_known_gaps(entry: EngineEntry, software: Software | None, deployment: Deployment) -> Iterator[Finding]:
     for issue in releases(entry.name).gaps:
-        if issue.arch not in case.archs or not _asks_for(entry, issue):
+        if issue.arch not in deployment.archs or not _triggers(entry, issue):
             continue
-        checkpoint = case.checkpoint
+        checkpoint = deployment.checkpoint
         if checkpoint and (not getattr(checkpoint, issue.trait) or checkpoint.model_type in issue.except_models):
             continue
-        if (evidence := _present(issue, entry, software)) is None:
+        if (evidence := _evidence_of_gap(issue, entry, software)) is None:
             continue
         gap = f"{ENGINES[entry.name].title} {_version(entry, software)} has no code for {issue.arch} in {issue.file}"
         outcome = "so this recipe should crash at its first request" if checkpoint else "and the model was not read"
         yield finding(
             "no-kernel-image",
-            case.foreseen if checkpoint else Status.WARN,
+            deployment.crash_status if checkpoint else Status.WARN,
             f"{gap}, which {issue.hit_by} needs, {outcome}",
             fix=issue.fix,
             evidence=evidence,
@@ -48,37 +48,40 @@ def check_known_gaps(entry: EngineEntry, software: Software | None, case: Deploy
 
 
 def check_build(
-    entry: EngineEntry, case: Deployment, installed: Compat | None, *, folder_is_here: bool
+    entry: EngineEntry, deployment: Deployment, installed: Compat | None, *, folder_is_here: bool
 ) -> Iterator[Finding]:
     """For an engine whose files cannot be read: what the upstream build of that release is known to need.
 
     `installed` is the cuda-compat that a process would find on this machine. `folder_is_here`: this machine has
     a folder in which the recipe looks for one.
     """
-    if not case.archs or not (build := build_of(entry)):
+    if not deployment.archs or not (build := build_of(entry)):
         return
     upstream = bool(entry.image and build.image and re.search(rf"(^|/){build.image}[:@]", f"{entry.image}:"))
     if entry.image:
-        forward = _compat_of_image(entry, build, case, upstream=upstream)
+        state = _compat_of_image(entry, build, deployment, upstream=upstream)
+    elif installed:
+        state = assess_compat(installed, deployment)
     else:
-        forward = judge(installed, case) if installed else _unread_compat(entry, case, folder_is_here=folder_is_here)
+        state = _unread_compat(entry, deployment, folder_is_here=folder_is_here)
     if installed:
-        yield from check_forced(forward, case)
-    if case.driver:
+        yield from check_forced(state, deployment)
+    if deployment.driver:
         what = f"the published {ENGINES[entry.name].title} {entry.version}"
-        floor = check_floor(what, build.cuda, case, forward=forward, way_out=build.other_builds)
+        floor = check_floor(what, build.cuda, deployment, state, build.other_builds)
         if floor.status is Status.FAIL:  # a run cannot be sure that this is the build behind the command
-            yield floor.model_copy(update={"status": case.foreseen, "required": case.foreseen is Status.FAIL})
+            status = deployment.crash_status
+            yield floor.model_copy(update={"status": status, "required": status is Status.FAIL})
             return
         yield floor
     if upstream and entry.image:
         variables = {"NVIDIA_REQUIRE_CUDA": _requirement_of_base_image(build)} | container_variables(entry)
-        yield from check_requirements(variables, entry.image, case)
-    for arch in case.archs:
+        yield from check_requirements(variables, entry.image, deployment)
+    for arch in deployment.archs:
         if (ptx := build.ptx) and arch.capability[0] > ptx.native_up_to:
             text = f"modules with only PTX {ptx.version} for {arch}, in {build.source}"
             evidence = [Evidence(source=library, text=text) for library in ptx.libraries]
-            yield check_ptx(evidence, ptx.version, arch, case, forward=forward)
+            yield check_ptx(evidence, ptx.version, arch, deployment, state)
 
 
 def _version(entry: EngineEntry, software: Software | None) -> str:
@@ -90,13 +93,13 @@ def _flags(entry: EngineEntry) -> set[str]:
     return {name.partition(".")[0] for name, _ in flags([*(entry.command or ()), *entry.args])}
 
 
-def _asks_for(entry: EngineEntry, issue: KnownGap) -> bool:
+def _triggers(entry: EngineEntry, issue: KnownGap) -> bool:
     avoided = any(entry.env.get(name, "").strip().lower() == value for name, value in issue.unless_env.items())
     return not avoided and not _flags(entry).isdisjoint(issue.flags)
 
 
-def _present(issue: KnownGap, entry: EngineEntry, software: Software | None) -> list[Evidence] | None:
-    """None where the build does not have the gap. A nightly may have it, and a patched release may not."""
+def _evidence_of_gap(issue: KnownGap, entry: EngineEntry, software: Software | None) -> list[Evidence] | None:
+    """None if the build has no such gap. Its files outrank its version: a nightly or a patched build may differ."""
     libraries = software.libraries if software else ()
     gaps = [(library, gap) for library in libraries for gap in library.gaps if gap.arch == issue.arch]
     if seen := [evidence_of(library, gap) for library, gap in gaps if gap.source == issue.file]:
@@ -109,27 +112,27 @@ def _asks_for_compat(entry: EngineEntry) -> bool:
     return bool(cuda.compat_folders(entry.env)) or switches_compat_on([entry.name], entry.env)
 
 
-def _compat_of_image(entry: EngineEntry, build: Build, case: Deployment, *, upstream: bool) -> Forward | None:
+def _compat_of_image(entry: EngineEntry, build: Build, deployment: Deployment, *, upstream: bool) -> CompatState | None:
     """An image is taken to hold the cuda-compat of its CUDA version, as NVIDIA's base images do."""
     compat = Compat(
-        driver=str((cuda.paired(build.cuda) or cuda.tables().toolkits[-1]).branch),
-        path="the image" if upstream else "the image (if it has that of its CUDA version)",
+        driver=str((cuda.toolkit_for(build.cuda) or cuda.tables().toolkits[-1]).branch),
+        path="the image" if upstream else "the image (if it has the one for its CUDA version)",
         enabled=_asks_for_compat(entry),
         automatic=True,
         host_branches=cuda.compat_of(build.cuda).compat_on,
     )
-    return judge(compat, case, unread=None if upstream else "pull the image, so that it can be read")
+    return assess_compat(compat, deployment, unread=None if upstream else "pull the image, so that it can be read")
 
 
-def _unread_compat(entry: EngineEntry, case: Deployment, *, folder_is_here: bool) -> Forward | None:
+def _unread_compat(entry: EngineEntry, deployment: Deployment, *, folder_is_here: bool) -> CompatState | None:
     """The recipe turns cuda-compat on for a process, and none was found. On the server it may be of any version."""
     if not _asks_for_compat(entry):
         return None
     path = next(iter(cuda.compat_folders(entry.env)), "the engine's environment")
     compat = Compat(driver=str(cuda.tables().toolkits[-1].branch), path=path, enabled=True)
     if folder_is_here:
-        return Forward(compat, obstacle="has no real libcuda.so.1")
-    return judge(compat, case, unread="plan on the server itself")
+        return CompatState(compat, obstacle="has no real libcuda.so.1")
+    return assess_compat(compat, deployment, unread="plan on the server itself")
 
 
 def _requirement_of_base_image(build: Build) -> str:

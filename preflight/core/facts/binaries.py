@@ -20,14 +20,14 @@ class Gap(Fact):
     kernels: tuple[str, ...] = ()  # the first few, without their template arguments
     source: str | None = None
     empty: bool = False  # it holds no kernel, so nothing is lost
-    modules: int = 1  # above 1 where it stands for further modules of the same targets, which were not opened
+    modules: int = 1  # more than 1 if this entry counts unopened modules that have the same targets
 
 
 class Library(Fact):
     path: str
     modules: int = 0
-    targets: tuple[str, ...] = ()  # of any module
-    common_targets: tuple[str, ...] = ()  # of every module
+    targets: tuple[str, ...] = ()  # that any module has
+    common_targets: tuple[str, ...] = ()  # that every module has
     cuda: str | None = None  # the toolkit that built it: 13.2, or 13 where only its runtime shows
     coverage: dict[Arch, Coverage] = {}
     ptx: dict[Arch, str] = {}  # the newest PTX version that the driver must compile for this GPU
@@ -39,9 +39,13 @@ class Library(Fact):
     def name(self) -> str:
         return self.path.rpartition("/")[2]
 
+    def gaps_on(self, arch: Arch) -> list[Gap]:
+        """Leaves out the modules that hold no kernel."""
+        return [gap for gap in self.gaps if gap.arch == arch and not gap.empty]
+
 
 class Program(Fact):
-    """What an executable or a shared library asks of its host."""
+    """What an executable or a shared library needs from its host."""
 
     sha256: str
     machine: str
@@ -50,7 +54,7 @@ class Program(Fact):
     rpath: tuple[str, ...] = ()
     runpath: tuple[str, ...] = ()
     cpu_features: tuple[str, ...] | None = None  # the extensions that the CPU backend uses, if it is in this file
-    words: str | None = None  # the model loader's short strings, each followed by a space, if it is in this file
+    loader_strings: str | None = None  # the model loader's short strings, each followed by a space
 
 
 class Libcuda(Fact):

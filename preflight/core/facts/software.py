@@ -46,7 +46,7 @@ class Manifest(Fact):
     cuda_targets: tuple[str, ...] = ()
     backends: tuple[str, ...] = ()
     cpu_features: tuple[str, ...] | None = None  # the extensions that it requires; None if its files do not show them
-    cpu_variants: tuple[str, ...] = ()  # CPU backends among which it chooses as it starts
+    cpu_variants: tuple[str, ...] = ()  # the CPU backends that it chooses from at startup
     missing_libraries: tuple[MissingLibrary, ...] = ()
 
 
@@ -80,9 +80,9 @@ class Software(Fact):
     libraries: tuple[Library, ...] = ()
     stack: Stack | None = None
     tensorrt_engines: tuple[str, ...] = ()
-    nvidia_variables: dict[str, str] = {}  # those of an image that the container toolkit reads
+    nvidia_variables: dict[str, str] = {}  # the image's variables that the container toolkit reads
     native_engine: EngineName | None = None  # the engine that the stack's manifest describes
-    loader_words: str | None = None  # its `Program.words`
+    loader_strings: str | None = None  # its `Program.loader_strings`
 
 
 class Processor(Fact):

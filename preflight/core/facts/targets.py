@@ -7,14 +7,6 @@ from preflight.core.arch import Arch
 _RENAMED = {101: 110}  # CUDA 12 calls Jetson Thor sm_101, although it is not of the sm_100 family
 
 
-def _capability(number: int) -> tuple[int, int]:
-    return divmod(_RENAMED.get(number, number), 10)
-
-
-def capability_of(arch: Arch) -> tuple[int, int]:
-    return _capability(int(arch[3:]))
-
-
 class Target(NamedTuple):
     """Machine code (`sm_120a`) or PTX (`compute_120a`)."""
 
@@ -32,7 +24,7 @@ class Target(NamedTuple):
 
     @property
     def capability(self) -> tuple[int, int]:
-        return _capability(self.number)
+        return divmod(_RENAMED.get(self.number, self.number), 10)
 
     def runs_on(self, arch: Arch) -> bool:
         built, gpu = self.capability, capability_of(arch)
@@ -40,3 +32,7 @@ class Target(NamedTuple):
             return built == gpu
         crosses_families = self.ptx and not self.suffix
         return built <= gpu and (crosses_families or built[0] == gpu[0])
+
+
+def capability_of(arch: Arch) -> tuple[int, int]:
+    return Target(False, int(arch[3:])).capability

@@ -1,4 +1,4 @@
-"""An image's files, as `binaries` reads them."""
+"""Streams an image's files into an `Archive`, and shows the progress."""
 
 from collections.abc import Callable, Sequence
 
@@ -13,6 +13,6 @@ from preflight.runtimes.container import Container
 
 def image_files(image: ImageFacts, archs: Sequence[Arch], wanted: Callable[[str], bool], progress: Progress) -> Archive:
     def report(size: int) -> None:
-        progress.detail(f"reading {image.reference}, this once: {byte_size(size)}")
+        progress.detail(f"reading {image.reference} (the result is cached): {byte_size(size)}")
 
     return Container(image).read_files(lambda tar: read_tar(tar, archs, wanted, report), Unreadable)

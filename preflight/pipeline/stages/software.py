@@ -8,15 +8,15 @@ from functools import partial
 
 from preflight.binaries.cache import cached
 from preflight.binaries.compat import compat_paths, find_compat
-from preflight.binaries.environment import Hidden
+from preflight.binaries.environment import EngineHidden
 from preflight.binaries.program import this_processor
-from preflight.binaries.software import matters, read_engine, read_files
+from preflight.binaries.software import is_engine_binary, read_engine, read_files
 from preflight.binaries.tree import Disk
 from preflight.checks.predictions import unless_version_assumed
 from preflight.checks.software import Deployment, check_software
-from preflight.checks.software.compat import forward_of, is_geforce
+from preflight.checks.software.compat import compat_state, is_geforce
+from preflight.checks.software.expected_kernels import expected_kernels
 from preflight.checks.software.gaps import has_engine_core
-from preflight.checks.software.path import expected_kernels
 from preflight.checks.software.release import check_advisories, check_build, check_known_gaps
 from preflight.checks.software.requirements import check_requirements, container_variables
 from preflight.checks.software.stack import check_stack
@@ -41,11 +41,11 @@ from preflight.runtimes.process import locate
 _PATH_VARIABLES = ("PATH", "PYTHONPATH", "LD_LIBRARY_PATH", "HOME", "CUDA_HOME", "CUDA_PATH", "CONDA_PREFIX")
 
 
-class _Reading(Fact):
-    """That an image hides its engine takes as long to find out as anything else, so that is cached too."""
+class _Scan(Fact):
+    """A failure is cached too: finding that an image's command is a wrapper also takes a read of the whole image."""
 
     software: Software | None = None
-    why_not: str = ""
+    failure: str = ""
 
 
 def examine_software(
@@ -57,13 +57,13 @@ def examine_software(
     driver: str | None,
     planning: bool,
 ) -> list[Finding]:
-    """Notes the stack and the libraries, and returns findings for the caller to add. They are predictions."""
+    """Records the stack and the libraries. Returns the findings, which are predictions, for the caller to add."""
     entry, facts = builder.job.engine, builder.facts
     memory_gib = builder.job.gpus.memory_gib if builder.job.gpus else None
-    case = Deployment(
+    deployment = Deployment(
         command="plan" if planning else "run",
         archs=(arch,) if arch else (),
-        driver=_readable(driver),
+        driver=_valid_driver(driver),
         processor=this_processor(),
         checkpoint=facts.checkpoint,
         geforce=is_geforce(arch, facts.gpus or (), memory_gib) if arch else None,
@@ -71,39 +71,40 @@ def examine_software(
         kernels=expected_kernels(entry, facts.checkpoint, facts.matrix or ()),
     )
     progress.stage("reading the engine's libraries")
-    reading = _read(entry, image, case.archs, progress)
-    if software := reading.software:
-        builder.note(stack=_as_it_runs(software, case), libraries=software.libraries if arch else None)
-        found = check_software(software, case)
+    scan = _read(entry, image, deployment.archs, progress)
+    if software := scan.software:
+        builder.note(stack=_effective_stack(software, deployment), libraries=software.libraries if arch else None)
+        found = check_software(software, deployment)
         if image:
-            found += check_requirements(software.nvidia_variables | container_variables(entry), image.reference, case)
+            variables = software.nvidia_variables | container_variables(entry)
+            found += check_requirements(variables, image.reference, deployment)
         if arch and entry.name in python_packages() and not has_engine_core(software.libraries, arch):
             found = [each for each in found if (each.rule, each.status) != ("gpu-code", Status.PASS)]
             found += [_not_checked(f"its own kernels are not where they are expected in {software.name}")]
     else:
-        found = [_not_checked(reading.why_not), *_check_unread_build(entry, case)]
-    known = list(check_known_gaps(entry, software, case))
+        found = [_not_checked(scan.failure), *_check_unread_build(entry, deployment)]
+    known = list(check_known_gaps(entry, software, deployment))
     covered = {evidence for issue in known for evidence in issue.evidence}
     found = [each for each in found if each.rule != "kernel-gap" or covered.isdisjoint(each.evidence)]
-    return [*found, *known, *check_advisories(entry, software), *_prebuilt_engines(builder, case)]
+    return [*found, *known, *check_advisories(entry, software), *_prebuilt_engines(builder, deployment)]
 
 
-def _as_it_runs(software: Software, case: Deployment) -> Stack | None:
-    """With cuda-compat shown as enabled where the container toolkit turns it on."""
-    forward = forward_of(software, case)
-    if not (software.stack and forward and forward.loads):
+def _effective_stack(software: Software, deployment: Deployment) -> Stack | None:
+    """The stack, with cuda-compat shown as enabled if the container toolkit turns it on."""
+    state = compat_state(software, deployment)
+    if not (software.stack and state and state.loads):
         return software.stack
-    return software.stack.model_copy(update={"cuda_compat": forward.compat.model_copy(update={"enabled": True})})
+    return software.stack.model_copy(update={"cuda_compat": state.compat.model_copy(update={"enabled": True})})
 
 
-def _check_unread_build(entry: EngineEntry, case: Deployment) -> list[Finding]:
-    """A process's cuda-compat can be read even where its engine cannot."""
+def _check_unread_build(entry: EngineEntry, deployment: Deployment) -> list[Finding]:
+    """Checks upstream's build of the release instead. This machine's cuda-compat can still be read."""
     disk, variables = Disk(()), {**os.environ, **_variables(entry)}
     build = build_of(entry)
     compat = None if entry.image else find_compat(disk, variables, [entry.name], build.cuda if build else None)
     looked_in = [*compat_folders(variables), *compat_paths(variables)]
-    found = check_build(entry, case, compat, folder_is_here=any(map(disk.real, looked_in)))
-    return [unless_version_assumed(each, entry, planning=case.command == "plan") for each in found]
+    found = check_build(entry, deployment, compat, folder_is_here=any(map(disk.real, looked_in)))
+    return [unless_version_assumed(each, entry, planning=deployment.command == "plan") for each in found]
 
 
 def _variables(entry: EngineEntry) -> dict[str, str]:
@@ -117,7 +118,7 @@ def _variables(entry: EngineEntry) -> dict[str, str]:
     return variables
 
 
-def _readable(driver: str | None) -> str | None:
+def _valid_driver(driver: str | None) -> str | None:
     try:
         return driver_version(driver) if driver else None
     except ValueError:  # check_driver reports it
@@ -129,36 +130,36 @@ def _not_checked(why: str) -> Finding:
     return finding("gpu-code", Status.UNKNOWN, f"the engine's libraries were not checked: {why}", fix=fix)
 
 
-def _read(entry: EngineEntry, image: ImageFacts | None, archs: Sequence[Arch], progress: Progress) -> _Reading:
+def _read(entry: EngineEntry, image: ImageFacts | None, archs: Sequence[Arch], progress: Progress) -> _Scan:
     variables = _variables(entry)
     if image:
         key = (image.id, image.reference, entry.name.value, entry.command, variables, archs)
         try:
-            return cached(_Reading, key, lambda: _attempt(lambda: _in_image(image, entry, archs, progress)))
+            return cached(_Scan, key, lambda: _attempt(lambda: _in_image(image, entry, archs, progress)))
         except Unavailable as error:
-            return _Reading(why_not=str(error))
+            return _Scan(failure=str(error))
     if entry.image:
-        return _Reading(why_not=f"the image {entry.image} is not on this machine")
+        return _Scan(failure=f"the image {entry.image} is not on this machine")
     name, *args = entry.command or [ENGINES[entry.name].executable]
     variables = {**os.environ, **variables}
     if not (executable := locate(name, variables.get("PATH"))):
-        return _Reading(why_not=f"{name} is not installed on this machine")
+        return _Scan(failure=f"{name} is not installed on this machine")
     variables["PATH"] = f"{executable.parent}:{variables.get('PATH', os.defpath)}"  # as the engine is started
-    return _attempt(partial(read_engine, Disk(archs, remember=True), entry.name, [str(executable), *args], variables))
+    return _attempt(partial(read_engine, Disk(archs, use_cache=True), entry.name, [str(executable), *args], variables))
 
 
-def _attempt(read: Callable[[], Software]) -> _Reading:
+def _attempt(read: Callable[[], Software]) -> _Scan:
     try:
-        return _Reading(software=read())
-    except Hidden as error:
-        return _Reading(why_not=str(error))
+        return _Scan(software=read())
+    except EngineHidden as error:
+        return _Scan(failure=str(error))
 
 
 def _in_image(image: ImageFacts, entry: EngineEntry, archs: Sequence[Arch], progress: Progress) -> Software:
     from preflight.pipeline.stages.image_files import image_files
     from preflight.runtimes.images import image_variables
 
-    files, engine = image_files(image, archs, partial(matters, entry.name), progress), ENGINES[entry.name]
+    files, engine = image_files(image, archs, partial(is_engine_binary, entry.name), progress), ENGINES[entry.name]
     upstream = engine.image_executable or engine.executable
     command = entry.command or [upstream if files.real(upstream) else posixpath.basename(upstream)]
     own = image_variables(image)
@@ -166,8 +167,8 @@ def _in_image(image: ImageFacts, entry: EngineEntry, archs: Sequence[Arch], prog
     return software.model_copy(update={"nvidia_variables": {k: v for k, v in own.items() if k.startswith("NVIDIA_")}})
 
 
-def _prebuilt_engines(builder: ReportBuilder, case: Deployment) -> list[Finding]:
+def _prebuilt_engines(builder: ReportBuilder, deployment: Deployment) -> list[Finding]:
     folder = builder.facts.model.path if builder.facts.model else builder.job.model_path
     disk = Disk(())
     paths = [path for pattern in ("*.engine", "*.plan") for path in disk.glob(str(folder), pattern)] if folder else []
-    return list(check_stack(read_files(disk, paths, str(folder)), case))
+    return list(check_stack(read_files(disk, paths, str(folder)), deployment))

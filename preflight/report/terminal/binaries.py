@@ -31,16 +31,16 @@ def print_stack(console: Console, stack: Stack) -> None:
 
 
 def stack_rows(stack: Stack) -> list[tuple[str, str]]:
-    """Those that have a value."""
+    """Leaves out the rows without a value."""
     rows = _manifest_rows(stack.llamacpp) if stack.llamacpp else _package_rows(stack)
     compat = stack.cuda_compat and f"{stack.cuda_compat.driver} in {stack.cuda_compat.path}"
     return [(name, str(value)) for name, value in (*rows, ("cuda-compat", compat)) if value]
 
 
 def print_libraries(console: Console, libraries: Sequence[Library]) -> None:
-    """Of a long list, those that lack something come first, and NVIDIA's own last."""
+    """A long list is cut. Libraries that lack code are kept first, and NVIDIA's own last."""
     archs: list[Arch] = list(libraries[0].coverage)
-    shown = sorted(libraries, key=_interest)[:_MAX_ROWS]
+    shown = sorted(libraries, key=_priority)[:_MAX_ROWS]
     folder = posixpath.commonprefix([library.path for library in shown]).rpartition("/")[0]
     rows = [
         (library.path.removeprefix(f"{folder}/"), library.modules, library.cuda, *map(_cell, library.coverage.values()))
@@ -51,7 +51,7 @@ def print_libraries(console: Console, libraries: Sequence[Library]) -> None:
         console.print(plain(f"and {len(libraries) - len(shown)} more libraries; --json lists them all", "dim"))
 
 
-def _interest(library: Library) -> tuple[bool, bool, bool, int]:
+def _priority(library: Library) -> tuple[bool, bool, bool, int]:
     return not library.unusable, "/nvidia/" in library.path, not (library.gaps or library.ptx), -library.modules
 
 

@@ -11,7 +11,7 @@ from preflight.knowledge.flags import Arguments
 def expected_kernels(entry: EngineEntry, checkpoint: Checkpoint | None, cells: Sequence[Cell]) -> frozenset[str]:
     """Each as `layer:kernel`, such as `attention:flashinfer`, from the matrix's cells and the flags that replace them.
 
-    `attention:auto` is among them where no flag names the attention backend.
+    The set has `attention:auto` if no flag names the attention backend.
     """
     arguments = Arguments(entry)
     if not arguments.complete:

@@ -1,4 +1,4 @@
-"""What software is judged against."""
+"""The GPUs, driver and model that software is checked against."""
 
 from dataclasses import dataclass
 from typing import Literal
@@ -20,20 +20,20 @@ class Deployment:
     checkpoint: Checkpoint | None = None
     geforce: bool | None = None  # None where the GPU's edition is not known
     docker: bool = False
-    kernels: frozenset[str] = frozenset()  # that the recipe is expected to run, as `layer:kernel`
+    kernels: frozenset[str] = frozenset()  # those that the recipe is expected to run, as `layer:kernel`
 
     @property
-    def foreseen(self) -> Status:
-        """The status of a predicted crash. A run lets the engine start, and show whether the prediction holds."""
+    def crash_status(self) -> Status:
+        """The status of a predicted crash. A run only warns, and starts the engine to see whether it happens."""
         return predicted_failure(self.command != "run")
 
     @property
-    def undecided(self) -> Status:
+    def unsure_status(self) -> Status:
         """The status of a crash that depends on something unknown."""
         return Status.WARN if self.command == "run" else Status.UNKNOWN
 
-    def if_used(self, used: object) -> Status:
-        """The status of code that crashes when it is used. Only a recipe tells whether it is."""
+    def status_if_used(self, used: object) -> Status:
+        """The status of code that crashes when it is used. It fails only a `plan` whose recipe uses it."""
         return predicted_failure(self.command == "plan" and bool(used))
 
     def uses(self, library: str, arch: Arch) -> list[str]:
