@@ -1,4 +1,4 @@
-"""The rules: each one's meaning, causes and fix. Every finding is made here, so none lacks its page."""
+"""The rules: each one's meaning, causes and fix. tests/knowledge/test_rule_names.py checks every use of a name."""
 
 from collections.abc import Iterable
 from functools import cache
@@ -36,7 +36,7 @@ def finding(
     fix: str | None = None,
     evidence: Iterable[Evidence] = (),
 ) -> Finding:
-    """A finding. One that calls for action gets its rule's general fix, unless a closer one is given."""
+    """A finding. One that calls for action gets its rule's general fix, unless `fix` is given."""
     if fix is None:
         general = rules()[rule].fix
         fix = general if status in (Status.WARN, Status.FAIL, Status.UNKNOWN) else ""

@@ -1,4 +1,4 @@
-"""The known quirks of the engines' streams."""
+"""The known quirks of an engine's streams, from `engines/NAME/streams.yaml`. An engine with none has no such file."""
 
 import re
 from typing import Literal
@@ -15,16 +15,12 @@ Quirk = Literal[
 
 
 class _Entry(VersionRange):
-    engine: EngineName
     quirk: Quirk
     model: str = ""  # a regular expression for the model's type or name
 
 
 def stream_quirks(engine: EngineName, version: str, model: str) -> frozenset[Quirk]:
     """`model` is the checkpoint's model type, or its name where the checkpoint was not read."""
-    entries = map(_Entry.model_validate, data.load("knowledge/streams.yaml")["quirks"])
-    return frozenset(
-        entry.quirk
-        for entry in entries
-        if entry.engine is engine and entry.covers(version) and re.search(entry.model, model, re.IGNORECASE)
-    )
+    path = f"engines/{engine}/streams.yaml"
+    entries = map(_Entry.model_validate, data.load(path) if (data.PACKAGE / path).exists() else ())
+    return frozenset(each.quirk for each in entries if each.covers(version) and re.search(each.model, model, re.I))

@@ -1,4 +1,4 @@
-"""The report of one job while it is being made. Each addition is saved at once, so a dead machine loses nothing."""
+"""Builds the report of one job. Each addition is saved at once, so nothing is lost if the machine crashes."""
 
 import socket
 import threading
@@ -22,7 +22,7 @@ from preflight.report.store.serialize import to_json, utc_text
 
 
 class Halt(Exception):
-    """The findings so far show that going on is wasted."""
+    """Ends a run whose findings so far make the remaining stages pointless."""
 
 
 class ReportBuilder:
@@ -47,7 +47,7 @@ class ReportBuilder:
         self._started, self._clock = datetime.now(timezone.utc), time.monotonic()
         self._ended: float | None = None
         self._save_error: OSError | None = None
-        self._lock = threading.RLock()  # the tests and the watch on the cards each have a thread
+        self._lock = threading.RLock()  # the tests and the GPU telemetry each have a thread
         self._save()
 
     @property
@@ -64,7 +64,7 @@ class ReportBuilder:
             self.reached(*(found.rule for found in findings))
 
     def replace(self, old: Iterable[Finding], new: Iterable[Finding]) -> None:
-        """For predictions that have given way to what was then observed."""
+        """Swaps findings, such as predictions for what was then observed."""
         gone = list(map(self._masked, old))
         with self._lock:
             self._findings = [found for found in self._findings if found not in gone]
@@ -96,8 +96,8 @@ class ReportBuilder:
         self._save_final()
         return self.report()
 
-    def judged(self, findings: Sequence[Finding]) -> list[Finding]:
-        """As the report will have them: after the waivers and --strict."""
+    def effective(self, findings: Sequence[Finding]) -> list[Finding]:
+        """The findings as the report will have them: after the waivers and --strict."""
         waived = waive(findings, self.job.waivers, self._started.date())
         return strictly(waived) if self._strict else waived
 
@@ -123,7 +123,7 @@ class ReportBuilder:
         return found.model_copy(update={**texts, "evidence": evidence})
 
     def _relative(self, source: str) -> str:
-        """A run's folder may be moved, so its own files go by name."""
+        """A run's folder may be moved, so paths within it are made relative."""
         return source.removeprefix(f"{self.folder}/") if self.folder else source
 
     def report(self) -> RunReport:
@@ -136,7 +136,7 @@ class ReportBuilder:
         if self._save_error:
             message = f"the report cannot be saved in {self.folder}: {self._save_error.strerror}"
             findings.append(finding("harness-error", Status.UNKNOWN, message, required=True))
-        return RunReport.model_construct(  # of typed parts; `plan` has no time to build the schema
+        return RunReport.model_construct(  # validation would build the schema, which slows `plan`
             recipe=self.job.name,
             engine=self.job.engine.name,
             engine_version=self.job.engine.version,

@@ -1,4 +1,4 @@
-"""One start of an engine whose image and weights are here: started, tested, stopped, and its log judged."""
+"""Starts an engine whose image and weights are present, tests it, stops it and checks its log."""
 
 from collections.abc import Iterator
 from contextlib import contextmanager
@@ -47,11 +47,11 @@ class EngineSession:
         check_survival(builder, server)
 
     @contextmanager
-    def checking_log(self, builder: ReportBuilder, following: LogTail | None = None) -> Iterator[Path]:
-        """Where the engine's log goes. It is read however the block ends."""
+    def checking_log(self, builder: ReportBuilder, tail: LogTail | None = None) -> Iterator[Path]:
+        """Yields the path for the engine's log, and checks the log however the block ends."""
         assert builder.folder
         try:
             yield builder.folder / ENGINE_LOG
         finally:
             with interrupts.deferred():
-                check_log(builder, builder.folder / ENGINE_LOG, self.knowledge, following)
+                check_log(builder, builder.folder / ENGINE_LOG, self.knowledge, tail)

@@ -1,4 +1,4 @@
-"""How a run begins: its folder, its record, and what earlier runs have left."""
+"""Sets up a run: its folder, its report builder, and findings for engines that earlier runs left behind."""
 
 from pathlib import Path
 
@@ -34,7 +34,7 @@ def begin_run(builder: ReportBuilder, progress: Progress) -> None:
     job = builder.job
     progress.heading(f"{job.name} on {job.engine.name} {job.engine.version}")
     save_recipe(builder)
-    _name_leftovers(builder)
+    _report_leftovers(builder)
 
 
 def save_recipe(builder: ReportBuilder) -> None:
@@ -42,7 +42,7 @@ def save_recipe(builder: ReportBuilder) -> None:
     write_atomically(builder.folder / RECIPE, resolved_recipe(builder.job, builder.facts, builder.redact))
 
 
-def _name_leftovers(builder: ReportBuilder) -> None:
+def _report_leftovers(builder: ReportBuilder) -> None:
     for left in leftovers():
         killed = f"the run in {left.folder} did not stop its engine"
         if left.alive:

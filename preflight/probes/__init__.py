@@ -1,1 +1,1 @@
-"""Requests to a running engine."""
+"""Active tests: requests to a running engine, and the all-reduce."""

@@ -26,13 +26,13 @@ def try_all_reduce(
     p2p_off: bool,
     test_p2p: bool,
 ) -> AllReduce:
-    """On the cards of the `engine` command and with its variables. `p2p_off`: those turn P2P off for NCCL.
+    """Uses the GPUs and the environment of the `engine` command. `p2p_off` says that this turns NCCL's P2P off.
 
-    An attempt that goes wrong is repeated without P2P. With `test_p2p`, a right one is repeated with P2P forced:
-    by default NCCL uses it only below a PCIe switch, or between two cards on an AMD host (src/graph/paths.cc).
+    A failed attempt is repeated without P2P. With `test_p2p`, a successful one is repeated with P2P forced:
+    by default NCCL uses it only below a PCIe switch, or between two GPUs on an AMD host (src/graph/paths.cc).
     """
-    cards = engine.gpus.uuids
-    argv = [python, "-c", Path(script.__file__).read_text(encoding="utf-8"), "nccl", str(len(cards)), str(timeout_s)]
+    gpus = engine.gpus.uuids
+    argv = [python, "-c", Path(script.__file__).read_text(encoding="utf-8"), "nccl", str(len(gpus)), str(timeout_s)]
 
     def attempt(**variables: str) -> Attempt:
         result = _attempt(runtime, replace(engine, argv=argv, env={**engine.env, **variables}, port=None), timeout_s)
@@ -41,9 +41,9 @@ def try_all_reduce(
     first = attempt()
     if first.outcome == "right" and test_p2p and not first.used_only_p2p:
         # The 0 also outranks a 1 in the image or in /etc/nccl.conf.
-        return AllReduce(gpus=cards, attempt=first, forced_p2p=attempt(NCCL_P2P_LEVEL="SYS", NCCL_P2P_DISABLE="0"))
+        return AllReduce(gpus=gpus, attempt=first, forced_p2p=attempt(NCCL_P2P_LEVEL="SYS", NCCL_P2P_DISABLE="0"))
     repeat = first.outcome not in ("right", "unavailable") and not p2p_off
-    return AllReduce(gpus=cards, attempt=first, without_p2p=attempt(NCCL_P2P_DISABLE="1") if repeat else None)
+    return AllReduce(gpus=gpus, attempt=first, without_p2p=attempt(NCCL_P2P_DISABLE="1") if repeat else None)
 
 
 def transports_in(log: str) -> dict[str, tuple[tuple[int, int], ...]]:

@@ -1,7 +1,7 @@
 """A real all-reduce. The engine's own Python runs this text, so it uses nothing of Preflight.
 
 Arguments: BACKEND RANKS TIMEOUT_S. It prints the lines in which NCCL names its transports, then MARK and one JSON
-object with the fields of `core.collective.Attempt`.
+object with the fields of `core.facts.all_reduce.Attempt`.
 """
 
 import json
@@ -16,7 +16,7 @@ from pathlib import Path
 from typing import Any
 
 MARK = "preflight-all-reduce: "
-IMPORT_TIMEOUT_S = 600  # a cold disk is no hang
+IMPORT_TIMEOUT_S = 600  # a slow import from a cold disk must not count as a hang
 # NCCL picks its protocol by the size. The last one is also timed.
 SIZES = {"nccl": (2**12, 2**20, 2**27), "gloo": (2**12, 2**20)}
 CHECKED_ROUNDS, TIMED_ROUNDS = 3, 10
@@ -42,16 +42,16 @@ def reduce_and_check(backend: str, rank: int, ranks: int, store: str, pipe: Conn
     dist.init_process_group(backend, f"file://{store}", timedelta(days=2), world_size=ranks, rank=rank)
 
     for size in SIZES[backend]:
-        places = torch.arange(size // 4, device=device, dtype=torch.int32)
+        indices = torch.arange(size // 4, device=device, dtype=torch.int32)
         for round_ in range(CHECKED_ROUNDS):
-            pattern = ((places + round_ * 7919) % PERIOD).float()  # new each round, so stale data shows too
+            pattern = ((indices + round_ * 7919) % PERIOD).float()  # new each round, so stale data shows too
             values = pattern + (rank + 1)
             dist.all_reduce(values)
             if wrong := int((values != pattern * ranks + ranks * (ranks + 1) // 2).sum()):
                 detail = f"{wrong:,} of {size // 4:,} sums were wrong on rank {rank}"
                 return {"outcome": "wrong-data", "detail": detail}
 
-    dist.all_reduce(values.zero_())  # the ranks set off together
+    dist.all_reduce(values.zero_())  # a barrier, so that the ranks start together
     values[0].item()  # waits for the device
     began = time.perf_counter()
     for _ in range(TIMED_ROUNDS):
@@ -61,8 +61,8 @@ def reduce_and_check(backend: str, rank: int, ranks: int, store: str, pipe: Conn
     return {"outcome": "right", "message_bytes": size, "bus_gb_per_s": round(rate / 1e9, 3)}
 
 
-def be_rank(backend: str, rank: int, ranks: int, folder: str, pipe: Connection) -> None:
-    os.environ["LOCAL_RANK"] = str(rank)  # PyTorch 2.15 binds NCCL to this card, whatever `set_device` said
+def run_rank(backend: str, rank: int, ranks: int, folder: str, pipe: Connection) -> None:
+    os.environ["LOCAL_RANK"] = str(rank)  # PyTorch 2.15 binds NCCL to this GPU, whatever `set_device` said
     # NCCL flushes each line only to a file of its own, and every rank is killed in the end.
     os.environ.update(NCCL_DEBUG="INFO", NCCL_DEBUG_SUBSYS="INIT", NCCL_DEBUG_FILE=f"{folder}/{rank}.log")
     try:
@@ -77,13 +77,13 @@ def supervise(pipes: list[Connection], timeout_s: float) -> dict[str, Any]:
     results: list[dict[str, Any]] = []
     importing, deadline = len(pipes), time.monotonic() + IMPORT_TIMEOUT_S
     while len(results) < len(pipes):
-        speaking = wait(pipes, max(0.0, deadline - time.monotonic()))
-        if not speaking and importing:
+        ready = wait(pipes, max(0.0, deadline - time.monotonic()))
+        if not ready and importing:
             return {"outcome": "unavailable", "detail": f"PyTorch was not imported within {IMPORT_TIMEOUT_S} s"}
-        if not speaking:
+        if not ready:
             detail = f"{len(pipes) - len(results)} of {len(pipes)} ranks had not finished after {timeout_s:g} s"
             return {**versions, "outcome": "hang", "detail": detail}
-        rank = next(rank for rank, pipe in enumerate(pipes) if pipe in speaking)
+        rank = next(rank for rank, pipe in enumerate(pipes) if pipe in ready)
         try:
             message = pipes[rank].recv()
         except (EOFError, OSError):
@@ -105,11 +105,11 @@ def main(backend: str, ranks: int, timeout_s: float) -> None:
     pipes, workers = [], []
     with tempfile.TemporaryDirectory(ignore_cleanup_errors=True) as folder:
         for rank in range(ranks):
-            ours, theirs = forking.Pipe()
-            workers.append(forking.Process(target=be_rank, args=(backend, rank, ranks, folder, theirs)))
+            parent_end, child_end = forking.Pipe()
+            workers.append(forking.Process(target=run_rank, args=(backend, rank, ranks, folder, child_end)))
             workers[-1].start()
-            theirs.close()
-            pipes.append(ours)
+            child_end.close()
+            pipes.append(parent_end)
         try:
             result = supervise(pipes, timeout_s)
         finally:

@@ -1,4 +1,4 @@
-"""Finds out whether a log file is written by the server at an address, and still is."""
+"""Finds out whether the server at a URL is writing a given log file."""
 
 import asyncio
 import random
@@ -18,7 +18,7 @@ if TYPE_CHECKING:
 _LAG_S = 2.0  # of `docker logs -f` or `kubectl logs -f`
 _POLL_S = 0.02
 _WINDOW_S = 0.2
-_WINDOWS = 6  # with a request, and as many without. Another server's log fits one in 924 of their orders at best.
+_WINDOWS = 6  # with a request, and as many without, shuffled; another server's log matches 1 order in 924 at best
 _ATTEMPTS = 3  # a periodic line may fall into a window without a request
 _TIMEOUT_S = 30
 

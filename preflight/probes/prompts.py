@@ -20,6 +20,7 @@ _COLUMNS = [
         "tower. field. village. road. church. farm. shop. park.",
     )
 ]
+SENTENCE_WORDS = len(_COLUMNS)
 _DECK_WORDS = sum(map(len, _COLUMNS))
 _DECKS = 64  # a deck is one shuffle of the words; shuffling for each request would slow the load
 _USUAL_TOKENS_PER_WORD = 7 / 6
@@ -45,20 +46,6 @@ def filler(words: int) -> list[str]:
 def story_prompt(words: int) -> str:
     """The number defeats prefix caches. A long story keeps most of a forced reply before the end of text."""
     return f"{_random.randrange(10**11, 10**12)} {' '.join(filler(words))}\nWrite a very long story."
-
-
-def needle_prompt(words: int, needle: str) -> str:
-    """The fact stands in the first quarter, beyond a sliding window and among what truncation drops.
-
-    It is no password or other secret, which a model may refuse to repeat.
-    """
-    text = filler(words)
-    text.insert(words // 4 // len(_COLUMNS) * len(_COLUMNS), f"The product name is {needle}.")
-    return f"{' '.join(text)}\n\nWhat is the product name in the text above?"
-
-
-def new_needle() -> str:
-    return _random.choice(("mango", "violet", "tiger", "copper", "lemon", "falcon")) + str(_random.randrange(10, 100))
 
 
 @dataclass(frozen=True)

@@ -26,13 +26,6 @@ class Task:
     counts_to: int | None = None
 
 
-def question_task(question: Question, budget: int, test: str = "answers") -> Task:
-    def grade(text: str, _: Reply) -> str | None:
-        return None if question.accepts(text) else question.miss
-
-    return Task(test, Request(question.prompt, budget, logprobs=True), question.expect or question.regex, grade)
-
-
 class QuestionRunner:
     def __init__(self, prober: Prober, max_tokens: int, context: int | None) -> None:
         self.prober, self.max_tokens = prober, max_tokens
@@ -43,6 +36,11 @@ class QuestionRunner:
     def budget(self) -> int:
         usual = _THINKING_BUDGET if self.thinks else _PLAIN_BUDGET
         return min(usual, self.max_tokens, self._context // 2 if self._context else usual)
+
+    def task(self, question: Question, test: str = "answers", budget: int | None = None) -> Task:
+        request = Request(question.prompt, self.budget() if budget is None else budget, logprobs=True)
+        expect = question.expect or question.regex
+        return Task(test, request, expect, lambda text, _: None if question.accepts(text) else question.miss)
 
     async def ask(self, task: Task) -> Answer:
         """Asks again with a larger token budget if the first ran out before the answer."""

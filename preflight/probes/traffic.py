@@ -12,7 +12,7 @@ from preflight.core.facts.probes import Answer, Fault, FaultKind, MixedAnswers
 from preflight.probes.client.requests import Request
 from preflight.probes.client.stream import Reply
 from preflight.probes.prompts import Scale, story_prompt
-from preflight.probes.questions import QuestionRunner, question_task
+from preflight.probes.questions import QuestionRunner
 
 _STARTED_TOGETHER = 8
 
@@ -69,7 +69,7 @@ class Mixer:
     async def ask_next(self) -> Answer:
         round_number, index = divmod(self.started, len(self._questions))
         self.started += 1
-        answer = await self._asker.ask(question_task(self._questions[index], self._asker.budget()))
+        answer = await self._asker.ask(self._asker.task(self._questions[index]))
         self.finished += 1
         self._right += answer.outcome == "right"
         if answer.outcome in ("wrong", "broken"):

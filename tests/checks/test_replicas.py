@@ -12,13 +12,13 @@ from preflight.core.report import Facts
 from preflight.knowledge.catalogue import finding
 
 
-def replica(number, rate, *found, name="Made-up", whole=True, soak=None, seconds=30):
+def replica(number, rate, *found, name="Made-up", complete=True, soak=None, seconds=30):
     level = LoadLevel.model_construct(
         concurrency=16, output_tokens_per_s=rate or 1.0, duration_s=seconds, valid=rate is not None
     )
     gpu = Gpu(index=number - 1, uuid=f"GPU-{number}", name=name, arch="12.0", serial=f"S{number}", slot=f"P{number}")
     facts = Facts.model_construct(load=(level,), soak=soak)
-    return replicas.Tested(number, (gpu,), f"replica-{number}", found, facts, whole)
+    return replicas.ReplicaResult(number, (gpu,), f"replica-{number}", found, facts, complete)
 
 
 def soak_of(seconds, *rates):
@@ -55,7 +55,7 @@ def test_each_is_held_against_the_median(rates, expected):
     ] == expected
 
 
-def test_a_slow_card_is_named_by_serial_and_slot():
+def test_a_slow_gpu_is_named_by_serial_and_slot():
     ((_, message),) = speeds([replica(1, 100), replica(2, 50), replica(3, 100)])
     assert ("S2" in message, "P2" in message, "50% of the median" in message) == (True, True, True)
 
@@ -63,13 +63,13 @@ def test_a_slow_card_is_named_by_serial_and_slot():
 @pytest.mark.parametrize(
     ("seconds", "late", "status"), [(600, 98, "pass"), (600, 70, "fail"), (600, 0, "fail"), (5, 70, "pass")]
 )
-def test_a_card_that_slows_down_only_in_the_soak_is_named(seconds, late, status):
+def test_a_gpu_that_slows_down_only_in_the_soak_is_named(seconds, late, status):
     tested = [replica(n, 100, soak=soak_of(seconds, 100, 100, late if n == 2 else 100)) for n in (1, 2, 3)]
     ((found, message),) = speeds(tested)
     assert (found, "S2" in message and "soak's last third" in message) == (status, status == "fail")
 
 
-def test_a_load_of_a_moment_blames_no_card_and_clears_none():
+def test_a_load_of_a_moment_blames_no_gpu_and_clears_none():
     found = replicas.check_replicas([replica(n, rate, seconds=0.01) for n, rate in enumerate([730, 890, 1240], 1)])
     assert [(its.status.value, its.blocks) for its in found if its.rule == "replica-speed"] == [("unknown", True)] * 2
 
@@ -80,7 +80,7 @@ def test_editions_are_compared_among_themselves():
 
 
 def test_a_replica_that_was_cut_short_cannot_be_waived():
-    found = replicas.check_replicas([replica(1, 100), replica(2, 100, whole=False)])
+    found = replicas.check_replicas([replica(1, 100), replica(2, 100, complete=False)])
     assert [(each.rule, each.blocks) for each in found] == [("not-run", True)]
 
 

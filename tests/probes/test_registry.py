@@ -12,7 +12,6 @@ from preflight.core.findings import Status
 from preflight.core.report import Facts
 from preflight.knowledge.catalogue import Rule, finding, rules
 from preflight.probes.definition import EngineTest, unless_reported
-from preflight.probes.questions import question_task
 from preflight.probes.suite import TESTS
 from tests.support.inprocess import preflight_here
 from tests.support.probing import probe, setting, text_of
@@ -24,7 +23,7 @@ PROMPT = "What is the capital of Japan? This is the made-up test."
 
 
 async def _ask(asker):
-    yield await asker.ask(question_task(Question(prompt=PROMPT, expect="Tokyo"), asker.budget(), "made-up"))
+    yield await asker.ask(asker.task(Question(prompt=PROMPT, expect="Tokyo"), "made-up"))
 
 
 def _check(answers):

@@ -1,1 +1,1 @@
-"""Judges a running engine: its identity, its settings, its answers and its speed."""
+"""Checks of a running engine. Those of a single test are in its module in `probes.suite`."""

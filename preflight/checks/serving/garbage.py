@@ -1,4 +1,4 @@
-"""Tells text from what a broken kernel prints. Each function returns what is wrong, or None."""
+"""Detects the garbage that a broken kernel prints. Each function returns what is wrong, or None."""
 
 import re
 
@@ -15,7 +15,7 @@ _OPENING = 32  # characters, which come before any model's end of text
 _OPENING_RUN = re.compile(r"\s*(\S)\1{15,}|\s*([^\w\s])(?: \2){15,}")
 # argmax picks token 0 from logits that are all NaN. Byte-level BPE spells it "!", and elsewhere it is invisible.
 _TOKEN_ZERO_RUN = "!" * 32
-_TOKENS_A_CHARACTER = 16
+_MAX_TOKENS_PER_CHARACTER = 16
 _COUNT_START = re.compile(r"(?<!\d)1\W{1,5}2\W{1,5}3(?!\d)")
 _COUNT_STEP = re.compile(r"\W{1,5}(?:and )?(\d+)")
 _ELLIPSIS = re.compile(r"[,\s]*(?:\.\.\.|\u2026)")
@@ -23,7 +23,7 @@ _SURELY_VISIBLE = 16  # tokens; fewer may all be markup that the server's parser
 
 
 def in_answer(text: str, thinking: str, *, prompt: str, cut: bool) -> str | None:
-    """For a reply that was free to end. Healthy models think in circles at times, so that is left to the budget."""
+    """For a reply that was free to end. Healthy models think in circles at times, so a loop there is not garbage."""
     for part in (thinking, text):
         whole = part.rstrip("\ufffd") if cut and not part.endswith("\ufffd" * 4) else part  # a cut splits a character
         if "\ufffd" not in prompt and (found := _UNDECODABLE.search(whole)):
@@ -37,7 +37,7 @@ def in_forced(text: str, tokens: int) -> str | None:
     """For a reply that was forced to a length. Past its end of text a healthy model may print almost anything."""
     if not text.strip():
         return f"{tokens} tokens without any text" if tokens >= _SURELY_VISIBLE else None
-    if len(text.strip()) * _TOKENS_A_CHARACTER < tokens:
+    if len(text.strip()) * _MAX_TOKENS_PER_CHARACTER < tokens:
         return f"{tokens} tokens with no more text than {_around(text, 0)}"
     if run := _OPENING_RUN.match(text):
         return f"a run of {run[1] or run[2]!r} from the first token on: {_around(text, 0)}"
@@ -49,13 +49,13 @@ def in_forced(text: str, tokens: int) -> str | None:
 
 
 def in_count(text: str, last: int, *, cut: bool) -> str | None:
-    """For a reply that should count to `last`. A model may decline or abbreviate, but once begun it does not stray."""
+    """For a reply that should count to `last`. A model may decline or abbreviate, but not skip or garble numbers."""
     problems = [_stray(text, start.end(), last, cut) for start in _COUNT_START.finditer(text)]
     return problems[0] if problems and all(problems) else None
 
 
 def count_stops_short(text: str, last: int) -> bool:
-    """Whether the text ends in the middle of the count. By itself that may be a weak model's doing."""
+    """Whether the text ends in the middle of the count. A weak model may do that too, so it is no fault."""
     start = _COUNT_START.search(text)
     return start is not None and str(last) not in text[start.end() :] and text.rstrip(" ,")[-1].isdigit()
 
@@ -79,7 +79,7 @@ def _run(text: str) -> str | None:
 
 
 def _loop(text: str) -> str | None:
-    """Only a loop that lasts to the end: one that the model leaves by itself is a refrain."""
+    """Only a loop that lasts to the end: healthy text may repeat itself for a while."""
     text = text.rstrip()
     for period in range(2, min(_LONGEST_PERIOD, len(text) // _LOOP_REPEATS) + 1):
         length = max(period * _LOOP_REPEATS, _LOOP_LENGTH)

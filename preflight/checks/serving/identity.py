@@ -1,4 +1,4 @@
-"""Holds what a running engine says of itself against the recipe."""
+"""Checks the version and the model that a running engine reports against the recipe."""
 
 import re
 from collections.abc import Iterator

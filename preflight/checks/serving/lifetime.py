@@ -1,4 +1,4 @@
-"""Judges how an engine's life ended, when it was not by our signal."""
+"""Findings for an engine that failed to start, or that died before Preflight stopped it."""
 
 import signal
 from collections.abc import Sequence

@@ -20,7 +20,7 @@ from preflight.knowledge.settings import EngineSettings
 
 RULE = "effective-settings"
 _CONTEXT_ROUNDING = 0.01  # engines pad a context, or keep a few tokens of it for themselves
-_PROVISIONAL = "context_per_request"  # until the engine is ready, it may be that of a trial run
+_PROVISIONAL = "context_per_request"  # until the engine is ready, it may come from a trial allocation
 _AUTOMATIC = ("auto", "-1")
 _UNQUANTIZED = ("auto", "bf16", "fp16", "fp32")
 
@@ -32,15 +32,15 @@ class _Setting(NamedTuple):
     status: Status = Status.UNKNOWN
     key: str = ""
     found: str = ""
-    asked: bool = True  # False for a default, which need not be mentioned if it holds or is not shown
+    asked: bool = True  # False for a default, which is reported only if it differs
 
 
 def check_settings(job: Job, log: LogFacts, engine: EngineFacts, checkpoint: Checkpoint | None) -> list[Finding]:
-    """What the server states and what its log shows must each fit."""
+    """Both the settings that the server reports and those in its log must match the recipe."""
     logged = {key: value for key, value in log.settings.items() if log.ready or key != _PROVISIONAL}
     sources = {"the server": engine.settings, "the log": logged}
-    readers = {source: _Reader(job, shown, engine, checkpoint) for source, shown in sources.items()}
-    settings = [(source, each) for source, reader in readers.items() for each in reader.all()]
+    matchers = {source: _SettingsMatcher(job, shown, engine, checkpoint) for source, shown in sources.items()}
+    settings = [(source, each) for source, matcher in matchers.items() for each in matcher.all()]
     findings = {
         each.component: _mismatch(source, each)
         for status in (Status.WARN, Status.FAIL)  # a failure replaces a warning
@@ -51,9 +51,9 @@ def check_settings(job: Job, log: LogFacts, engine: EngineFacts, checkpoint: Che
         message = f"the log shows a GPU of {log.arch}, but the recipe is for {job.gpus.arch}"
         findings["arch"] = finding(RULE, Status.FAIL, message, component="arch", expected=job.gpus.arch)
     asked = [each for _, each in settings if each.asked and each.component not in findings]
-    held = {each.component: f"{each.title} {each.wanted}" for each in asked if each.status is Status.PASS}
-    summary = [finding(RULE, Status.PASS, f"as in the recipe: {', '.join(held.values())}")] if held else []
-    unseen = {each.component: each.title for each in asked if each.component not in held}
+    matching = {each.component: f"{each.title} {each.wanted}" for each in asked if each.status is Status.PASS}
+    summary = [finding(RULE, Status.PASS, f"as in the recipe: {', '.join(matching.values())}")] if matching else []
+    unseen = {each.component: each.title for each in asked if each.component not in matching}
     if unseen and engine.start_s is None:  # an engine that Preflight started was given the recipe's flags
         message = f"neither the server nor its log shows its {joined(list(unseen.values()), 'or')}"
         summary.append(finding(RULE, Status.UNKNOWN, message, fix="give the server's live log with --log"))
@@ -69,12 +69,12 @@ def _mismatch(source: str, setting: _Setting) -> Finding:
     )
 
 
-class _Reader:
-    """Holds the settings from one source against the recipe."""
+class _SettingsMatcher:
+    """Compares the settings from one source with the recipe."""
 
     def __init__(self, job: Job, shown: Mapping[str, str], engine: EngineFacts, checkpoint: Checkpoint | None) -> None:
         self._job, self._shown, self._checkpoint = job, shown, checkpoint
-        self._book, self._arguments = EngineSettings.of(job.engine.name), Arguments(job.engine)
+        self._known, self._arguments = EngineSettings.of(job.engine.name), Arguments(job.engine)
         executable = ENGINES[job.engine.name].executable
         program = PurePath((job.engine.command or [executable])[-1]).name
         # Started by Preflight with no wrapper between, so whatever the recipe leaves open is the engine's own choice.
@@ -93,7 +93,7 @@ class _Reader:
         entry, engine = self._job.engine, ENGINES[self._job.engine.name]
         args = [*(entry.command or ()), *entry.args]
         sizes = engine.effective_sizes(args, self._job.gpus.count if self._job.gpus else 0)
-        for kind, keys in self._book.parallel.items():
+        for kind, keys in self._known.parallel.items():
             size, (key, found) = sizes.get(kind, 1), self._first(keys)
             if size == 1 and (self._arguments.has(engine.parallel_flags[kind]) or not self._arguments.complete):
                 size = _number(self._arguments.value(engine.parallel_flags[kind]) or "") or 0  # DP attention; a file
@@ -101,7 +101,7 @@ class _Reader:
                 continue
             setting = _Setting(f"{kind}_parallel", f"{kind} parallel size", str(size), asked=size > 1)
             is_dense = not (self._checkpoint and self._checkpoint.moe)
-            if not key or (key in self._book.one_for_dense and is_dense and found == "1"):
+            if not key or (key in self._known.one_for_dense and is_dense and found == "1"):
                 yield setting
             else:
                 fits = _number(found) in (size, sizes.get(kind, 1))
@@ -112,7 +112,7 @@ class _Reader:
         if not (wanted := request_context(self._job, self._checkpoint)):
             return
         yield (setting := _Setting("context", "context length", f"{wanted:,}"))
-        for key in self._book.context:
+        for key in self._known.context:
             if not (length := _number(self._shown.get(key, ""))):  # llama.cpp's router states 0
                 continue
             if math.isclose(length, wanted, rel_tol=_CONTEXT_ROUNDING) or 0 < length - wanted < step:
@@ -124,11 +124,11 @@ class _Reader:
     def _kv_caches(self) -> Iterator[_Setting]:
         """llama.cpp has a flag for the keys and one for the values, and lists the main model's format first."""
         catalogue = KernelCatalogue(self._job.engine.name)
-        for key, flags in zip(self._book.kv_cache, self._arguments.flags.kv_cache, strict=True):
+        for key, flags in zip(self._known.kv_cache, self._arguments.flags.kv_cache, strict=True):
             typed, found = self._arguments.value(flags) or "auto", self._shown.get(key, "").partition(",")[0]
             if typed == "auto" and not self._arguments.complete:
                 continue
-            title = "KV cache format" if len(self._book.kv_cache) == 1 else key
+            title = "KV cache format" if len(self._known.kv_cache) == 1 else key
             setting = _Setting("kv_cache" if title != key else key, title, typed, asked=typed != "auto")
             if not found:
                 yield setting
@@ -144,12 +144,12 @@ class _Reader:
         """Whether the engine picks this quantized cache for the checkpoint by itself."""
         if (checkpoint := self._checkpoint) is None or checkpoint.mla:
             return True
-        by_type = (checkpoint.model_type or "").startswith(self._book.quantizes_cache_of)
+        by_type = (checkpoint.model_type or "").startswith(self._known.quantizes_cache_of)
         return by_type or _same_cache(checkpoint.kv_cache or "auto", running)
 
     def _options(self) -> Iterator[_Setting]:
         """An engine may overrule any of these for some model, so a difference only warns."""
-        for option in self._book.options:
+        for option in self._known.options:
             typed = (option.sets or self._arguments.value(option.flags)) if self._arguments.has(option.flags) else None
             found = self._shown.get(option.key, "").removeprefix("torch.")
             if typed and typed.lower() not in _AUTOMATIC and found:

@@ -47,7 +47,7 @@ class Question(Document):
 
     @property
     def miss(self) -> str:
-        """What is wrong with an answer that it does not accept."""
+        """The problem to report for a wrong answer."""
         return f"it does not match /{self.regex}/" if self.regex else f'it lacks "{self.expect}"'
 
 

@@ -121,12 +121,12 @@ class MixedAnswers(Fact):
 
 class ClientLoad(Fact):
     cpu_share: float  # of one core
-    late_share: float  # of the time, in which it was too late to read what had arrived
+    late_share: float  # of the time, during which the client lagged behind the streams
     saturated: bool
 
 
 class ReplyLengths(Fact):
-    """Of the measured replies that went through, in tokens."""
+    """The lengths of the measured replies that succeeded, in tokens."""
 
     planned: int
     mean: float  # without the tokens of `usage` that the stream showed no sign of; the rates count these

@@ -10,7 +10,7 @@ answers-under-load:
   causes:
     - A kernel or a CUDA graph that is chosen only for larger batches computes wrong values.
     - Requests read one another's KV cache.
-    - The model is nearly undecided on a question, and a batch's other rounding tips it.
+    - The model is nearly undecided on a question, and the different rounding in a batch changes its answer.
   fix: run again without CUDA graphs, speculative decoding and custom all-reduce, then add them back one at a time
 decode:
   meaning: The engine decodes long replies, greedily and with sampling, which takes it through any speculative path.
@@ -32,7 +32,7 @@ long-context:
 load:
   meaning: >-
     Every request at one level of concurrency ran to its full length, or to the end of the model's turn where the server
-    cannot force it further. The text that arrived bears out `usage`, and the level's figures are recorded.
+    cannot force it further. The text that arrived agrees with `usage`, and the level's figures are recorded.
   causes:
     - A request failed or a reply was broken; a finding of its own says how.
     - The server counts tokens that it did not send.
@@ -41,7 +41,7 @@ throughput:
   meaning: Tokens per second at the highest concurrency reach the recipe's floor.
   causes:
     - The engine fell back to a slower kernel, or has too little KV cache to run all requests at once.
-    - A card is power-capped, throttled or on a slow link.
+    - A GPU is power-capped, throttled or on a slow link.
     - The floor was measured with other lengths, or with prompts that a prefix cache served.
   fix: clear any kernel or hardware findings, and check that the floor was set for this workload
 latency:
@@ -53,9 +53,9 @@ latency:
 soak:
   meaning: The server holds the highest concurrency for the time that --soak gives, without failing or slowing down.
   causes:
-    - The cards heat up and throttle.
+    - The GPUs heat up and throttle.
     - The engine leaks memory, or a rare race ends a request.
-  fix: compare the soak's windows with the cards' temperatures and with the engine's log
+  fix: compare the soak's windows with the GPUs' temperatures and with the engine's log
 request-failed:
   meaning: >-
     A request got an HTTP error, an error event, no finish reason, a wrong token count or a broken connection, or it

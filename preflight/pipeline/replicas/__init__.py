@@ -7,7 +7,7 @@ from collections.abc import Sequence
 from contextlib import suppress
 from multiprocessing.connection import Pipe, wait
 
-from preflight.checks.serving.replicas import Tested, check_replicas, describe_replicas, merge_findings
+from preflight.checks.serving.replicas import ReplicaResult, check_replicas, describe_replicas, merge_findings
 from preflight.core.findings import Finding, Status
 from preflight.knowledge.catalogue import finding
 from preflight.pipeline import interrupts
@@ -78,7 +78,7 @@ class ReplicaPool:
             if not worker.state.finished:
                 message = f"the process that tested replica {worker.number} ended before its tests did"
                 self._builder.add(finding("harness-error", Status.UNKNOWN, message, required=True))
-        self._builder.add(*check_replicas(self._tested()))
+        self._builder.add(*check_replicas(self._results()))
 
     def _start_and_test(self) -> None:
         count = len(self._commands)
@@ -151,24 +151,24 @@ class ReplicaPool:
             worker.connection.close()
         return kinds
 
-    def _tested(self) -> list[Tested]:
+    def _results(self) -> list[ReplicaResult]:
         gpus = {gpu.uuid: gpu for gpu in self._prestart_facts.gpus or ()}
         return [
-            Tested(
+            ReplicaResult(
                 number=worker.number,
                 gpus=tuple(gpus[uuid] for uuid in worker.assignment.command.gpus.uuids),
                 folder=worker.assignment.folder.name,
                 findings=worker.state.findings,
                 facts=worker.state.facts,
-                whole=worker.state.finished and not worker.state.pending,
+                complete=worker.state.finished and not worker.state.pending,
             )
             for worker in self._workers
         ]
 
     def _save(self) -> None:
         """The check `replicas` stays pending until the end, so that one replica's pass does not count for all."""
-        builder, tested = self._builder, self._tested()
-        merged = merge_findings(tested, len(self._commands))
+        builder, results = self._builder, self._results()
+        merged = merge_findings(results, len(self._commands))
         builder.replace(self._merged, merged)
         self._merged = merged
         first = self._workers[0].state
@@ -176,4 +176,4 @@ class ReplicaPool:
             *(check for check in required_checks(builder.job, self._session.pace) if check not in first.pending)
         )
         shown = {name: getattr(first.facts, name) for name in _FACTS_OF_REPLICA_1}
-        builder.note(replicas=describe_replicas(tested, builder.judged), **shown)
+        builder.note(replicas=describe_replicas(results, builder.effective), **shown)

@@ -32,7 +32,7 @@ def check_log(builder: ReportBuilder, path: Path, knowledge: UserKnowledge, tail
     if tail and builder.facts.engine:
         origin, foreign = check_log_origin(starts, builder.facts.engine, tail)
         builder.add(origin)
-        if builder.judged([origin])[0].status is Status.UNKNOWN:
+        if builder.effective([origin])[0].status is Status.UNKNOWN:
             # A log of unproven origin can show faults, but cannot pass a check.
             unproven = [] if foreign else _check_starts(builder, starts, knowledge)[1]
             faults = [found for found in unproven if found.status in (Status.WARN, Status.FAIL)]

@@ -79,12 +79,10 @@ async def _run(runner: "Runner") -> None:
 
 async def _ask(asker: "QuestionRunner", questions: Sequence[Question], mark: float) -> AsyncIterator[Answer]:
     """Stops once the pass mark is out of reach, if requests also keep failing or using up their token budget."""
-    from preflight.probes.questions import question_task
-
     misses = costly = 0
     for number, question in enumerate(questions, 1):
         asker.prober.progress(f"question {number} of {len(questions)}")
-        answer = await asker.ask(question_task(question, asker.budget()))
+        answer = await asker.ask(asker.task(question))
         yield answer
         if answer.outcome != "right":
             misses += 1

@@ -17,10 +17,8 @@ _DECODE_TOKENS = 64
 
 
 async def _run(runner: "Runner") -> None:
-    asker, client = runner.asker, runner.asker.prober.client
-    await runner.ask(
-        "decode", "the long decode", _ask(asker), lambda answers: _check(answers, logprobs=client.checks_logprobs)
-    )
+    client = runner.asker.prober.client
+    await runner.ask("decode", "the long decode", _ask(runner.asker), lambda got: _check(got, client.checks_logprobs))
 
 
 async def _ask(asker: "QuestionRunner") -> AsyncIterator[Answer]:
@@ -35,7 +33,7 @@ async def _ask(asker: "QuestionRunner") -> AsyncIterator[Answer]:
     yield await asker.ask_once(Task("decode", sampled, None, lambda *_: None))
 
 
-def _check(answers: Sequence[Answer], *, logprobs: bool) -> Finding:
+def _check(answers: Sequence[Answer], logprobs: bool) -> Finding:
     if count_of(answers, "broken"):
         return finding("decode", Status.FAIL, "a long reply is not sound text", evidence=quote_misses(answers))
     if count_of(answers, "failed"):

@@ -148,7 +148,7 @@ class Level:
         self._prober.begin(f"the load at concurrency {self._concurrency}")
         ignored_eos = self._prober.client.ignores_eos
         await self._measure_all()
-        if self._prober.client.ignores_eos != ignored_eos and not self.given_up:  # repeated requests skew the figures
+        if self._prober.client.ignores_eos != ignored_eos and not self.given_up:  # retried requests skew the figures
             self._reset()
             await self._measure_all()
         if mix and self._traffic.questions:
@@ -261,7 +261,7 @@ def _check_requests(level: LoadLevel, where: str) -> list[Finding]:
 
 
 def check_slo(level: LoadLevel, expect: Expect, *, shortened: bool) -> Iterator[Finding]:
-    """`level` is that of the highest concurrency."""
+    """Checks the floors and ceilings. `level` is the one with the highest concurrency."""
     doubt = "--quick shortened the load" if shortened else None if level.valid else "the figures are invalid"
     where = f"at concurrency {level.concurrency}"
     shown = visible_share(level.replies)

@@ -1,6 +1,6 @@
 """The test `long-context`: the model finds one fact, the needle, in a prompt that nearly fills the context."""
 
-import re
+import random
 from collections.abc import AsyncIterator
 from typing import TYPE_CHECKING
 
@@ -17,6 +17,7 @@ if TYPE_CHECKING:
     from preflight.probes.questions import QuestionRunner
     from preflight.probes.runner import Runner
 
+_NAMES = ("mango", "violet", "tiger", "copper", "lemon", "falcon")  # no password, which a model may refuse to repeat
 _NEEDLE_OVERHEAD = 24  # tokens, by which the fact and the question may exceed the story's instruction
 _NEAR_THE_CONTEXT = 0.65  # the prompt takes at least 74% of the context, even when room is left for thinking
 
@@ -29,17 +30,23 @@ async def _run(runner: "Runner") -> None:
     await runner.ask("long-context", "the long-context test", asking, lambda got: _check(got[0], context), context)
 
 
+def _question(words: int) -> AnySpelling:
+    """The needle is a quarter of the way in: outside a sliding window, and in the part that truncation drops."""
+    from preflight.probes.prompts import SENTENCE_WORDS, filler
+
+    rng, text = random.SystemRandom(), filler(words)
+    name, number = rng.choice(_NAMES), rng.randrange(10, 100)
+    text.insert(words // 4 // SENTENCE_WORDS * SENTENCE_WORDS, f"The product name is {name}{number}.")
+    prompt = f"{' '.join(text)}\n\nWhat is the product name in the text above?"
+    return AnySpelling(prompt=prompt, expect=f"{name}{number}", spellings=(f"{name}{number}", f"{name} {number}"))
+
+
 async def _ask(asker: "QuestionRunner", scale: "Scale", context: int) -> AsyncIterator[Answer]:
     """The prompt and the room for the reply fill 99% of the context. More room means a shorter prompt."""
-    from preflight.probes.prompts import needle_prompt, new_needle
-    from preflight.probes.questions import question_task
 
     async def ask(room: int) -> Answer:
-        needle = new_needle()
-        words = scale.words(int(context * 0.99) - room - _NEEDLE_OVERHEAD)
-        spellings = (needle, re.sub(r"(\d+)", r" \1", needle))  # a model may write mango42 as Mango 42
-        question = AnySpelling(prompt=needle_prompt(words, needle), expect=needle, spellings=spellings)
-        return await asker.ask_once(question_task(question, room, "long-context"))
+        question = _question(scale.words(int(context * 0.99) - room - _NEEDLE_OVERHEAD))
+        return await asker.ask_once(asker.task(question, "long-context", room))
 
     most = min(asker.max_tokens, context // 4)
     room = min(1024 if asker.thinks else 128, context // 8, most)

@@ -7,7 +7,7 @@ from preflight.core.blocks import Block, Cell, Pairs, Prose, Title, code, durati
 from preflight.core.runs import RunReport, Runs
 from preflight.engines import ENGINES
 from preflight.probes.suite import TESTS
-from preflight.report.handover import findings, machine, measurements, software
+from preflight.report.handover import comparisons, findings, machine, software
 from preflight.report.handover.verdict import banner, caveats, closing, left_out, status_summary, tested_uuids, title_of
 
 
@@ -53,10 +53,10 @@ def details(run: RunReport, *, level: int) -> Iterator[Block]:
         "Pins and software": software.software(run),
         "Kernels": software.kernels(run),
         **{title: blocks(facts) for test in TESTS for title, blocks in test.handover.items()},
-        "Replicas": measurements.replicas(facts),
+        "Replicas": comparisons.replicas(facts),
         "GPUs under load": machine.under_load(facts),
         "All-reduce": machine.all_reduce(facts),
-        "Against the baseline": measurements.comparisons(facts.comparisons or ()),
+        "Against the baseline": comparisons.with_baselines(facts.comparisons or ()),
     }
     for title, blocks in sections.items():
         yield from section(title, blocks, level)

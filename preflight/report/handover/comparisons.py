@@ -1,4 +1,4 @@
-"""The handover's sections on replicas and on comparisons with a baseline."""
+"""The handover's sections that compare: the replicas with each other, and the run with its baselines."""
 
 from collections.abc import Iterator, Sequence
 
@@ -53,7 +53,7 @@ def replicas(facts: Facts) -> Iterator[Block]:
     yield Prose("The replicas ran at the same time. Rates are those at the highest concurrency.", small=True)
 
 
-def comparisons(compared: Sequence[Comparison]) -> Iterator[Block]:
+def with_baselines(compared: Sequence[Comparison]) -> Iterator[Block]:
     for each in compared:
         yield Pairs(
             [
