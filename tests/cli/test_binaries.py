@@ -50,7 +50,7 @@ def test_real_gaps_and_code_for_other_gpus(tmp_path, targets, arch, warns):
     assert alarms(report(path, arch=arch)) == ["warn kernel-gap"] * warns
 
 
-def test_a_library_without_code_is_judged_by_its_company(tmp_path):
+def test_a_library_without_code_is_fatal_alone_and_optional_beside_an_engine(tmp_path):
     site = cuda.environment(tmp_path / "env")
     extension = cuda.library(site / "extension/_ops.so", HOPPER)
     cuda.library(site / "vllm/vllm_flash_attn/_vllm_fa3_C.abi3.so", "sm_90a")
@@ -175,7 +175,7 @@ def test_a_path_without_gpu_code_says_so(tmp_path):
 
 
 @pytest.mark.parametrize("name", ["cut.so", "empty.so", "pointer.so", "cut.whl", "notes.md"])
-def test_a_file_that_cannot_be_read_is_unknown_and_the_others_are_still_judged(tmp_path, name):
+def test_a_file_that_cannot_be_read_is_unknown_and_the_others_are_still_checked(tmp_path, name):
     good = cuda.library(tmp_path / "lib.so", cuda.WIDE)
     contents = {"cut.so": good.read_bytes()[:-100], "empty.so": b"", "cut.whl": b"PK\3\4"}
     bad = cuda.write(tmp_path / name, contents.get(name, b"version https://git-lfs.github.com/spec/v1\n"))

@@ -1,4 +1,4 @@
-"""Published wheels, with cuobjdump as the judge of the counts; a real environment; and images in real Podman."""
+"""Published wheels, with cuobjdump as the reference for the counts; a real environment; and images in real Podman."""
 
 import os
 import re

@@ -42,10 +42,12 @@ def examine(arch="sm_120", driver=None, planning=True, checkpoint=None, model_pa
     entry = {"name": "vllm", "version": "0.35.0", **engine}
     model = {"id": "made/up", "format": "bf16"}
     job = Job(name="box", source="box.yaml", model=model, model_path=model_path, gpus=None, engine=entry)
-    record = ReportBuilder(job, str)
-    record.note(checkpoint=checkpoint)
-    found = examine_software(record, Progress(), image=None, arch=arch and Arch(arch), driver=driver, planning=planning)
-    return found, record.facts
+    builder = ReportBuilder(job, str)
+    builder.note(checkpoint=checkpoint)
+    found = examine_software(
+        builder, Progress(), image=None, arch=arch and Arch(arch), driver=driver, planning=planning
+    )
+    return found, builder.facts
 
 
 def alarms(found):
@@ -170,7 +172,7 @@ def test_the_environment_is_found_behind_each_kind_of_command(tmp_path):
 
 
 def test_the_layout_of_debians_python(tmp_path):
-    """As in the makers' images: no virtual environment, and packages under /usr/local."""
+    """As in upstream images: no virtual environment, and packages under /usr/local."""
     site = cuda.environment(tmp_path / "made", python=tmp_path / "usr/bin/python3")
     os.renames(site, tmp_path / "usr/local/lib/python3.12/dist-packages")
     os.renames(tmp_path / "made/bin/vllm", tmp_path / "usr/local/bin/vllm")

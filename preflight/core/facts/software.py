@@ -70,7 +70,7 @@ class Stack(Fact):
     ninja: str | None = None
     cuda_packages: dict[str, tuple[str, ...]] = {}  # NVIDIA's runtime packages, by CUDA's major version
     cuda_compat: Compat | None = None
-    llamacpp: Manifest | None = None
+    llamacpp: Manifest | None = None  # the manifest of a native engine, under the key that reports use
 
 
 class Software(Fact):
