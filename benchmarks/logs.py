@@ -2,7 +2,7 @@
 
     python benchmarks/logs.py [--megabytes 200] [--only WORDS]
 
-An ordinary log is held against grep's time. A flooded one, in which every line must be parsed, is read at two sizes,
+An ordinary log is compared with grep's time. A flooded one, in which every line must be parsed, is read at two sizes,
 and its time must grow in proportion. The logs are made up, in the engines' formats. Exits 1 if a target is missed.
 """
 
@@ -28,7 +28,7 @@ MOST_TIMES_GREP = 10
 MOST_MEGABYTES = 150
 FLOOD_SHARE = 0.005  # of an ordinary log's size
 GROWTH = 4  # from the smaller flooded log to the larger
-MOST_GROWTH = 1.5 * GROWTH  # of the time; a square would be 16
+MOST_GROWTH = 1.5 * GROWTH  # of the time; quadratic growth would be 16
 RUNS = 3
 CRASH = "RuntimeError: CUDA error: an illegal memory access was encountered"
 
@@ -36,7 +36,7 @@ rng = random.Random(0)
 
 
 class Cost(NamedTuple):
-    seconds: float  # of the CPU
+    seconds: float  # CPU time
     megabytes: float
 
 

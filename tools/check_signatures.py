@@ -2,7 +2,7 @@
 
     python tools/check_signatures.py vllm==0.35.0 sglang==1.0.1 dist/flashinfer_python-0.7.8-py3-none-any.whl
 
-Exits 1 if a release that a signature claims no longer has its words, or if vLLM can pick a linear kernel that the
+Exits 1 if a release in a signature's range no longer has its message, or if vLLM can pick a linear kernel that the
 catalogue lacks. Exits 2 if a release cannot be had.
 """
 
@@ -98,7 +98,7 @@ def download(requirement: str, folder: Path) -> Path:
     return next(folder.glob("*.whl"))
 
 
-def claims(package: str, version: str) -> list[Signature]:
+def signatures_of(package: str, version: str) -> list[Signature]:
     """The signatures whose source is a file of this package, and whose range covers this release."""
     return [
         signature
@@ -125,7 +125,7 @@ def check_kernels(code: str, version: str) -> bool:
 def check(wheel: Path) -> bool:
     name, version, *_ = parse_wheel_filename(wheel.name)
     package = name.removesuffix("-python")
-    if not (signatures := claims(package, version.public)):
+    if not (signatures := signatures_of(package, version.public)):
         raise LookupError(f"no signature has {name} {version} as its source")
     with zipfile.ZipFile(wheel) as archive:
         paths = [path for path in archive.namelist() if path.startswith(f"{package}/") and path.endswith(".py")]

@@ -7,11 +7,14 @@ from preflight.core.config.signatures import SHIPPED, Signature
 from preflight.core.names import EngineName
 from preflight.knowledge import data
 
-# The order counts: of two signatures with one meaning, the earlier wins.
-_LIBRARIES = ("autotuner", "cuda", "compilers", "deaths", "python", "nccl", "refusals", "origins", "quality")
+_LIBRARIES = ("autotuner", "cuda", "compilers", "deaths", "python", "nccl", "refusals", "origins")
+_LATE = sorted(data.PACKAGE.glob("engines/*/late_signatures.yaml"))
+# Each file, with the engine that its signatures vote for. Of two signatures with one meaning, the earlier wins.
 FILES: dict[str, EngineName | None] = {
     **{f"engines/{engine}/signatures.yaml": engine for engine in EngineName},
     **{f"knowledge/signatures/{name}.yaml": None for name in _LIBRARIES},
+    **{f"engines/{path.parent.name}/{path.name}": None for path in _LATE},
+    "knowledge/signatures/quality.yaml": None,
 }
 
 
@@ -26,7 +29,7 @@ def entries(file: str) -> list[dict[str, Any]]:
 
 @cache
 def shipped() -> tuple[tuple[Signature, EngineName | None], ...]:
-    """Each signature, with the engine that prints it; None for those of libraries."""
+    """Each signature, with the engine that it votes for, if any."""
     return tuple(
         (Signature.model_validate(entry, context=SHIPPED), engine)
         for file, engine in FILES.items()

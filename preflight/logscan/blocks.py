@@ -1,4 +1,4 @@
-"""Cuts a log into blocks of whole lines, without what clients wrote. No line depends on where a block ends."""
+"""Cuts a log into blocks of whole lines, and removes logged prompts and answers. Block sizes change no line."""
 
 import re
 from collections.abc import Iterator
@@ -7,48 +7,38 @@ from typing import BinaryIO
 import stringzilla
 
 from preflight.core.errors import InputError
+from preflight.knowledge.log_formats import of_all_engines
 from preflight.logscan.source import read_errors
 
 BLOCK = 256 << 10
 LONGEST_LINE = 4 << 20  # a longer line comes in pieces of this size, counted from its start; at least a block
 
-_OVERLAP = 1024  # of those pieces, so that no word is cut
+_OVERLAP = 1024  # between those pieces, so that no word is cut
 _NO_BREAK_SPACE = "\xa0".encode()  # as in text that was copied from a web page
 _NOT_CONTROL = b"\a\b\t\n\r\x1b" + bytes(range(32, 256))
-_HOLE = re.compile(b"\0" * 16 + b"+")  # left by rotation, by two writers or by a loss of power
-_MOST_CONTROL = 0.03  # compressed or random bytes have 0.1
-# How the request loggers of vLLM and SGLang begin a prompt or an answer. The rest of the line is not the engine's word.
-_CLIENTS_TEXT = [
-    (start, re.compile(re.escape(start) + then + rb"[^\n]*"))
-    for start, then in [
-        (b"Received request ", rb"\S+ (?:prompt|params): "),
-        (b" details: prompt: ", b""),
-        (b"Generated response ", rb"\S+(?: \([\w ]+\):?)? (?:output|details): "),
-        (b" JSON body: {", b""),
-        (b"response_body={", b""),
-        (b"Receive: obj=", b""),
-        (b"Receive OpenAI: obj=", b""),
-        (b"Finish: obj=", b""),
-        (b'"event": "request.', b""),
-    ]
+_HOLE = re.compile(b"\0" * 16 + b"+")  # left by log rotation, two writers or a power loss
+_MOST_CONTROL = 0.03  # share of control bytes; compressed or random data has 0.1
+_CLIENT_TEXT = [  # each runs to the end of its line
+    (start.encode(), re.compile(rf"{re.escape(start)}{then}[^\n]*".encode()))
+    for start, then in of_all_engines("client_text")
 ]
 
 
 def blocks(stream: BinaryIO, name: str) -> Iterator[bytes]:
     """A block ends with a line, or is a piece of an overlong one."""
-    in_clients_text = False
+    in_client_text = False
     with read_errors(name):
         for block in _only_text(_whole_lines(stream), name):
             is_piece = not block.endswith(b"\n")
-            if in_clients_text:
-                in_clients_text, kept = is_piece, b"" if is_piece else b"\n"
+            if in_client_text:
+                in_client_text, kept = is_piece, b"" if is_piece else b"\n"
             else:
                 if _NO_BREAK_SPACE[:1] in block:  # one byte is found many times faster than two
                     block = block.replace(_NO_BREAK_SPACE, b" ")
                 if b"\0" in block:  # holes, and the ASCII letters of UTF-16 that PowerShell's >> appended to UTF-8
                     block = block.replace(b"\0", b"")
-                kept = _without_clients_text(block)
-                in_clients_text = is_piece and kept != block
+                kept = _without_client_text(block)
+                in_client_text = is_piece and kept != block
             if kept:
                 yield kept
 
@@ -70,7 +60,7 @@ def _whole_lines(stream: BinaryIO) -> Iterator[bytes]:
 
 
 def _only_text(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
-    """Refuses a binary file, by its first block that is more than a hole."""
+    """Refuses a binary file. The first block that is not just a run of NUL bytes decides."""
     refusal = InputError(
         f"{name} is binary, not a log; give the engine's output as UTF-8, or as UTF-16 with its byte-order mark"
     )
@@ -88,8 +78,8 @@ def _only_text(blocks: Iterator[bytes], name: str) -> Iterator[bytes]:
     yield from blocks
 
 
-def _without_clients_text(block: bytes) -> bytes:
-    for start, text in _CLIENTS_TEXT:
+def _without_client_text(block: bytes) -> bytes:
+    for start, text in _CLIENT_TEXT:
         if stringzilla.contains(block, start):
             block = text.sub(b"[...]", block)
     return block

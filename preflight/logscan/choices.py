@@ -8,7 +8,7 @@ from preflight.core.findings import Evidence
 from preflight.core.names import Format
 from preflight.logscan.matcher import Hit
 
-_LATEST_COUNTS = ("offload", "draft_offload")  # llama.cpp tries placements before it loads
+_LATEST_COUNTS = ("offload", "draft_offload")  # llama.cpp logs trial placements before the real one
 _PER_MODEL = ("attention", "linear_attention", "mla_prefill", "linear", "moe", "kv_cache", "quantization", "offload")
 _DRAFT_CLASS = re.compile(r"MTP|Eagle|Draft|DSpark|DFlash|Medusa|NextN", re.IGNORECASE)
 _VISION = re.compile(
@@ -29,7 +29,7 @@ class Choices:
     def __init__(self) -> None:
         self._choices: dict[tuple[object, ...], Choice] = {}
         self._configured: dict[str, Choice] = {}
-        self._downgrades: dict[tuple[object, ...], Downgrade] = {}
+        self.downgrades: dict[tuple[object, ...], Downgrade] = {}
         self.restart()
 
     def restart(self) -> None:
@@ -64,7 +64,8 @@ class Choices:
         component = groups.get("component") or signature.component or ""
         name = groups.get("name") or signature.name or ""
         modules = groups.get("modules")
-        if signature.settles_auto and not self._is_auto(component):
+        configured = self._configured.get(component)
+        if signature.settles_auto and not (configured and configured.name == "auto"):
             return
         if signature.before_weights and process in self._draft_next:
             self._drafting.add(process)  # vLLM's second model runner does not announce the draft model
@@ -84,7 +85,7 @@ class Choices:
             self._add(Choice(component=_owned(owner, "kv_cache"), name=groups["kv_cache"], evidence=evidence))
 
     def configure(self, component: str, name: str, evidence: Evidence) -> None:
-        """A setting, which counts unless a line names the component's kernel."""
+        """Records the configured backend. It counts only if no line names the component's kernel."""
         self._configured[component] = Choice(component=component, name=name, evidence=evidence)
 
     def downgrade(self, hit: Hit, process: str, evidence: Evidence) -> None:
@@ -92,16 +93,11 @@ class Choices:
         component = hit.groups.get("component") or signature.component
         if process in self._drafting:
             component = f"draft_{component}" if component else "draft"
-        format = _format(hit)
-        key = (component, format, signature.or_format, signature.emulated, signature.explicit)
-        if key not in self._downgrades:
-            self._downgrades[key] = Downgrade(
-                component=component,
-                format=format,
-                or_format=signature.or_format,
-                emulated=signature.emulated,
-                explicit=signature.explicit,
-                evidence=evidence,
+        fields = {"component": component, "format": _format(hit), "or_format": signature.or_format}
+        key = (*fields.values(), signature.emulated, signature.explicit)
+        if key not in self.downgrades:
+            self.downgrades[key] = Downgrade(
+                **fields, emulated=signature.emulated, explicit=signature.explicit, evidence=evidence
             )
 
     @property
@@ -109,13 +105,6 @@ class Choices:
         logged = {choice.component for choice in self._choices.values()}
         configured = (choice for component, choice in self._configured.items() if component not in logged)
         return tuple(sorted([*self._choices.values(), *configured], key=lambda choice: choice.evidence.line or 0))
-
-    @property
-    def downgrades(self) -> tuple[Downgrade, ...]:
-        return tuple(self._downgrades.values())
-
-    def _is_auto(self, component: str) -> bool:
-        return component in self._configured and self._configured[component].name == "auto"
 
     def _add(self, choice: Choice) -> None:
         if choice.component in _LATEST_COUNTS:

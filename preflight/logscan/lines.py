@@ -1,87 +1,74 @@
-"""A line of a log, without what collectors and loggers put in front of the message."""
+"""Splits a log line into its message and the prefixes that loggers and log collectors put before it."""
 
 import json
 import re
 from collections.abc import Iterator, Sequence
 from itertools import takewhile
+from string import Template
 from typing import NamedTuple
 
 from preflight.core.names import EngineName
 from preflight.core.util.text import printable
+from preflight.knowledge.log_formats import FORMATS, of_all_engines
 
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d+)?"
 _STAMP = rf"\d{{4}}[-/]\d\d[-/]\d\d[T ]{_TIME}(?:Z|[+-]\d\d:?\d\d)?"
 _LEVEL = r"(?P<level>DEBUG|INFO|WARNING|WARN|ERROR|CRITICAL|FATAL)"
-_VLLM_PROCESS = (
-    r"\((?P<process>[\w:.-]+(?: rank=\d+| TP\d+)?(?= pid=)|(?:APIServer|EngineCore|Worker)\w*)(?: pid=[^)]{1,50})?\)"
-)
-_VLLM = rf"{_LEVEL} \d\d-\d\d {_TIME}(?: \[?[^\s\]]+:\d+\])?"
-_FLASHINFER = rf"{_STAMP} - (?:[\w.]+ - )?{_LEVEL} -(?: \S+:\d+ -)?"
-_NCCL_FUNCTION = r"(?:\(\S+\) )?"  # newer releases name it behind the file
-# How llama.cpp's messages begin.
-LLAMACPP_PARTS = ("srv  ", "slot ", "cmn  ", "spec ", "llama_", "ggml_", "gguf_", "common_", "load_")
-# What follows a launcher's time in brackets, which looks like SGLang's own.
-_NOT_SGLANG = r"\s*\(\S+ pid=| (?:[A-Z]+ \d\d-|[a-z_]+: |\d+[-.]\d\d[-.]|\[TRT|\[\d\d/|(?:[DIWE] )?(?:srv|slot|cmn) )"
+_NCCL_FUNCTION = r"(?:\(\S+\) )?"  # newer releases print the function after the file
+MESSAGE_STARTS = of_all_engines("message_starts")
 
-# Each prefix, and the engine that it points to. They can follow each other in any order.
-_PREFIXES = [
-    (re.compile(rf"\s*(?:{pattern})"), engine)
-    for pattern, engine in [
-        (_VLLM_PROCESS, None),  # Ray has it too
-        (r"\(pid=\d+[^)]{0,40}\)", None),  # Ray
-        (r"\[(?P<process>(?:APIServer|EngineCore|Worker)\w*)\]", None),
-        (_VLLM, EngineName.VLLM),
-        (rf"{_LEVEL} \[?[\w./]+\.py:\d+\]", None),  # vLLM's, quoted without its time
-        (r"\w+\.py:\d+(?= +[A-Z])", None),  # and without its level
-        (rf"\[(?:{_TIME} )?(?P<process>(?: ?[DTPE]P\d+)+)\]", EngineName.SGLANG),  # and SGLang's
-        (rf"\[{_STAMP}\] {_LEVEL} \S+:\d+:", None),
-        (rf"\[{_STAMP}(?P<process>(?: [A-Z_]+\d+)*)\](?!{_NOT_SGLANG})", EngineName.SGLANG),
-        (rf"\[{_STAMP}[^\]]{{0,40}}\]", None),
-        (rf"\[(?:\d\d-\d\d )?{_TIME}\]", None),
-        (rf"{_STAMP} - __main__ - INFO -", None),  # a launcher that passes on every line at this level
-        (rf'{_STAMP} - [\w.]+ - INFO -(?= +(?:Traceback \(|File "|[\w.]+(?:Error|Exception)(?::|$)))', None),  # or may
-        (_FLASHINFER, None),
-        (rf"(?:\[[\d/]+-{_TIME}\] )?\[TRT-LLM\](?: ?\[(?:(?P<level>[VDIWEF])|[\w ]{{2,24}})\])*", EngineName.TRTLLM),
-        (rf"\[[\d/]+-{_TIME}\](?: \[TRT\])? \[(?P<level>[VIWEF])\]", None),  # TensorRT
-        (rf"\[TensorRT-LLM\]\[{_LEVEL}\](?:\[\d+\])?", None),  # FlashInfer's bundled kernels have it too
-        (r"\d+\.\d\d\.\d{3}\.\d{3} (?P<level>[DIWE])(?= |$)", EngineName.LLAMACPP),
-        (rf"(?P<level>[DIWE])(?= (?:{'|'.join(LLAMACPP_PARTS)}))", EngineName.LLAMACPP),  # with --no-log-timestamps
-        (r"\d{1,4}:(?= )", None),  # a task's number, from srun --label
-        (r"\d{1,9}:(?=[^\d\s]|\d{4}-)", None),  # a line's number, from grep -n
-        (r"\[\d{4,5}\](?= )", None),  # the port of a model behind llama.cpp's router
-        (r"\[(?i:vllm|sglang|stderr|stdout)\]:?|E(?=  )", None),  # launchers, and pytest
-        (rf"\[?(?P<level>[IWEF])\d{{3,4}} {_TIME} (?:\d+ )?\S+:\d+\]", None),  # PyTorch
-        (rf"\S+:\d+:\d+ \[\d+\] (?:\S+ )?{_NCCL_FUNCTION}(?=NCCL (?P<level>INFO|WARN))", None),
-        (rf"(?:\S+ ){{0,3}}\S+\.(?:cc?|cu|h):\d+ {_NCCL_FUNCTION}(?=NCCL (?P<level>WARN))", None),  # its host shortened
-        (rf"{_LEVEL}:(?:[\w.]+:(?! ))?", None),  # uvicorn, logging
-        (rf"{_LEVEL}(?: \.\.\.(?= )|(?= +[A-Z][a-z]))", None),  # a prefix cut down to its level
-        (rf"(?:[A-Z]+ {_STAMP} )?\[severity: [A-Z]+\]", None),  # Google Cloud's, where ERROR only means stderr
-        (r"\[(?:rank|default)?\d+\]:|\[pod/(?P<service>\S+)\]|\[\S+\.py:\d+\]|\[\d+,\d+\]<std\w+>:|[>|│] ", None),
-        (
-            rf"(?:\S+ +\d+ {_TIME}|{_STAMP}|\[ *\d+\.\d{{6}}\]) \S+ (?:systemd|(?P<service>[^\s\[]+))\[\d+\]:",
-            None,
-        ),  # journald, in any language
-        (rf"{_STAMP}(?: std(?:out|err) [FP](?= ))?", None),  # Docker, Kubernetes
-        (
-            r"(?:[A-Z]+|(?P<service>[\w.-]+)) +\|(?= |$)(?! +(?:\d+|count) \|)",
-            None,
-        ),  # compose, but not a row of vLLM's table
-    ]
+# The prefixes that are not an engine's. Prefixes can follow each other in any order.
+_OTHER_PREFIXES = [
+    r"\(pid=\d+[^)]{0,40}\)",  # Ray
+    rf"\[{_STAMP}[^\]]{{0,40}}\]",
+    rf"\[(?:\d\d-\d\d )?{_TIME}\]",
+    # A launcher may pass on every line at the level INFO, so that level is dropped.
+    rf"{_STAMP} - __main__ - INFO -",
+    rf'{_STAMP} - [\w.]+ - INFO -(?= +(?:Traceback \(|File "|[\w.]+(?:Error|Exception)(?::|$)))',
+    rf"{_STAMP} - (?:[\w.]+ - )?{_LEVEL} -(?: \S+:\d+ -)?",  # FlashInfer
+    r"\d{1,4}:(?= )",  # a task's number, from srun --label
+    r"\d{1,9}:(?=[^\d\s]|\d{4}-)",  # a line's number, from grep -n
+    r"\[(?i:vllm|sglang|stderr|stdout)\]:?|E(?=  )",  # launchers, and pytest
+    rf"\[?(?P<level>[IWEF])\d{{3,4}} {_TIME} (?:\d+ )?\S+:\d+\]",  # PyTorch
+    rf"\S+:\d+:\d+ \[\d+\] (?:\S+ )?{_NCCL_FUNCTION}(?=NCCL (?P<level>INFO|WARN))",
+    rf"(?:\S+ ){{0,3}}\S+\.(?:cc?|cu|h):\d+ {_NCCL_FUNCTION}(?=NCCL (?P<level>WARN))",  # with a shortened host name
+    rf"{_LEVEL}:(?:[\w.]+:(?! ))?",  # uvicorn, logging
+    rf"{_LEVEL}(?: \.\.\.(?= )|(?= +[A-Z][a-z]))",  # a prefix cut down to its level
+    rf"(?:[A-Z]+ {_STAMP} )?\[severity: [A-Z]+\]",  # Google Cloud, where ERROR only means stderr
+    r"\[(?:rank|default)?\d+\]:|\[pod/(?P<service>\S+)\]|\[\S+\.py:\d+\]|\[\d+,\d+\]<std\w+>:|[>|│] ",
+    # journald, in any language
+    rf"(?:\S+ +\d+ {_TIME}|{_STAMP}|\[ *\d+\.\d{{6}}\]) \S+ (?:systemd|(?P<service>[^\s\[]+))\[\d+\]:",
+    rf"{_STAMP}(?: std(?:out|err) [FP](?= ))?",  # Docker, Kubernetes
+    r"(?:[A-Z]+|(?P<service>[\w.-]+)) +\|(?= |$)(?! +(?:\d+|count) \|)",  # Compose, but not a row of vLLM's table
 ]
-# Behind a progress bar or a prefix that is not known here, these still mark where the message starts.
-_BURIED = re.compile(
-    rf"\([\w:.-]+ pid=\d+\)|[A-Z]{{4,8}} \d\d-\d\d {_TIME} |{_STAMP} - [A-Z]{{4,8}} - "
-    rf"|(?:{_LEVEL} )?\[[\w.]+\.py:\d+\] |(?<= )\[\d+\] \S+:\d+ {_NCCL_FUNCTION}NCCL WARN"
+
+
+def _compile(*patterns: str) -> re.Pattern[str]:
+    parts = {"TIME": _TIME, "STAMP": _STAMP, "LEVEL": _LEVEL, "MESSAGE_START": f"(?:{'|'.join(MESSAGE_STARTS)})"}
+    return re.compile(Template("|".join(patterns)).safe_substitute(parts))
+
+
+# Each prefix with the engine that it votes for, in the order in which they are tried.
+_PREFIXES = [
+    (_compile(rf"\s*(?:{pattern})"), engine)
+    for patterns, engine in [
+        (of_all_engines("nonvoting_prefixes"), None),
+        *((log_format.prefixes, name) for name, log_format in FORMATS.items()),
+        (_OTHER_PREFIXES, None),
+    ]
+    for pattern in patterns
+]
+# Behind a progress bar or an unknown prefix, these still mark where the message starts.
+_BURIED = _compile(
+    *of_all_engines("buried_prefixes"),
+    rf"{_STAMP} - [A-Z]{{4,8}} - |(?<= )\[\d+\] \S+:\d+ {_NCCL_FUNCTION}NCCL WARN",
 )
 _BURIED_WITHIN = 400
 _MOST_PREFIXES = 12
-_LONGEST_NAME = 200
-_EXITED = re.compile(rf"(\S{{1,{_LONGEST_NAME}}}) exited with code \d")
+LONGEST_NAME = 200
 _MOST_EXCEPTIONS = 8
-_NEXT_LINE = re.compile(
-    rf" (?=\([\w:.-]+ pid=\d+\) |\[{_STAMP}(?: [A-Z]+\d+)*\] )|(?<![)|\]]) (?=[A-Z]{{4,8}} \d\d-\d\d {_TIME} )"
-)
-_CLIENTS_TEXT = re.compile(r"prompt: |obj=|Generated response ")
+_LOST_LINE_BREAK = _compile(*of_all_engines("lost_line_breaks"))
+_CLIENT_HINTS = of_all_engines("client_hints")
 _LONGEST_EXCERPT = 20_000
 _FRAMES = re.compile(r'(?:.{0,60} exception: )?Traceback \(most recent call last\): +File "|File "[^"]+", line \d')
 _EXCEPTION = re.compile(r"[\w.]*(?:\wError|Exception|OutOfResources): ")
@@ -103,25 +90,26 @@ class Line(NamedTuple):
     engine: EngineName | None = None
     indented: bool = False  # as the body of a traceback is
     service: str = ""  # as the prefix of Compose, kubectl or journald names it
-    reach: int = 0  # of a traceback's frame: the lines below it that can hold its exception
-    elided: bool = False  # of a frame: whoever quoted the traceback left out what follows it
+    reach: int = 0  # for a traceback's frame: how many lines below it its exception can be
+    elided: bool = False  # for a frame: the next lines were replaced by "..." when the traceback was quoted
 
     @property
     def may_warn(self) -> bool:
-        """Whether a logger wrote this as a warning or an error. SGLang's does not show the level."""
-        return not self.indented and (self.level in ("W", "E") or (not self.level and self.engine is EngineName.SGLANG))
+        """Whether this is a warning or an error, or comes from a logger that prints no level."""
+        level_is_hidden = not self.level and self.engine is not None and not FORMATS[self.engine].prints_level
+        return not self.indented and (self.level in ("W", "E") or level_is_hidden)
 
 
 def split(raw: bytes) -> list[str]:
     """The pieces of a stored line: a JSON record can hold several lines, and a progress bar redraws one."""
     text = raw.decode("utf-8-sig", "replace").lstrip("\0")
     if text.startswith('{"'):
-        text = _unwrap(text)
+        text = _from_json(text)
     return text.replace("\r", "\n").split("\n")
 
 
 def parse_pieces(raw: bytes, texts: Sequence[str], *, first: bool = False) -> Iterator[tuple[str, Line]]:
-    """The pieces of a stored line that hold one of the `texts`. A log's `first` line may be several joined ones."""
+    """The pieces of a stored line that hold one of the `texts`. A log's `first` line may be a joined excerpt."""
     pieces = [piece for piece in split(raw) if piece]
     if first:
         pieces = [part for piece in pieces for part in _unjoin(piece)]
@@ -135,30 +123,25 @@ def parse_pieces(raw: bytes, texts: Sequence[str], *, first: bool = False) -> It
 
 
 def _unjoin(text: str) -> list[str]:
-    """The lines of an excerpt whose line breaks became spaces. What a client wrote is never cut into lines."""
-    if len(text) > _LONGEST_EXCERPT or _CLIENTS_TEXT.search(text):
+    """The lines of an excerpt whose line breaks became spaces. A logged prompt is never split."""
+    if len(text) > _LONGEST_EXCERPT or any(hint in text for hint in _CLIENT_HINTS):
         return [text]
-    return _NEXT_LINE.split(text)
+    return _LOST_LINE_BREAK.split(text)
 
 
 def parse(text: str) -> Line:
     text = printable(text)
-    line = _peel(text)
+    line = _strip_prefixes(text)
     if line.level or _EXCEPTION.match(line.message):
         return line
     if buried := _BURIED.search(line.message, 1, _BURIED_WITHIN):
-        inner = _peel(line.message[buried.start() :])
+        inner = _strip_prefixes(line.message[buried.start() :])
         return inner._replace(process=inner.process or line.process, service=line.service)
     return line
 
 
-def exited_service(line: Line) -> str | None:
-    """The container whose end Compose reports."""
-    return exited[1] if not line.level and (exited := _EXITED.match(line.message)) else None
-
-
 def unfold(line: Line) -> list[Line]:
-    """The frames and the exceptions of a traceback that has lost its line breaks."""
+    """Splits a traceback that has lost its line breaks into its frames and its exceptions."""
     if not _FRAMES.match(line.message):
         return [line]
     return [line._replace(message=part) for part in _BEFORE_EXCEPTION.split(line.message, _MOST_EXCEPTIONS)]
@@ -173,16 +156,16 @@ def as_frame(line: Line, following: bytes) -> Line:
 
 
 def rejoin(line: Line, following: bytes) -> Line | None:
-    """An exception with the rest of its text, if that goes on in the `following` lines."""
+    """Joins an exception to the rest of its text. None unless that text continues in the `following` lines."""
     if not (_EXCEPTION.match(line.message) or line.message.startswith("what():")):
         return None
     stored = following.removesuffix(b"\n").split(b"\n")[1:]
     after = (parse(split(raw)[0]) for raw in stored[:_MOST_WRAPPED])
-    rest = [each.message for each in takewhile(lambda each: _goes_on(line, each), after)]
+    rest = [each.message for each in takewhile(lambda each: _continues(line, each), after)]
     return line._replace(message=" ".join([line.message, *rest])) if rest else None
 
 
-def _goes_on(line: Line, following: Line) -> bool:
+def _continues(line: Line, following: Line) -> bool:
     return (
         following.level in ("", line.level)
         and following.process in ("", line.process)
@@ -192,27 +175,27 @@ def _goes_on(line: Line, following: Line) -> bool:
     )
 
 
-def _peel(text: str) -> Line:
+def _strip_prefixes(text: str) -> Line:
     position, level, process, service, engine = 0, "", "", "", None
     for _ in range(_MOST_PREFIXES):
-        for prefix, points_to in _PREFIXES:
+        for prefix, votes_for in _PREFIXES:
             if (match := prefix.match(text, position)) and match.end() > position:
                 groups = match.groupdict()
                 position = match.end()
-                if not (level or process or engine):  # behind the engine's own prefix, it would be a table's row
+                if not (level or process or engine):  # after the engine's prefix, "name |" is a row of a table
                     service = groups.get("service") or service
                 level = level or (groups.get("level") or "")[:1]
                 process = groups.get("process") or process
-                engine = engine or points_to
+                engine = engine or votes_for
                 break
         else:
             break
     indented = text.startswith("   ", position) and not text.endswith(":", 0, position)
     message = " ".join(text[position:].split()).removesuffix(" │")
-    return Line(message, _LEVELS.get(level, level), process, engine, indented, service[:_LONGEST_NAME])
+    return Line(message, _LEVELS.get(level, level), process, engine, indented, service[:LONGEST_NAME])
 
 
-def _unwrap(text: str) -> str:
+def _from_json(text: str) -> str:
     try:
         record = json.loads(text)
     except (ValueError, RecursionError):

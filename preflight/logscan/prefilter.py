@@ -1,4 +1,4 @@
-"""Finds every line that holds one of many texts, without a step of Python for each of the other lines."""
+"""Finds every line that holds one of many texts, without running Python code for each of the other lines."""
 
 from collections import deque
 from collections.abc import Iterable, Iterator, Mapping
@@ -16,8 +16,8 @@ _LOOK_BACK = 4096  # how much of such a line is read in front of a text
 class Candidate(NamedTuple):
     number: int
     raw: bytes
-    texts: set[int]  # which of the sieve's texts it holds
-    following: bytes  # the start of what comes after it
+    texts: set[int]  # the ids of the search texts in it
+    following: bytes  # the next LOOK_AHEAD bytes of the log
 
 
 class Prefilter:
@@ -25,11 +25,11 @@ class Prefilter:
 
     def __init__(self, texts: Mapping[int, bytes]) -> None:
         self._database = _compile(tuple(texts.items()))
-        self._scratch = hyperscan.Scratch(self._database)  # threads share the database, and must not share this
+        self._scratch = hyperscan.Scratch(self._database)  # threads share the database, but each needs its own scratch
         self.lines = 0
 
     def split(self, block: bytes, ahead: bytes = b"") -> Iterator[Candidate | bytes]:
-        """The whole block in its order: each line that holds a text, and the other lines between them as bytes."""
+        """The whole block in order: a Candidate for each line with a search text, and the lines between as bytes."""
         counted = line_start = next_line = stop = 0
         found = None
         for end, text in self._hits(block):

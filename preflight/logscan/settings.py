@@ -1,4 +1,4 @@
-"""An engine's echo of its configuration: the repr of a Python object or dict, on one line."""
+"""Reads settings from the line in which an engine logs its configuration, as the repr of a Python object or dict."""
 
 import re
 from collections.abc import Iterator
@@ -13,7 +13,7 @@ _VALUE = re.compile(
 
 
 def read_settings(message: str, signature: Signature) -> dict[str, str]:
-    """The settings that the signature names, and no others: the echo can hold secrets. One that is None is left out."""
+    """Only the settings that the signature names, since the line can hold secrets. Those set to None are left out."""
     names = {path: path.rpartition(".")[2] for path in signature.keys} | signature.rename
     return {
         names[path]: value

@@ -18,7 +18,7 @@ STDIN = Path("-")
 
 _CHUNK = 1 << 20
 _ASCII_LINE = re.compile(rb"\n\0?[ -~]{24}")
-_MOST_PACKINGS = 4  # one inside the other
+_MOST_PACKINGS = 4  # nested, as in engine.log.gz.xz
 
 
 def name_of(path: Path) -> str:
@@ -27,7 +27,7 @@ def name_of(path: Path) -> str:
 
 @contextmanager
 def open_log(path: Path) -> Iterator[BinaryIO]:
-    """The log as a stream of UTF-8. One that is not packed can be read on as it grows."""
+    """The log as a stream of UTF-8. An uncompressed log can be read further as it grows."""
     name = name_of(path)
     with ExitStack() as stack:
         with read_errors(name):

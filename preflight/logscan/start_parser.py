@@ -5,13 +5,14 @@ from collections import defaultdict
 from contextlib import suppress
 
 from preflight.core.arch import Arch
-from preflight.core.config.signatures import OF_FRAMES, Signature
+from preflight.core.config.signatures import FRAME_MEANINGS
 from preflight.core.facts.log import LogFacts
 from preflight.core.facts.matrix import WEIGHT_LAYERS
 from preflight.core.findings import Evidence
 from preflight.core.names import EngineName
 from preflight.core.util.secrets import Redactor
 from preflight.core.util.text import excerpt
+from preflight.knowledge.log_formats import FORMATS, of_all_engines
 from preflight.logscan.choices import Choices
 from preflight.logscan.errors import Error, ErrorTracker
 from preflight.logscan.lines import Line
@@ -23,17 +24,18 @@ _EXCEPTION = re.compile(
     r"(?:(?:(?:\w+\.)*(?:\w+Error|\w*Exception)|[\w.]+\.(?:exc|errors)\.\w+)(?::|$)|what\(\):)(?P<text>.)?"
 )
 _PYTHON_WARNING = re.compile(r"(?:\S+:\d+: )?\w*Warning:|warn(?:ing)?:", re.IGNORECASE)
-_UNLEVELLED = re.compile(
-    r"[Ff]alling back|\b[Ff]allback to|^Fail(?:ed)? to|^(?:\S+ )?[Ee]rror:|^\[?WARN"
-    r"|may be (?:degraded|affected)|is ignored|quantizes the activations of"
+_WARNING_WORDS = re.compile(
+    r"[Ff]alling back|\b[Ff]allback to|^Fail(?:ed)? to|^(?:\S+ )?[Ee]rror:|^\[?WARN|"
+    + "|".join(map(re.escape, of_all_engines("warning_words")))
 )
+_DRAFT_SETTINGS = of_all_engines("draft_settings")
 _TRACEBACK = "Traceback (most recent call last)"
 _ENDS_A_START = ("ready", "serving", "stopping", "died")
 _LOADING = ("load", "weights", "loaded")
 _ONLY_IN_A_START = (*_LOADING, "progress", "table", "built", "ready")
 _LONGEST_SETTING = 300
-_BY_PREFIX = 2  # more than a signature's one vote, since engines copy each other's messages
-_SURE = 1000  # votes for an engine that states its version or configuration
+_PREFIX_VOTES = 2  # a signature has only one vote, since engines copy each other's messages
+_SURE_VOTES = 1000  # for a line in which an engine states its version or configuration
 
 
 class StartParser:
@@ -50,28 +52,31 @@ class StartParser:
         self._tokens: int | None = None
         self._cuda_graphs: bool | None = None
         self._startup = Startup()
-        self._over = False  # the start has come to an end, good or bad
+        self._over = False  # the engine became ready, was stopped or died
         self._seen: set[str] = set()  # the meanings of the lines so far
-        self._dismissed: set[str] = set()  # the names of the processes whose end is no death
+        self._dismissed: set[str] = set()  # the names of the processes that are expected to exit
         self._loading: Evidence | None = None  # the latest line about the model's weights
-        self._echoes: dict[tuple[str, ...], dict[str, str]] = {}  # by their process and their text
+        self._configs: dict[tuple[str, ...], dict[str, str]] = {}  # by process and signature
 
     @property
     def names_an_engine(self) -> bool:
         return bool(self._votes)
 
     def is_followed_by(self, line: Line, hits: list[Hit]) -> bool:
-        """Whether this line opens another start. One start has several such lines, but only one configuration."""
-        if self._errors.unjudged and line.engine and self._votes and line.engine not in self._votes:
+        """Whether this line begins another start. A start may repeat its configuration, but not change it."""
+        state = self._errors.state
+        if state.stopped_by_preflight and line.engine and self._votes and line.engine not in self._votes:
             return True
         for hit in hits:
             means = hit.signature.means
-            if means in _ONLY_IN_A_START and self._errors.told_to_stop and self._cannot_go_on_with(means):
+            # An engine that is told to stop while it starts may still take some steps of that start.
+            late = means in _ONLY_IN_A_START and state.sure_stop
+            if late and (self._startup.finished(self._engine) or (means == "ready" and state.stopped_by_preflight)):
                 return True
             if self._over and (means in ("start", "settings") or "version" in hit.groups):
                 return True
-            if means == "settings" and (echo := self._echoes.get((line.process, *hit.signature.contains))) is not None:
-                return bool(self._loading) or echo != read_settings(hit.rest, hit.signature)
+            if means == "settings" and (key := (line.process, *hit.signature.contains)) in self._configs:
+                return bool(self._loading) or self._configs[key] != read_settings(hit.rest, hit.signature)
         return False
 
     def supersede(self) -> None:
@@ -84,24 +89,24 @@ class StartParser:
         self._errors.stopping(sure=sure)
 
     def mark(self, *, shutdown: bool) -> None:
-        """Preflight's own line before the `shutdown`, or after it."""
         self._over = True
         self._errors.mark(shutdown=shutdown)
 
     def read(self, number: int, line: Line, hits: list[Hit]) -> None:
-        evidence = Evidence(source=self._source, line=number, text=self._safe(line.message))
+        evidence = Evidence(source=self._source, line=number, text=self._redacted(line.message))
         if line.engine:
-            self._votes[line.engine][("prefix", *(id(hit.signature) for hit in hits))] = _BY_PREFIX
-        if traceback := self._errors.open_traceback:
-            traceback.read(line, engines_program=any(hit.signature.means == "main" for hit in hits))
+            self._votes[line.engine][("prefix", *(id(hit.signature) for hit in hits))] = _PREFIX_VOTES
+        meanings: list[str] = [hit.signature.means for hit in hits]
+        if traceback := self._errors.state.traceback:
+            traceback.read(number, line, meanings)
         for hit in hits:
             self._note_facts(hit)
-            self._follow(hit, line, evidence)
-        if all(hit.signature.means in ("fact", *OF_FRAMES) for hit in hits):
+            self._apply(hit, line, evidence)
+        if all(means in ("fact", *FRAME_MEANINGS) for means in meanings):
             self._unknown(line, evidence)
 
     def facts(self, engine: EngineName | None, lines: int) -> LogFacts:
-        stopped = self._errors.shut_down
+        stopped = self._errors.state.stopping or self._errors.gone
         engine = engine or self._engine
         problems, warnings = self._errors.finish(warming_up=self._startup.is_warming_up(engine))
         return LogFacts(
@@ -113,7 +118,7 @@ class StartParser:
             crashed=self._errors.crashed,
             stopped=stopped,
             choices=self._choices.choices,
-            downgrades=self._choices.downgrades,
+            downgrades=tuple(self._choices.downgrades.values()),
             settings=self._settings,
             kv_cache_tokens=self._tokens,
             cuda_graphs=self._cuda_graphs,
@@ -128,26 +133,21 @@ class StartParser:
 
     @property
     def _speculative(self) -> bool:
-        return "speculative_config" in self._settings
+        return any(key in self._settings for key in _DRAFT_SETTINGS)
 
     @property
     def _ended(self) -> bool:
         """A script that embeds the engine is never ready, so it is enough that the engine was built."""
         return self._over or "built" in self._seen
 
-    def _cannot_go_on_with(self, means: str) -> bool:
-        """An engine that is told to stop in the middle of its start may still take some steps of it."""
-        return self._startup.finished(self._engine) or (means == "ready" and self._errors.unjudged)
-
-    def _safe(self, text: str) -> str:
+    def _redacted(self, text: str) -> str:
         return excerpt(self._redact(text[:1000]))
 
     def _note_facts(self, hit: Hit) -> None:
         signature, groups = hit.signature, hit.groups
         if hit.engine:
-            self._votes[hit.engine]["signature", id(signature)] = (
-                _SURE if "version" in groups or signature.means == "settings" else 1
-            )
+            is_sure = "version" in groups or signature.means == "settings"
+            self._votes[hit.engine]["signature", id(signature)] = _SURE_VOTES if is_sure else 1
         if signature.cuda_graphs is not None:
             self._cuda_graphs = signature.cuda_graphs
         if signature.arch:
@@ -158,66 +158,58 @@ class StartParser:
 
     def _note_group(self, name: str, text: str, engine: EngineName | None) -> None:
         if name == "version":
-            self._versions[engine] = f"b{text}" if engine is EngineName.LLAMACPP else self._safe(text)
+            self._versions[engine] = (FORMATS[engine].version_prefix if engine else "") + self._redacted(text)
         elif name == "arch":
             self._archs.add(Arch(text.replace(", ", ".")))
         elif name == "tokens":
             self._tokens = int(text.replace(",", ""))
         elif name.startswith("set_"):
-            self._settings[name[4:]] = self._safe(text)
+            self._settings[name[4:]] = self._redacted(text)
         elif name.startswith("add_"):
             known = filter(None, self._settings.get(name[4:], "").split(","))
-            self._settings[name[4:]] = ",".join(dict.fromkeys([*known, self._safe(text)]))[:_LONGEST_SETTING]
+            self._settings[name[4:]] = ",".join(dict.fromkeys([*known, self._redacted(text)]))[:_LONGEST_SETTING]
 
-    def _follow(self, hit: Hit, line: Line, evidence: Evidence) -> None:
-        choices, errors = self._choices, self._errors
-        self._over |= hit.signature.means in _ENDS_A_START and line.level != "D"
-        if hit.signature.means in _LOADING or hit.signature.component in WEIGHT_LAYERS:
+    def _apply(self, hit: Hit, line: Line, evidence: Evidence) -> None:
+        choices, errors, signature, means = self._choices, self._errors, hit.signature, hit.signature.means
+        self._over |= signature.finished or (means in _ENDS_A_START and line.level != "D")
+        if means in _LOADING or signature.component in WEIGHT_LAYERS:
             self._loading = evidence
-        self._over |= hit.signature.finished
-        self._seen.add(hit.signature.means)
+        self._seen.add(means)
         self._startup.note(hit, line.process)
-        if hit.signature.ends_shutdown:
-            errors.shutdown_ended()
-        match hit.signature.means:
+        if signature.ends_shutdown:  # errors count again, since a log may lack Preflight's second mark
+            errors.state.past_stop = errors.state.stopped_by_preflight
+        if means in ("start", "settings", "ready"):
+            choices.restart()
+            errors.restart(serving=means == "ready")
+        if means in ("load", "draft", "loaded", "choice", "progress", "built", "serving"):
+            errors.progress(serving=means == "serving")
+        match means:
             case "settings":
                 self._configure(hit, line.process, evidence)
             case "start":
                 self._dismissed.clear()
-                self._restart()
-            case "ready":
-                self._restart(serving=True)
             case "load" | "draft":
-                choices.begin_load(line.process, draft=hit.signature.means == "draft")
-                errors.progress()
+                choices.begin_load(line.process, draft=means == "draft")
             case "weights" if self._speculative:
                 choices.expect_draft(line.process)
             case "loaded":
                 choices.end_load(line.process)
-                errors.progress()
             case "table":
                 choices.begin_table(hit.groups.get("name", ""), speculative=self._speculative)
             case "choice":
                 choices.choose(hit, line.process, evidence)
-                errors.progress()
             case "downgrade":
                 choices.downgrade(hit, line.process, evidence)
-            case "progress" | "built" | "serving":
-                errors.progress(serving=hit.signature.means == "serving")
             case "exited" if self._seen.intersection(_LOADING) and not self._ended:
-                errors.error(Error(evidence, hit.signature, informative=False))
-            case "main":
-                errors.main_frame(evidence.line or 0)
-            case "client":
-                errors.client_frame()
+                errors.error(Error(evidence, signature, informative=False))
             case "frame":
-                errors.frame(hit.signature, evidence.line or 0, line.reach)
+                errors.frame(signature, evidence.line or 0, line.reach)
             case "handled":
-                errors.handled(evidence.line or 0)
+                errors.state.handled_until = evidence.line or 0
             case "stopping":
-                errors.stopping(sure=not hit.signature.vague)
+                errors.stopping(sure=not signature.vague)
             case "stopped":
-                errors.stopped(sure=not hit.signature.vague)
+                errors.stopped(sure=not signature.vague)
             case "dismissed":
                 self._dismissed.add(hit.groups.get("name", ""))
             case "died" if hit.groups.get("name") in self._dismissed:
@@ -227,26 +219,17 @@ class StartParser:
             case "aftermath":
                 self._error(Error(evidence, informative=False, aftermath=True), line)
             case "guess":
-                self._error(Error(evidence, hit.signature), line)
+                self._error(Error(evidence, signature), line)
+            case "problem" if signature.severity not in ("warn", "info"):
+                self._error(Error(evidence, signature), line)
+            case "problem" if _EXCEPTION.match(line.message):  # some options turn a warning into an exception
+                self._error(Error(evidence), line)
             case "problem":
-                self._problem(hit.signature, line, evidence)
-
-    def _problem(self, signature: Signature, line: Line, evidence: Evidence) -> None:
-        if signature.severity not in ("warn", "info"):
-            self._error(Error(evidence, signature), line)
-        elif _EXCEPTION.match(line.message):  # under some options the engine raises what it otherwise warns of
-            self._error(Error(evidence), line)
-        else:
-            self._errors.degraded(signature, evidence)
-
-    def _restart(self, *, serving: bool = False) -> None:
-        self._choices.restart()
-        self._errors.restart(serving=serving)
+                errors.degraded(signature, evidence)
 
     def _configure(self, hit: Hit, process: str, evidence: Evidence) -> None:
-        self._restart()
-        echo = self._echoes[(process, *hit.signature.contains)] = read_settings(hit.rest, hit.signature)
-        settings = {name: self._safe(value) for name, value in echo.items()}
+        config = self._configs[(process, *hit.signature.contains)] = read_settings(hit.rest, hit.signature)
+        settings = {name: self._redacted(value) for name, value in config.items()}
         self._settings |= settings
         for component, name in hit.signature.chooses.items():
             if name in settings:
@@ -257,9 +240,9 @@ class StartParser:
         """An error below the level ERROR was caught by whatever logged it."""
         if line.level not in ("D", "I"):
             caught = line.level == "W" and not line.message.startswith("NCCL WARN")
-            caught = caught or bool(_PYTHON_WARNING.match(line.message))
+            caught |= bool(_PYTHON_WARNING.match(line.message))
             exception = bool(_EXCEPTION.match(line.message))
-            if exception and not caught and self._errors.is_of_a_script(error, started=self._ended):
+            if exception and not caught and self._errors.is_from_script(error, started=self._ended):
                 self._errors.script_failed(error, embeds_engine=self._startup.is_embedded)
             else:
                 self._errors.error(error, caught=caught, exception=exception)
@@ -271,11 +254,11 @@ class StartParser:
         elif message.startswith(_TRACEBACK):
             self._errors.traceback(evidence.line or 0)
             self._error(Error(evidence, informative=False), line)
-        elif _is_warning(line) and (line.level == "W" or not self._errors.failing):
+        elif _is_warning(line) and (line.level == "W" or not self._errors.state.failing):
             self._errors.warn(evidence)
 
 
 def _is_warning(line: Line) -> bool:
     if line.level == "D" or line.indented or not line.message:
         return False
-    return line.level in ("W", "E") or bool(_PYTHON_WARNING.match(line.message) or _UNLEVELLED.search(line.message))
+    return line.level in ("W", "E") or bool(_PYTHON_WARNING.match(line.message) or _WARNING_WORDS.search(line.message))

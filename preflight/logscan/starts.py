@@ -1,44 +1,45 @@
-"""Keeps apart the services in a log, such as Compose's containers, and each start of their engines."""
+"""Splits a log by service, such as a Compose container, and each service's lines by start of its engine."""
+
+import re
 
 from preflight.core.facts.log import END_MARK, MOST_WARNINGS, STOP_MARK, LogFacts, Start
 from preflight.core.names import EngineName
-from preflight.logscan.lines import Line, exited_service
+from preflight.logscan.lines import LONGEST_NAME, Line
 from preflight.logscan.matcher import Hit
 from preflight.logscan.start_parser import StartParser
 
+_EXITED = re.compile(rf"(\S{{1,{LONGEST_NAME}}}) exited with code \d")  # Compose, about a container
+
 
 class _Service:
-    def __init__(self, name: str, source: str) -> None:
-        self.name, self._source = name, source
-        self.reading, self._line = StartParser(source), 1
-        self._earlier: dict[str, Start] = {}
+    def __init__(self, name: str, source: str, engine: EngineName | None) -> None:
+        self.name, self._source, self._engine = name, source, engine
+        self.parser, self._line = StartParser(source), 1
+        self.earlier: dict[str, Start] = {}  # by their fingerprint
         self._was_engine = False
 
     @property
     def is_engine(self) -> bool:
-        return self._was_engine or self.reading.names_an_engine
+        return self._was_engine or self.parser.names_an_engine
 
-    def read(self, number: int, line: Line, hits: list[Hit], engine: EngineName | None) -> None:
-        if self.reading.is_followed_by(line, hits):
-            self.reading.supersede()
+    def read(self, number: int, line: Line, hits: list[Hit]) -> None:
+        if self.parser.is_followed_by(line, hits):
+            self.parser.supersede()
             self._was_engine = self.is_engine
-            self._keep(self._start(engine, number - 1, latest=False))
-            self.reading, self._line = StartParser(self._source), number
-        self.reading.read(number, line, hits)
-
-    def starts(self, engine: EngineName | None, lines: int, *, judged: bool) -> list[Start]:
-        return [*self._earlier.values(), self._start(engine, lines, latest=judged)]
+            self._keep(self.start(number - 1, latest=False))
+            self.parser, self._line = StartParser(self._source), number
+        self.parser.read(number, line, hits)
 
     def _keep(self, start: Start) -> None:
-        """The first start of a loop stands for all, but for their warnings."""
-        first = self._earlier.get(gist := _gist(start.log), start)
+        """Of the equal starts of a crash loop only the first is kept, with the warnings of all."""
+        first = self.earlier.get(key := _fingerprint(start.log), start)
         warnings = {each.text: each for each in (*first.log.warnings, *start.log.warnings)}
         more = first.log.more_warnings or start.log.more_warnings or len(warnings) > MOST_WARNINGS
         update = {"warnings": tuple(warnings.values())[:MOST_WARNINGS], "more_warnings": more}
-        self._earlier[gist] = first._replace(log=first.log.model_copy(update=update))
+        self.earlier[key] = first._replace(log=first.log.model_copy(update=update))
 
-    def _start(self, engine: EngineName | None, lines: int, *, latest: bool) -> Start:
-        return Start(self.reading.facts(engine, lines), self.name, self._line, latest)
+    def start(self, lines: int, *, latest: bool) -> Start:
+        return Start(self.parser.facts(self._engine, lines), self.name, self._line, latest)
 
 
 class Starts:
@@ -53,26 +54,26 @@ class Starts:
             self._read_routine(number, line, hits)
             return
         service = self._service_of(line)
-        if not hits and line.message.endswith((STOP_MARK, END_MARK)):  # a logged prompt has a hit
+        if not hits and line.message.endswith((STOP_MARK, END_MARK)):  # a prompt that quotes a mark has a hit
             self.has_stop_mark = True
             for each in [service] if line.service else self._services.values():
-                each.reading.mark(shutdown=line.message.endswith(STOP_MARK))
+                each.parser.mark(shutdown=line.message.endswith(STOP_MARK))
             return
-        service.read(number, line, hits, self._engine)
+        service.read(number, line, hits)
         if service.is_engine:
             self._last_engine = service
         stop = next((hit.signature for hit in hits if hit.signature.means == "stopping"), None)
-        if stop and not line.service:  # their launcher stops them all
+        if stop and not line.service:  # the launcher stops every service
             for other in self._services.values():
-                other.reading.stop(sure=not stop.vague)
+                other.parser.stop(sure=not stop.vague)
 
     def finish(self, lines: int) -> list[Start]:
         services = list(self._services.values()) or [self._named("")]
         engines = [service for service in services if service.is_engine]
         starts = [
-            start if service in engines or not engines else _beside_the_engine(start)
+            start if service in engines or not engines else _without_crashes(start)
             for service in services
-            for start in service.starts(self._engine, lines, judged=service in (engines or services))
+            for start in (*service.earlier.values(), service.start(lines, latest=service in (engines or services)))
         ]
         archs = {start.log.arch for start in starts} - {None}
         if len(archs) == 1:  # one line about the GPU holds for the machine
@@ -80,16 +81,17 @@ class Starts:
         return starts
 
     def _read_routine(self, number: int, line: Line, hits: list[Hit]) -> None:
-        """In a run of such lines, repeating an earlier one must change nothing, since `Routine` leaves repeats out."""
+        """Repeating a routine line must change nothing, since `Routine` leaves out repeats."""
         service = self._named(line.service)
         was_engine = service.is_engine
-        service.reading.read(number, line, hits)
+        service.parser.read(number, line, hits)
         if service.is_engine and not was_engine:
             self._last_engine = service
 
     def _service_of(self, line: Line) -> _Service:
         plain = self._services.get("")
-        if exited := exited_service(line):  # Compose may put the project's name in front
+        if not line.level and (match := _EXITED.match(line.message)):
+            exited = match[1]  # Compose may put the project's name in front
             known = [name for name in self._services if name and exited.endswith((f"-{name}", f"_{name}"))]
             if exited in self._services or not (known or (plain and plain.is_engine)):
                 return self._named(exited)
@@ -100,19 +102,19 @@ class Starts:
 
     def _named(self, name: str) -> _Service:
         if name not in self._services:
-            self._services[name] = _Service(name, self._source)
+            self._services[name] = _Service(name, self._source, self._engine)
         return self._services[name]
 
 
-def _gist(log: LogFacts) -> str:
-    """What the starts of a loop have in common."""
-    kernels = {"__all__": {"evidence"}}
-    varying = {"lines": True, "warnings": True, "more_warnings": True, "kv_cache_tokens": True}
-    return log.model_dump_json(exclude={**varying, "choices": kernels, "downgrades": kernels, "problems": kernels})
+def _fingerprint(log: LogFacts) -> str:
+    """Equal for the starts of a crash loop: their facts without line numbers, warnings and cache size."""
+    varying = dict.fromkeys(("lines", "warnings", "more_warnings", "kv_cache_tokens"), True)
+    evidence = {key: {"__all__": {"evidence"}} for key in ("choices", "downgrades", "problems")}
+    return log.model_dump_json(exclude={**varying, **evidence})
 
 
-def _beside_the_engine(start: Start) -> Start:
-    """Another program's crash is only listed. An error that a rule knows may be an engine's that got no further."""
+def _without_crashes(start: Start) -> Start:
+    """A crash of a service that is no engine is only listed. A known error stays: an engine may have failed early."""
     log = start.log
     kept = tuple(problem for problem in log.problems if problem.rule != "engine-crash")
     listed = (problem.evidence[0] for problem in log.problems if problem.rule == "engine-crash")

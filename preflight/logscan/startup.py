@@ -1,7 +1,10 @@
-"""Tells whether one start of an engine got to its end."""
+"""Tells whether an engine finished starting."""
 
 from preflight.core.names import EngineName
+from preflight.knowledge.log_formats import FORMATS, of_all_engines
 from preflight.logscan.matcher import Hit
+
+_SERVER_PROCESSES, _CORE_PROCESSES = of_all_engines("server_processes"), of_all_engines("core_processes")
 
 
 class Startup:
@@ -10,7 +13,7 @@ class Startup:
         self._listening = False  # the web server is up
         self._is_server = False
         self._built = False
-        self._has_unnamed_parent = False  # vLLM's processes have names in the log, but a script that embeds it has none
+        self._has_unnamed_parent = False  # a script that embeds the engine logs without a process name
         self._built_by_child = False
 
     def note(self, hit: Hit, process: str) -> None:
@@ -21,10 +24,10 @@ class Startup:
         if means == "serving":
             self._is_server |= hit.engine is None  # the web server's line
         else:
-            self._is_server |= means == "ready" or (means == "start" and hit.engine is EngineName.VLLM)
-            self._is_server |= process.lower().startswith("apiserver")
+            is_banner = means == "start" and hit.engine is not None and FORMATS[hit.engine].banner_is_server
+            self._is_server |= means == "ready" or is_banner or process.lower().startswith(_SERVER_PROCESSES)
         self._has_unnamed_parent |= means == "progress" and not process
-        self._built_by_child |= means == "built" and process.startswith("EngineCore")
+        self._built_by_child |= means == "built" and process.startswith(_CORE_PROCESSES)
 
     @property
     def is_embedded(self) -> bool:
@@ -36,5 +39,4 @@ class Startup:
         return self._finished or embedded or (self._listening and not self.is_warming_up(engine))
 
     def is_warming_up(self, engine: EngineName | None) -> bool:
-        """SGLang listens first, and warms up afterwards."""
-        return engine is EngineName.SGLANG and self._listening and not self._finished
+        return engine is not None and FORMATS[engine].listens_before_warmup and self._listening and not self._finished

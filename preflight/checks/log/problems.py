@@ -13,7 +13,7 @@ _OWN_RULE_FIX = "See the quoted line, and the source of your signature for it."
 
 def check_problems(log: LogFacts, *, args: Sequence[str] = ()) -> list[Finding]:
     """`args` are the engine's arguments: a degradation that they or the logged settings ask for is only noted."""
-    return [_judge(problem, log, args) for problem in log.problems]
+    return [_finding_for(problem, log, args) for problem in log.problems]
 
 
 def check_warnings(log: LogFacts) -> list[Finding]:
@@ -25,7 +25,7 @@ def check_warnings(log: LogFacts) -> list[Finding]:
     return [finding("unrecognized-warning", Status.INFO, message, evidence=log.warnings)]
 
 
-def _judge(problem: Problem, log: LogFacts, args: Sequence[str]) -> Finding:
+def _finding_for(problem: Problem, log: LogFacts, args: Sequence[str]) -> Finding:
     option = next((option for option in problem.asked_by if _is_given(option, log, args)), None)
     if option and problem.status is not Status.FAIL:
         message = f"{problem.message}, which follows from {option}"

@@ -1,4 +1,4 @@
-"""A log with several services or starts: each start is judged by itself, and no start vouches for another."""
+"""Checks a log with several services or starts. Each start is checked separately."""
 
 from collections.abc import Callable, Sequence
 
@@ -11,20 +11,20 @@ Judged = tuple[list[Selection], list[Finding]]
 
 
 def check_starts(starts: Sequence[Start], kernels_of: Callable[[Start], Judged], *, args: Sequence[str] = ()) -> Judged:
-    """A service's latest start must prove itself. Of an earlier one, only what went wrong counts."""
+    """Every finding about a service's latest start counts. From earlier starts, only warnings and failures do."""
     selections: list[Selection] = []
     findings: dict[tuple[object, ...], Finding] = {}
     for start in sorted(starts, key=lambda start: not start.latest):
-        chosen, judged = kernels_of(start)
+        chosen, kernel_findings = kernels_of(start)
         selections += chosen
-        for found in (*check_problems(start.log, args=args), *judged):
+        for found in (*check_problems(start.log, args=args), *kernel_findings):
             if start.latest or found.status in (Status.WARN, Status.FAIL):
                 key = (found.rule, found.status, found.component, found.message)
-                findings.setdefault(key, _placed(found, start) if len(starts) > 1 else found)
+                findings.setdefault(key, _with_location(found, start) if len(starts) > 1 else found)
     return list(dict.fromkeys(selections)), [*findings.values(), *check_warnings(summary(starts))]
 
 
-def _placed(found: Finding, start: Start) -> Finding:
+def _with_location(found: Finding, start: Start) -> Finding:
     when = f"{'the latest' if start.latest else 'an earlier'} start, from line {start.line}"
     model = start.log.settings.get("model") or start.log.settings.get("model_path")
     where = ", ".join(filter(None, (start.service, model, when)))

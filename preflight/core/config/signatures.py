@@ -10,47 +10,46 @@ from preflight.core.config.fields import OneOrMore
 from preflight.core.model import Document
 from preflight.core.names import Format
 
-# In the order in which they are tried on a line. docs/logs.md explains each.
+# What a line shows, in the order in which signatures are tried. docs/logs.md explains the kinds that users need.
 Meaning = Literal[
-    "harmless",
-    "settings",
-    "fact",
-    "main",
-    "client",
-    "frame",
-    "died",
-    "handled",
-    "start",
-    "load",
-    "draft",
-    "weights",
-    "loaded",
-    "table",
-    "progress",
-    "built",
-    "serving",
-    "ready",
-    "stopping",
-    "stopped",
-    "dismissed",
-    "exited",
-    "choice",
-    "downgrade",
-    "problem",
-    "guess",
-    "aftermath",
+    "harmless",  # nothing, despite alarming words
+    "settings",  # the engine's configuration, after what `pattern` matches
+    "fact",  # only what the pattern's groups record
+    "main",  # the frame of the engine's entry point: a traceback that starts with it was not caught
+    "client",  # a later frame which shows that the program ran as a client, and so cancels `main`
+    "frame",  # a traceback's last frame, which gives its rule to an exception that no signature knows
+    "died",  # the engine is dead; the cause is on another line
+    "handled",  # the error on this line, or in the traceback below it, was caught
+    "start",  # the engine's banner
+    "load",  # a model begins to load; a process's second one is a draft model
+    "draft",  # a draft model begins to load
+    "weights",  # the weights are read; with speculative decoding, the draft model is built next
+    "loaded",  # a model has loaded
+    "table",  # the title of a table of kernels, with the model in the group `name`
+    "progress",  # a step of the start, so the engine has survived earlier errors
+    "built",  # the engine is built, but no server need be up
+    "serving",  # a request, or throughput; if `vague`, it does not prove that the start finished
+    "ready",  # the server is up; if `vague`, perhaps only its web server
+    "stopping",  # a shutdown begins; if `vague`, it is cancelled when the engine goes on
+    "stopped",  # a stopping engine has exited; if `vague`, the line may be about another program
+    "dismissed",  # the process in the group `name` is told to exit, so a `died` line with that `name` is ignored
+    "exited",  # a process is gone, which is a crash if it comes between the model's loading and `built`
+    "choice",  # a kernel or backend
+    "downgrade",  # quantized layers compute in higher precision
+    "problem",  # an error or a degradation
+    "guess",  # an error that gets this rule only if no `problem` or `frame` gives it one
+    "aftermath",  # an error that follows from another
 ]
-OF_FRAMES = ("main", "client", "frame")  # the meanings of a traceback's frames
-# From the gravest. fatal: always fails. error: fails, or warns if the engine carries on. cause: counts only if the
+FRAME_MEANINGS = ("main", "client", "frame")
+# Most severe first. fatal: always fails. error: fails, or warns if the engine carries on. cause: counts only if the
 # engine dies of it.
 Severity = Literal["fatal", "error", "cause", "warn", "info"]
 
-SHIPPED = {"shipped": True}  # a validation context: the tests check these entries, so that no start has to
+SHIPPED = {"shipped": True}  # a validation context that skips slow checks; the tests run them on shipped entries
 
 _Texts = Annotated[tuple[str, ...], OneOrMore]
 _GROUP = re.compile(r"component|name|format|activations|modules|kv_cache|version|arch|tokens|(?:set|add)_\w+")
-_RULED = ("problem", "frame", "guess", "exited")
-_NEEDS = {"choice": ("component", "name"), **dict.fromkeys(_RULED, ("rule", "message"))}
+_NEEDS = {"choice": ("component", "name")} | dict.fromkeys(("problem", "frame", "guess", "exited"), ("rule", "message"))
 _SHORTEST_TEXT = 3
 
 
@@ -80,7 +79,7 @@ class Signature(Document):
     severity: Severity = "warn"
     message: str | None = None
     fix: str | None = None
-    vague: bool = Field(False, description="A closer error of the same crash is the better cause.")
+    vague: bool = Field(False, description="A more specific error of the same crash is preferred as its cause.")
     explains: _Texts = Field((), description="The rules of later errors that follow from this one.")
     asked_by: _Texts = Field((), description="Options that ask for this, as --flag or --flag=value.")
 
@@ -92,11 +91,9 @@ class Signature(Document):
     # any
     arch: Arch | None = None
     cuda_graphs: bool | None = None
-    only_warnings: bool = Field(
-        False, description="Counts only at the level WARNING or above, or behind SGLang's prefix, which has no level."
-    )
+    only_warnings: bool = Field(False, description="Counts only at WARNING or above, or if the logger has no levels.")
     finished: bool = Field(False, description="Only an engine that has finished its start prints this line.")
-    ends_shutdown: bool = Field(False, description="The engine's last word when it was told to stop.")
+    ends_shutdown: bool = Field(False, description="The last line of an orderly shutdown.")
 
     @field_validator("contains")
     @classmethod

@@ -28,9 +28,9 @@ class Choice(Fact):
 class Downgrade(Fact):
     """A line that says that quantized layers compute in higher precision. Only the checkpoint tells if that is bad."""
 
-    component: str | None = None  # None where the line does not say; then `draft` while a draft model loads
+    component: str | None = None  # if the line names none: `draft` while a draft model loads, else None
     format: Format | None = None
-    or_format: Format | None = None  # the engine has the same words for this one
+    or_format: Format | None = None  # a second format, for which the engine prints the same line
     emulated: bool = False
     explicit: bool = False  # the line itself says that the checkpoint asked for quantized activations
     evidence: Evidence
@@ -57,7 +57,7 @@ class LogFacts(Fact):
     stopped: bool = False  # the start ended in a shutdown, from which the engine did not go on
     choices: tuple[Choice, ...] = ()
     downgrades: tuple[Downgrade, ...] = ()
-    settings: dict[str, str] = {}  # the effective configuration, from the engine's echo of it
+    settings: dict[str, str] = {}  # the effective configuration, as the engine logs it
     kv_cache_tokens: int | None = None
     cuda_graphs: bool | None = None  # None where the log does not say
     problems: tuple[Problem, ...] = ()
@@ -75,7 +75,7 @@ class Start(NamedTuple):
 
 
 def summary(starts: Sequence[Start]) -> LogFacts:
-    """The first engine's latest start, with the kernels and the troubles of all."""
+    """The first engine's latest start, with the kernels and the problems of all starts."""
     if len(starts) == 1:
         return starts[0].log
     logs = [start.log for start in starts]

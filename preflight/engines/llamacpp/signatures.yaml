@@ -234,13 +234,13 @@
   fix: Choose another --split-mode.
   source: a public copy of llama.cpp's model loader
 
-# With --split-mode tensor it tries NCCL, then its own all-reduce for two cards, then a generic one.
+# With --split-mode tensor it tries NCCL, then its own all-reduce for two GPUs, then a generic one.
 - rule: all-reduce-fallback
   source: public copies of llama.cpp's CUDA source
   lines:
     - contains: falling back to meta-backend butterfly
       message: the all-reduce runs on the slow generic path
-      fix: Use a build with NCCL. The engine's own all-reduce takes only two cards.
+      fix: Use a build with NCCL. The engine's own all-reduce takes only two GPUs.
     - contains: NCCL init failed
       pattern: falling back to internal AllReduce
       message: NCCL could not be set up, so another all-reduce runs
@@ -248,7 +248,7 @@
     - contains: [NCCL not compiled in, "NCCL disabled: virtual devices"]
       severity: info
       message: NCCL is not in use, so the engine tries its own all-reduce
-      fix: For more than two cards, use a build with NCCL.
+      fix: For more than two GPUs, use a build with NCCL.
 
 - contains: [has no device code compatible with CUDA arch, ggml was not compiled with any CUDA arch]
   rule: no-kernel-image

@@ -1,4 +1,4 @@
-# What SGLang prints, but for the lines that it shares with vLLM. docs/logs.md explains the keys.
+# What SGLang prints, except for the lines that it shares with vLLM. docs/logs.md explains the keys.
 
 # Echoes of what a client wrote, and alarming words where nothing is wrong
 - means: harmless
@@ -416,7 +416,7 @@
         - reductions stay on NCCL
         - leaving PCIe-IPC all-reduce off
       message: the PCIe IPC all-reduce was asked for, but the engine cannot use it
-      fix: Meet the condition in the quoted line. PCIe IPC needs 2, 4 or 8 cards in one machine, BF16, and a FlashInfer
+      fix: Meet the condition in the quoted line. PCIe IPC needs 2, 4 or 8 GPUs in one machine, BF16, and a FlashInfer
         that has it.
       source: sglang/srt/distributed/parallel_state.py, sglang/srt/distributed/device_communicators/pcie_ipc_ar.py
       versions: '>=0.5.21'

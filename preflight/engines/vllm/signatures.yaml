@@ -597,7 +597,7 @@
     - contains: not supported on more than two PCIe-only GPUs
       severity: info
       rule: all-reduce-over-pcie
-      message: the custom all-reduce is off, as it always is on more than two PCIe cards
+      message: the custom all-reduce is off, as it always is on more than two PCIe GPUs
       source: vllm/distributed/device_communicators/custom_all_reduce.py
       versions: '>=0.8.5'
     - contains: [allreduce is disabled because your platform lacks, P2P capability or P2P test failed]
@@ -613,7 +613,7 @@
     - contains: 'FlashInfer PCIe IPC all-reduce '
       pattern: PCIe IPC all-reduce (?:was requested but|does not|has no|requires)
       message: the PCIe IPC all-reduce was asked for, but the engine cannot use it
-      fix: Meet the condition in the quoted line. PCIe IPC needs 2, 4 or 8 cards in one machine, CUDA graphs, and
+      fix: Meet the condition in the quoted line. PCIe IPC needs 2, 4 or 8 GPUs in one machine, CUDA graphs, and
         a FlashInfer that has it.
       source: vllm/distributed/device_communicators/flashinfer_pcie_ipc_all_reduce.py
       versions: '>=0.30.0'

@@ -1,7 +1,7 @@
-# What an engine's log can show, but for the choice of kernels.
+# What an engine's log can show, except for the choice of kernels.
 
 engine-crash:
-  meaning: The engine stopped with an error that no closer rule knows. The finding quotes the first real exception.
+  meaning: The engine stopped with an error that no more specific rule covers. The finding quotes the first real exception.
   causes: [A fault in the engine, A model that it supports only in part, A process that was killed from outside]
   fix: Read the log above the quoted line, and search the engine's issue tracker for the message.
 
@@ -10,9 +10,9 @@ no-gpu:
   causes:
     - The driver is not installed, or its kernel module is not loaded
     - The container was started without GPUs, or the NVIDIA Container Toolkit is missing
-    - CUDA_VISIBLE_DEVICES hides the cards
+    - CUDA_VISIBLE_DEVICES hides the GPUs
     - The engine is a build for the CPU
-  fix: Make `nvidia-smi` list the cards where the engine runs, and use a CUDA build of the engine.
+  fix: Make `nvidia-smi` list the GPUs where the engine runs, and use a CUDA build of the engine.
 
 driver-too-old:
   meaning: The NVIDIA driver is older than the GPU, or the engine's CUDA version, needs.
@@ -68,7 +68,7 @@ unsupported-on-arch:
 unsupported-model:
   meaning: The engine, or its Transformers, cannot load this model's architecture, quantization or tensors.
   causes: [The model is newer than the engine, A checkpoint whose tensors are named or shaped for another engine]
-  fix: Use a newer release of the engine, or the one that the model's card names.
+  fix: Use a newer release of the engine, or the one that the model card names.
 
 model-not-loaded:
   meaning: The engine could not read the model's files.
@@ -87,13 +87,13 @@ port-in-use:
 
 out-of-memory:
   meaning: An allocation failed, on the GPU unless the finding says otherwise. It warns if the engine carried on.
-  causes: [The model is too large for the cards, Too little is left for activations and CUDA graphs, Another process]
-  fix: Free the GPU, lower the engine's share of memory or its batch size, or spread the model over more cards.
+  causes: [The model is too large for the GPUs, Too little is left for activations and CUDA graphs, Another process]
+  fix: Free the GPU, lower the engine's share of memory or its batch size, or spread the model over more GPUs.
 
 kv-cache-too-small:
   meaning: What the weights leave of the GPU's memory does not hold the KV cache that the engine needs.
-  causes: [A long context, A low share of GPU memory, A model that nearly fills the cards]
-  fix: Shorten the context, raise the engine's share of GPU memory, use an FP8 KV cache, or add cards.
+  causes: [A long context, A low share of GPU memory, A model that nearly fills the GPUs]
+  fix: Shorten the context, raise the engine's share of GPU memory, use an FP8 KV cache, or add GPUs.
 
 shared-memory-limit:
   meaning: A kernel needs more shared memory than the GPU gives one block. SM120 gives 99 KiB, and Hopper 227 KiB.
@@ -118,7 +118,7 @@ kernel-assertion:
   fix: Choose another backend for the layer in the traceback, or use a newer release of the engine.
 
 cuda-error:
-  meaning: A CUDA call failed in a way that no closer rule knows.
+  meaning: A CUDA call failed in a way that no more specific rule covers.
   causes: [A fault in a kernel, Too little free memory for a library's workspace, Faulty hardware]
   fix: Run again with CUDA_LAUNCH_BLOCKING=1 to find the call, and look for Xid lines in the kernel's log.
 
@@ -137,12 +137,12 @@ kernel-tactics-failed:
 
 all-reduce-fallback:
   meaning: A fast all-reduce is not in use, so tensor parallelism runs over a slower path.
-  causes: [No peer-to-peer access between the cards, A condition of the PCIe IPC all-reduce that is not met]
-  fix: Check `nvidia-smi topo -p2p r` and the ACS and IOMMU settings. If the cards have no peer-to-peer access, waive this rule.
+  causes: [No peer-to-peer access between the GPUs, A condition of the PCIe IPC all-reduce that is not met]
+  fix: Check `nvidia-smi topo -p2p r` and the ACS and IOMMU settings. If the GPUs have no peer-to-peer access, waive this rule.
 
 all-reduce-over-pcie:
-  meaning: The engines' custom all-reduce is always off on more than two PCIe cards. This is expected.
-  fix: Nothing is needed. The PCIe IPC all-reduce may be faster than NCCL on 4 or 8 cards.
+  meaning: The engines' custom all-reduce is always off on more than two PCIe GPUs. This is expected.
+  fix: Nothing is needed. The PCIe IPC all-reduce may be faster than NCCL on 4 or 8 GPUs.
 
 cuda-graphs-off:
   meaning: The engine decodes without CUDA graphs, which is slower. It is only noted where an option asked for that.
@@ -181,7 +181,7 @@ fused-scales-differ:
 weights-not-loaded:
   meaning: Some parameters of the model keep their initial values, because the engine found none for them in the checkpoint.
   causes: [A checkpoint whose tensors are named for another engine or release, A part such as a vision encoder that was left out]
-  fix: Use the release that the model's card names, or another export. If the quoted parameters are never used, waive this rule.
+  fix: Use the release that the model card names, or another export. If the quoted parameters are never used, waive this rule.
 
 accuracy-warning:
   meaning: The engine says that its answers may be less accurate or wrong. A few short questions may not show that.

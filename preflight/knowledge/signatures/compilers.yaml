@@ -10,17 +10,17 @@
       versions: ">=0.6.4"
     - contains: FlashInfer requires GPUs with sm75 or higher
       severity: error
-      message: FlashInfer can compile for no GPU here; on a current card, that means that the CUDA toolkit is too old
+      message: FlashInfer can compile for no GPU here; on a current GPU, that means that the CUDA toolkit is too old
       source: flashinfer/jit/core.py
       versions: ">=0.6.4"
     - contains: FlashInfer requires sm75+
       severity: error
-      message: FlashInfer can compile for no GPU here; on a current card, that means that the CUDA toolkit is too old
+      message: FlashInfer can compile for no GPU here; on a current GPU, that means that the CUDA toolkit is too old
       source: older releases, as in https://github.com/flashinfer-ai/flashinfer/pull/1598
     - contains: No supported CUDA architectures found
       pattern: major versions (?:None|\[[\d, ]*12)
       severity: error
-      message: FlashInfer can compile for no GPU here; on a current card, that means that the CUDA toolkit is too old
+      message: FlashInfer can compile for no GPU here; on a current GPU, that means that the CUDA toolkit is too old
       source: flashinfer/compilation_context.py
       versions: ">=0.6.4"
     - contains: [requires CUDA, require CUDA, needs CUDA, requires a CUDA, need a CUDA, needs a CUDA]

@@ -184,7 +184,7 @@
     - contains: [uncorrectable ECC error encountered, Invalid access of peer GPU memory, uncorrectable NVLink error, hardware stack error]
       rule: cuda-error
       message: the GPU reported a hardware error
-      fix: Look for Xid lines in the kernel's log, and have the card checked.
+      fix: Look for Xid lines in the kernel's log, and have the GPU checked.
     - contains: [unspecified launch failure, cudaErrorLaunchFailure, the launch timed out and was terminated]
       rule: cuda-error
       message: a kernel died on the GPU

@@ -78,12 +78,7 @@
   pattern: '^File ".*(?:/bin/(?:vllm|sglang|trtllm-serve)|/sglang/launch_server\.py|/vllm/entrypoints/\S*(?:api_server|main)\.py)", line \d+, in <module>$'
   source: the engines' programs, in tracebacks
 
-- means: client  # vLLM's program has its clients too
-  contains: [vllm/entrypoints/cli/benchmark/serve.py, vllm/entrypoints/cli/openai.py]
-  pattern: '^File ".*, in cmd$'
-  source: paths in tracebacks
-
-# An engine's last word in a shutdown. Only its processes' exit follows.
+# The last line of an engine's shutdown.
 - means: fact
   ends_shutdown: true
   lines:
@@ -91,7 +86,7 @@
     - {contains: Gracefully exiting... Remaining number of requests 0., source: a log of SGLang 1.0.1}
     - {contains: cleaning up before exit, source: a log of llama.cpp's build 9222}
 
-# The launcher's word on a stop. systemd has these lines for every unit, so they never begin one.
+# What launchers print about a stop. systemd prints its lines for every unit, so they never begin a shutdown.
 - lines:
     - {means: stopping, contains: Gracefully stopping, pattern: '^(?:\^C)*Gracefully stopping', source: Docker Compose}
     - {means: stopped, contains: exited with code, pattern: '^\S+ exited with code (?:0|130|143)\b', source: Docker Compose}

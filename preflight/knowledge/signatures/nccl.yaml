@@ -1,5 +1,5 @@
 # NCCL, and PyTorch's use of it. docs/logs.md explains the keys.
-# NCCL often reports a fault of another kernel or rank, so a closer error is the better cause.
+# NCCL often reports a fault of another kernel or rank, so a more specific error is the better cause.
 
 - means: harmless
   contains: NCCL INFO

@@ -35,7 +35,7 @@
       message: an expert's tensors in the checkpoint do not fit the engine's model
       fix: >-
         If SGLang's log says "Shared experts fusion optimization enabled", add --disable-shared-experts-fusion. Otherwise use
-        the release of the engine that the model's card names.
+        the release of the engine that the model card names.
       source: tracebacks, as in https://github.com/SemiAnalysisAI/InferenceX/pull/2335
     - contains: [auto/configuration_auto.py, /models/registry.py, srt/configs/model_config.py, /layers/quantization/]
       pattern: '^File "(?:(?!.*/quantization/)|.*, in _?(?:from_config|get_scheme\w*|get_moe_method|get_from_keys)$)'

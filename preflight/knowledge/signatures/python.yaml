@@ -34,7 +34,7 @@
       rule: engine-crash
       severity: cause
       vague: true
-      message: the engine ended during its start without a word, as when it is killed
+      message: the engine ended during its start and logged no error, as when it is killed
       fix: Look for "Out of memory" in the kernel's log, and for a time limit on the start.
     - means: aftermath
       contains: [CancelledError, BrokenPipeError, EOFError, ConnectionResetError, CalledProcessError, ExceptionGroup]

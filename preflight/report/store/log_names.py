@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from preflight.core.util.credentials import Span
 from preflight.knowledge.secrets.variables import engine_entries
 from preflight.knowledge.secrets.vocabulary import is_vocabulary
-from preflight.logscan.lines import LLAMACPP_PARTS
+from preflight.logscan.lines import MESSAGE_STARTS
 
 NAME = r"[A-Za-z0-9][\w.-]{0,252}"
 _TIME = r"\d\d:\d\d:\d\d(?:[.,]\d{1,6})?"
@@ -53,7 +53,7 @@ _PATTERNS = [
     ]
 ]
 # k9s, stern, pdsh and others write only the names in front of the engine's own prefix.
-_ENGINES_PREFIX = "|".join([*engine_entries("line_starts"), *LLAMACPP_PARTS, "INFO: {2}", r"Traceback \("])
+_ENGINES_PREFIX = "|".join([*engine_entries("line_starts"), *MESSAGE_STARTS, "INFO: {2}", r"Traceback \("])
 _GAP = r"""[ \t\[\](){}<>/:@,="|]"""
 _BARE = re.compile(
     rf"{_START}(?:{_ISO}[ \t])?"
