@@ -6,7 +6,7 @@ from pathlib import Path
 from preflight.checks.kernels import check_kernels
 from preflight.checks.kernels.layer_groups import layer_groups
 from preflight.checks.kernels.logged import check_logged
-from preflight.checks.log.starts import Judged, check_starts
+from preflight.checks.log.starts import StartResult, check_starts
 from preflight.core.arch import Arch
 from preflight.core.facts.checkpoint import Checkpoint
 from preflight.core.facts.log import LogFacts, Start, summary
@@ -33,7 +33,7 @@ def check_logs(
     read, findings = _read_checkpoint(checkpoint_path, formats) if checkpoint_path else (None, [])
     checkpoint = read or (Checkpoint(formats=tuple(sorted(set(formats))), moe=False) if formats else None)
 
-    def kernels_of(start: Start) -> Judged:
+    def kernels_of(start: Start) -> StartResult:
         log = start.log
         cells = _cells(log, checkpoint, arch or log.arch, knowledge)
         selections, found = check_kernels(log, checkpoint=checkpoint, arch=arch, cells=cells, extra=knowledge.kernels)

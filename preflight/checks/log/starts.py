@@ -7,10 +7,12 @@ from preflight.core.facts.kernels import Selection
 from preflight.core.facts.log import Start, summary
 from preflight.core.findings import Finding, Status
 
-Judged = tuple[list[Selection], list[Finding]]
+StartResult = tuple[list[Selection], list[Finding]]
 
 
-def check_starts(starts: Sequence[Start], kernels_of: Callable[[Start], Judged], *, args: Sequence[str] = ()) -> Judged:
+def check_starts(
+    starts: Sequence[Start], kernels_of: Callable[[Start], StartResult], *, args: Sequence[str] = ()
+) -> StartResult:
     """Every finding about a service's latest start counts. From earlier starts, only warnings and failures do."""
     selections: list[Selection] = []
     findings: dict[tuple[object, ...], Finding] = {}

@@ -5,7 +5,7 @@ from pathlib import Path
 
 from preflight.checks.kernels import check_kernels
 from preflight.checks.log.origin import check_log_origin
-from preflight.checks.log.starts import Judged, check_starts
+from preflight.checks.log.starts import StartResult, check_starts
 from preflight.checks.serving.settings import check_settings
 from preflight.core.errors import InputError, Unavailable
 from preflight.core.facts.log import LogFacts, Start, summary
@@ -47,10 +47,10 @@ def check_log(builder: ReportBuilder, path: Path, knowledge: UserKnowledge, tail
     builder.reached("native-kernels")
 
 
-def _check_starts(builder: ReportBuilder, starts: Sequence[Start], knowledge: UserKnowledge) -> Judged:
+def _check_starts(builder: ReportBuilder, starts: Sequence[Start], knowledge: UserKnowledge) -> StartResult:
     job, facts = builder.job, builder.facts
 
-    def check_start(start: Start) -> Judged:
+    def check_start(start: Start) -> StartResult:
         if not start.latest:  # its kernels and settings are not those of the server that was tested
             return [], []
         selections, findings = check_kernels(
