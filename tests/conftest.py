@@ -4,6 +4,7 @@ from hypothesis import settings
 from preflight.commands.demo.kit import set_up
 from preflight.report.terminal.progress import Progress
 from tests.support.nvml import Nvml
+from tests.support.skips import pytest_addoption, pytest_configure  # noqa: F401
 
 settings.register_profile("seeded", derandomize=True, deadline=None, max_examples=60, database=None)
 settings.load_profile("seeded")

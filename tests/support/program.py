@@ -51,7 +51,8 @@ def statuses(report, rule):
 
 def corpus(folder):
     """A folder of outside samples, which are not part of the project. The test is skipped where they are absent."""
-    path = Path(os.environ.get("PREFLIGHT_CORPUS", ROOT.parent / "shared/corpus")) / folder
-    if not path.is_dir():
-        pytest.skip(f"no corpus of outside samples at {path}; set PREFLIGHT_CORPUS")
+    if not (root := os.environ.get("PREFLIGHT_CORPUS")):
+        pytest.skip("PREFLIGHT_CORPUS names no corpus of outside samples")
+    if not (path := Path(root, folder)).is_dir():
+        pytest.skip(f"the corpus lacks {path}")
     return path
