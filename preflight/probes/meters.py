@@ -2,31 +2,32 @@
 
 import asyncio
 import math
+import struct
 import time
+from bisect import bisect_right
+from collections import Counter
 from collections.abc import Iterable
+from itertools import accumulate
 from operator import sub
 
 from preflight.core.facts.probes import ClientLoad, LatencyStats, ReplyLengths
 from preflight.probes.client.stream import Reply
 
-_STEPS_AN_E_FOLD = 500  # a percentile is off by at most 0.1%
 _SHORTEST_S = 1e-6
-_STEPS = 26 * _STEPS_AN_E_FOLD  # past a day, the longest time-out
+_LONGEST_S = 65504.0  # the largest FP16 number, which is 18 hours
 _BATCH = 4096
 
 _TICK_S = 0.02
 _LATE_S = 0.05
-_MOST_CPU, _MOST_LATE = 0.9, 0.1
-_SHORTEST_JUDGED_S = 1.0  # opening the connections is always a burst
+_MAX_CPU_SHARE, _MAX_LATE_SHARE = 0.9, 0.1
+_MIN_DURATION_S = 1.0  # a shorter load is never called saturated, since opening the connections is always a burst
 
 
 class Histogram:
-    """A histogram with logarithmic steps."""
+    """Counts durations by their value in FP16, so a percentile is off by at most 0.05%."""
 
     def __init__(self) -> None:
-        import numpy  # a fifth of a second, which a run spends while its engine starts
-
-        self._counts = numpy.zeros(_STEPS, numpy.int64)
+        self._counts: Counter[int] = Counter()  # by the bits of the FP16 number
         self._sum = self._squares = self._max = 0.0
         self._waiting: list[float] = []
 
@@ -36,25 +37,25 @@ class Histogram:
             self._count_waiting()
 
     def _count_waiting(self) -> None:
-        import numpy
-
-        values, self._waiting = numpy.array(self._waiting), []
-        steps = numpy.rint(numpy.log1p(values / _SHORTEST_S) * _STEPS_AN_E_FOLD).astype(int)
-        self._counts += numpy.bincount(steps.clip(0, _STEPS - 1), minlength=_STEPS)
-        self._sum += float(values.sum())
-        self._squares += float((values * values).sum())
-        self._max = float(values.max(initial=self._max))
+        values, self._waiting = self._waiting, []
+        self._sum += sum(values)
+        self._squares += math.hypot(*values) ** 2
+        self._max = max([self._max, *values])
+        if self._max > _LONGEST_S:
+            values = [min(value, _LONGEST_S) for value in values]
+        self._counts.update(memoryview(struct.pack(f"{len(values)}e", *values)).cast("H"))
 
     def spread(self) -> LatencyStats | None:
         """In milliseconds. Percentiles are interpolated between ranks, as NumPy's are."""
         self._count_waiting()
-        ranks = self._counts.cumsum()
-        if not (count := int(ranks[-1])):
+        if not (count := self._counts.total()):
             return None
+        bins = sorted(self._counts)  # positive floats sort as their bits do
+        ranks = list(accumulate(self._counts[bits] for bits in bins))
 
         def at(rank: int) -> float:
-            step = int(ranks.searchsorted(rank, side="right"))
-            return min(self._max, math.expm1(step / _STEPS_AN_E_FOLD) * _SHORTEST_S)
+            value: float = struct.unpack("e", struct.pack("H", bins[bisect_right(ranks, rank)]))[0]
+            return min(self._max, value)
 
         def percentile(share: float) -> float:
             rank = share * (count - 1)
@@ -71,7 +72,7 @@ class Histogram:
 
 
 class Totals:
-    """Of the requests that went through."""
+    """Token counts and latencies of the requests that succeeded."""
 
     def __init__(self) -> None:
         self.requests = self.input_tokens = self.output_tokens = self.cached_tokens = 0
@@ -93,7 +94,7 @@ class Totals:
 
 
 class LengthMeter:
-    """How long the replies were that should have had `planned` tokens."""
+    """The actual length of replies that were asked for `planned` tokens."""
 
     def __init__(self, planned: int) -> None:
         self._planned = planned
@@ -134,7 +135,7 @@ class ClientMeter:
     def reading(self) -> ClientLoad:
         elapsed = max(time.perf_counter() - self.started, _SHORTEST_S)
         cpu, late = (time.thread_time() - self._cpu) / elapsed, (self._late + self._overdue()) / elapsed
-        saturated = elapsed >= _SHORTEST_JUDGED_S and (cpu > _MOST_CPU or late > _MOST_LATE)
+        saturated = elapsed >= _MIN_DURATION_S and (cpu > _MAX_CPU_SHARE or late > _MAX_LATE_SHARE)
         return ClientLoad(cpu_share=round(cpu, 3), late_share=round(late, 3), saturated=saturated)
 
     def _overdue(self) -> float:
