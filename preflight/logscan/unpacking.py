@@ -28,9 +28,10 @@ def _xz() -> _Library:
 
 
 def _zstd() -> _Library:
-    import zstandard
+    from preflight.core.util.zstd import zstd
 
-    return zstandard.ZstdDecompressor(max_window_size=1 << 31).decompressobj, zstandard.ZstdError  # for --long
+    options: dict[int, int] = {zstd.DecompressionParameter.window_log_max: 31}  # for `zstd --long`
+    return lambda: zstd.ZstdDecompressor(options=options), zstd.ZstdError
 
 
 def _bzip2() -> _Library:

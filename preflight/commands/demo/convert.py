@@ -1,6 +1,10 @@
-"""Writes SmolLM2 as an 8-bit GGUF file. conda-forge's llama.cpp has no converter, and upstream's needs PyTorch."""
+"""A script: `convert.py SOURCE TARGET NAME` writes SmolLM2 as an 8-bit GGUF file.
+
+conda-forge's llama.cpp has no converter, and upstream's needs PyTorch.
+"""
 
 import json
+import sys
 from collections.abc import Iterator
 from pathlib import Path
 from typing import Any
@@ -78,3 +82,7 @@ def _interleaved(weights: NDArray[np.float32], heads: int) -> NDArray[np.float32
     """The checkpoint rotates each head's first half against its second; llama.cpp rotates neighbours."""
     rows, columns = weights.shape
     return weights.reshape(heads, 2, -1, columns).transpose(0, 2, 1, 3).reshape(rows, columns)
+
+
+if __name__ == "__main__":
+    write_gguf(Path(sys.argv[1]), Path(sys.argv[2]), sys.argv[3])
