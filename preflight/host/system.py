@@ -50,7 +50,8 @@ def driver_options() -> dict[str, str]:
 
 def container_gpus() -> dict[str, bool]:
     """Podman needs a CDI file. Docker takes that, or the NVIDIA Container Toolkit's hook."""
-    files = [file for folder in ("/etc/cdi", "/var/run/cdi") for file in _cdi_files(kernel_path(folder))]
+    folders = map(kernel_path, ("/etc/cdi", "/var/run/cdi"))
+    files = [file for folder in folders for pattern in ("*.yaml", "*.json") for file in folder.glob(pattern)]
     cdi = any("nvidia.com/gpu" in (text_of(file) or "") for file in files)
     ready = {"docker": cdi or _installed("nvidia-container-runtime-hook"), "podman": cdi}
     return {runtime: able for runtime, able in ready.items() if _installed(runtime)}
@@ -93,10 +94,6 @@ def _free_bytes(folder: Path) -> int | None:
 
 def _installed(program: str) -> bool:
     return bool(shutil.which(program, path=os.pathsep.join(str(kernel_path(path)) for path in os.get_exec_path())))
-
-
-def _cdi_files(folder: Path) -> list[Path]:
-    return [*folder.glob("*.yaml"), *folder.glob("*.json")]
 
 
 def _read(path: str) -> str | None:

@@ -8,7 +8,7 @@ from preflight.checks.compare.findings import compare_findings
 from preflight.checks.compare.hardware import compare_hardware, hardware_difference
 from preflight.checks.compare.kernels import compare_kernels
 from preflight.checks.compare.launch import compare_launch, compare_settings
-from preflight.checks.compare.rows import Effect, SectionResult
+from preflight.checks.compare.rows import Effect, Result
 from preflight.checks.compare.software import IMPLIED, compare_packages, compare_pins
 from preflight.checks.compare.speed import compare_speed
 from preflight.core.facts.compare import DEFAULT_TOLERANCE_PERCENT, Comparison, Section, Side
@@ -28,7 +28,7 @@ def compare_runs(
     pins, packages, hardware = compare_pins(old, new), compare_packages(old, new), compare_hardware(old, new)
     launch, settings, kernels = compare_launch(old, new), compare_settings(old, new), compare_kernels(old, new)
     other_hardware = hardware_difference(old, new)
-    results: list[SectionResult] = [
+    results: list[Result] = [
         compare_findings(old, new),
         compare_capacity(old, new, tolerance, bool(other_hardware)),
         compare_answers(old, new, tolerance),
@@ -43,18 +43,14 @@ def compare_runs(
         findings.append(finding("regression", Status.PASS, f"no regression since {old.started}", required=True))
     sections = (pins, packages, hardware, launch, settings, kernels, *(result.section for result in results))
     comparison = Comparison(
-        old=_side(old),
-        new=_side(new),
+        old=Side.model_validate(old, from_attributes=True),
+        new=Side.model_validate(new, from_attributes=True),
         verdict=verdict_of(findings),
         summary=_summary(changes, effects, [what for what, _ in gaps]),
         tolerance_percent=tolerance,
         sections=tuple(section for section in sections if section.rows or section.note),
     )
     return comparison, findings
-
-
-def _side(run: RunReport) -> Side:
-    return Side(**{name: getattr(run, name) for name in Side.model_fields})
 
 
 def _changes(*sections: Section) -> Iterator[str]:

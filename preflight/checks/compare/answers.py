@@ -4,7 +4,7 @@ import math
 from collections import Counter
 from collections.abc import Sequence
 
-from preflight.checks.compare.rows import Effect, SectionResult, figure_row, percent_change
+from preflight.checks.compare.rows import Effect, Result, figure_row, percent_change
 from preflight.core.facts.compare import Judgement, Row, Section
 from preflight.core.facts.probes import Answer
 from preflight.core.findings import Evidence, Status
@@ -18,14 +18,14 @@ _DEVIATIONS = 2
 Pair = tuple[Answer, Answer]
 
 
-def compare_answers(old: RunReport, new: RunReport, tolerance: float) -> SectionResult:
+def compare_answers(old: RunReport, new: RunReport, tolerance: float) -> Result:
     before, after = _by_question(old), _by_question(new)
     pairs = [(_regraded(answer, after[key]), after[key]) for key, answer in before.items() if key in after]
     if not pairs:
         why = "the runs share no question"
         if not before or not after:
             why = f"the {'old' if after else 'new'} run has no answers"
-        return SectionResult(Section(title=_TITLE, rows=(), note=f"Not compared: {why}."), gaps=[("answers", why)])
+        return Result(Section(title=_TITLE, rows=(), note=f"Not compared: {why}."), gaps=[("answers", why)])
     lost = [(was, now) for was, now in pairs if was.outcome == "right" and now.outcome != "right"]
     gained = [(was, now) for was, now in pairs if was.outcome != "right" and now.outcome == "right"]
     right = sum(was.outcome == "right" for was, _ in pairs)
@@ -42,14 +42,14 @@ def compare_answers(old: RunReport, new: RunReport, tolerance: float) -> Section
     note = f"Left out: {counted(unshared, 'question')} that only one of the runs answered." if unshared else None
     section = Section(title=_TITLE, rows=tuple(rows), note=note)
     if judgement != "better" and not lost:
-        return SectionResult(section)
+        return Result(section)
     status = {"worse": Status.FAIL, "better": Status.INFO}.get(judgement, Status.WARN)
     brief = f"right answers {right} to {right_now} of {len(pairs)}"
     message = f"the right answers went from {right} to {right_now} of {len(pairs)}: {remark}"
     if status is Status.WARN:
         message += ", which is within the tolerance" if judgement == "same" else ", which may be chance"
     fix = "read the replies to the questions that were lost"
-    return SectionResult(section, [Effect("answers", status, brief, message, fix, _quoted(lost))])
+    return Result(section, [Effect("answers", status, brief, message, fix, _quoted(lost))])
 
 
 def _by_question(run: RunReport) -> dict[tuple[str, str | None, int], Answer]:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Iterator, Sequence
 
-from preflight.checks.compare.rows import Effect, SectionResult
+from preflight.checks.compare.rows import Effect, Result
 from preflight.core.facts.compare import Judgement, Row, Section
 from preflight.core.findings import Evidence, Finding, Status
 from preflight.core.runs import RunReport
@@ -19,7 +19,7 @@ _MAX_QUOTED = 5
 Key = tuple[str, str | None]  # rule and component
 
 
-def compare_findings(old: RunReport, new: RunReport) -> SectionResult:
+def compare_findings(old: RunReport, new: RunReport) -> Result:
     before, after = _grouped(old), _grouped(new)
     rows, failures, unchecked, waived, persistent = [], [], [], [], []
     for key in {**after, **before}:
@@ -38,7 +38,7 @@ def compare_findings(old: RunReport, new: RunReport) -> SectionResult:
                 waived.append(now)
     section = Section(title="Findings", rows=(*rows, *_new_warnings(old, new)))
     kinds = ((_failed, failures), (_waived, waived), (_persistent, persistent))
-    return SectionResult(section, [effect(found) for effect, found in kinds if found], list(_gaps(new, unchecked)))
+    return Result(section, [effect(found) for effect, found in kinds if found], list(_gaps(new, unchecked)))
 
 
 def _grouped(run: RunReport) -> dict[Key, list[Finding]]:

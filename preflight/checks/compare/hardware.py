@@ -31,9 +31,10 @@ def hardware_difference(old: RunReport, new: RunReport) -> str | None:
 def _hardware(run: RunReport) -> Values:
     gpus, host = _gpus(run), run.facts.host
     limits = sorted({round(gpu.power_limit_w) for gpu in gpus or () if gpu.power_limit_w})
+    counts = sorted(Counter(f"{gpu.name} ({gpu.arch})" for gpu in gpus or ()).items())
     return {
         "driver": host.driver if host else None,
-        _GPUS: None if gpus is None else _gpu_summary(gpus),
+        _GPUS: None if gpus is None else ", ".join(f"{count} x {model}" for model, count in counts) or "none",
         _POWER: ", ".join(f"{limit} W" for limit in limits) or None,
         _REPLICAS: None if not gpus else str(len(run.facts.replicas or ()) or 1),
         "GPU numbers": ", ".join(str(gpu.index) for gpu in gpus or ()) or None,
@@ -46,11 +47,6 @@ def _gpus(run: RunReport) -> Sequence[Gpu] | None:
     if run.facts.gpus is None and run.facts.host and run.facts.engine:
         return run.facts.host.gpus
     return run.facts.gpus
-
-
-def _gpu_summary(gpus: Sequence[Gpu]) -> str:
-    counts = Counter(f"{gpu.name} ({gpu.arch})" for gpu in gpus)
-    return ", ".join(f"{count} x {kind}" for kind, count in sorted(counts.items())) or "none"
 
 
 def _server(run: RunReport) -> str:

@@ -1,11 +1,10 @@
 """Compares each component's kernel by Preflight's name for it, which stays the same if an engine renames it."""
 
-from collections import defaultdict
-
 from preflight.checks.compare.rows import text_row, unrecorded
 from preflight.core.facts.compare import Row, Section
 from preflight.core.facts.kernels import Selection
 from preflight.core.runs import RunReport
+from preflight.core.util.grouping import group_by
 from preflight.knowledge.kernels import UNKNOWN, split_component
 
 _COMPONENTS = {"moe": "experts", "linear": "linear layers", "kv_cache": "KV cache", "all_reduce": "all-reduce"}
@@ -27,12 +26,10 @@ def compare_kernels(old: RunReport, new: RunReport) -> Section:
 
 
 def _by_component(run: RunReport) -> dict[str, list[Selection]]:
-    found = defaultdict(list)
-    for selection in run.facts.selections or ():
-        # The method's name is the engine's word for the checkpoint's format, not a kernel.
-        if selection.basis != "unknown" and split_component(selection.component)[1] != "quantization":
-            found[selection.component].append(selection)
-    return found
+    known = (each for each in run.facts.selections or () if each.basis != "unknown")
+    # The quantization method is the engine's word for the checkpoint's format, not a kernel.
+    kernels = (each for each in known if split_component(each.component)[1] != "quantization")
+    return group_by(kernels, lambda each: each.component)
 
 
 def _row(component: str, old: list[Selection], new: list[Selection]) -> Row:

@@ -22,7 +22,7 @@ class Effect:
 
 
 @dataclass(frozen=True)
-class SectionResult:
+class Result:
     section: Section
     effects: list[Effect] = field(default_factory=list)
     gaps: list[tuple[str, str]] = field(default_factory=list)  # what could not be compared, and why
@@ -69,7 +69,7 @@ def figure_row(name: str, old: str, new: str, percent: float, judgement: Judgeme
     return Row(name=name, old=old, new=new, change=change, judgement=judgement, change_percent=round(percent, 2))
 
 
-def single_sample_row(name: str, old: float, new: float, tolerance: float) -> Row:
+def info_row(name: str, old: float, new: float, tolerance: float) -> Row:
     """A row that is never `worse`, for a figure that each run measured only once."""
     percent = percent_change(old, new)
     if abs(percent) <= tolerance:

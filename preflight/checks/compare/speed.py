@@ -3,20 +3,13 @@
 from collections.abc import Callable, Iterator, Sequence
 from dataclasses import dataclass
 
-from preflight.checks.compare import confidence
-from preflight.checks.compare.rows import (
-    Effect,
-    SectionResult,
-    figure,
-    figure_row,
-    percent_change,
-    signed,
-    single_sample_row,
-)
+from preflight.checks.compare.confidence import Estimate, first_token, per_token, spread_percent, throughput
+from preflight.checks.compare.rows import Effect, Result, figure, figure_row, info_row, percent_change, signed
 from preflight.core.facts.compare import Judgement, Row, Section
 from preflight.core.facts.probes import LoadLevel, Workload, highest_level
 from preflight.core.findings import Status
 from preflight.core.runs import RunReport
+from preflight.core.util.grouping import group_by
 
 _MORE_REQUESTS = "run both with more tests.load.requests, on a machine that does nothing else"
 _REPLY_LENGTH_PERCENT = 25  # the most that the mean reply length may differ between two runs
@@ -27,24 +20,20 @@ _SEVERE_PERCENT = 20  # a throughput loss this large is incomparable, not noise,
 class _Metric:
     name: str
     unit: str
-    estimate: Callable[[LoadLevel], confidence.Estimate | None]
+    estimate: Callable[[LoadLevel], Estimate | None]
     more_is_better: bool = False
 
 
-_THROUGHPUT = _Metric("throughput", "output tokens/s", confidence.throughput, more_is_better=True)
-_METRICS = (
-    _THROUGHPUT,
-    _Metric("TTFT", "ms, mean", confidence.first_token),
-    _Metric("TPOT", "ms, mean", confidence.per_token),
-)
+_THROUGHPUT = _Metric("throughput", "output tokens/s", throughput, more_is_better=True)
+_METRICS = (_THROUGHPUT, _Metric("TTFT", "ms, mean", first_token), _Metric("TPOT", "ms, mean", per_token))
 
 
 @dataclass(frozen=True)
 class _Change:
     metric: _Metric
     where: str
-    old: confidence.Estimate
-    new: confidence.Estimate
+    old: Estimate
+    new: Estimate
     tolerance: float
 
     @property
@@ -57,7 +46,7 @@ class _Change:
 
     @property
     def spread(self) -> float | None:
-        return confidence.spread_percent(self.old, self.new)
+        return spread_percent(self.old, self.new)
 
     @property
     def judgement(self) -> Judgement:
@@ -91,11 +80,13 @@ class _Change:
         return f"{self.metric.name} {self.where} went {figures}: {signed(self.percent)} ({self.remark})"
 
 
-def compare_speed(old: RunReport, new: RunReport, tolerance: float, other_hardware: str | None) -> SectionResult:
+def compare_speed(old: RunReport, new: RunReport, tolerance: float, other_hardware: str | None) -> Result:
     """`other_hardware` says how the hardware differs, if it does."""
     blocker = _unmeasured(old, new) or other_hardware or _only_one_quick(old, new)
     rows, changes, gaps = [], [], [blocker] if blocker else []
-    for where, before, after in _levels(old, new):
+    old_levels, new_levels = _loads(old), _loads(new)
+    for where in old_levels | new_levels:
+        before, after = old_levels.get(where), new_levels.get(where)
         if blocker or (before is None and after is not None):
             rows.append(_incomparable_row(where, before, after))
         elif why := _why_incomparable(before, after):
@@ -109,11 +100,10 @@ def compare_speed(old: RunReport, new: RunReport, tolerance: float, other_hardwa
     if not changes and not gaps:
         gaps.append("the runs share no level of the load")
     note = f"Not compared: {'; '.join(gaps)}." if gaps else None
-    effects = [
-        effect for metric in _METRICS if (effect := _effect([each for each in changes if each.metric is metric]))
-    ]
+    by_metric = group_by(changes, lambda change: change.metric)
+    effects = [effect for metric in _METRICS if (effect := _effect(by_metric[metric]))]
     why_not = [("speed", f"the speeds cannot be compared: {'; '.join(gaps)}")] if gaps else []
-    return SectionResult(Section(title="Speed", rows=tuple(rows), note=note), effects, why_not)
+    return Result(Section(title="Speed", rows=tuple(rows), note=note), effects, why_not)
 
 
 def was_quick(run: RunReport) -> bool:
@@ -137,11 +127,6 @@ def _loads(run: RunReport) -> dict[str, LoadLevel]:
         if level := highest_level(replica.load):
             levels[f"of replica {replica.number} at concurrency {level.concurrency}"] = level
     return levels
-
-
-def _levels(old: RunReport, new: RunReport) -> Iterator[tuple[str, LoadLevel | None, LoadLevel | None]]:
-    before, after = _loads(old), _loads(new)
-    return ((where, before.get(where), after.get(where)) for where in before | after)
 
 
 def _why_incomparable(old: LoadLevel | None, new: LoadLevel | None) -> str | None:
@@ -178,7 +163,7 @@ def _tails(where: str, old: LoadLevel, new: LoadLevel, tolerance: float) -> Iter
     """The p99 rows. They are only shown, because the p99 of a few dozen requests is just the slowest one."""
     for name, before, after in (("TTFT", old.ttft_ms, new.ttft_ms), ("ITL", old.itl_ms, new.itl_ms)):
         if before and after and before.p99 > 0:
-            yield single_sample_row(f"{name} {where} (ms, p99)", before.p99, after.p99, tolerance)
+            yield info_row(f"{name} {where} (ms, p99)", before.p99, after.p99, tolerance)
 
 
 def _effect(changes: Sequence[_Change]) -> Effect | None:

@@ -14,15 +14,12 @@ def check_across_hosts(by_host: Mapping[str, Sequence[RunReport]], *, strict: bo
     """The runs, renamed to their hosts' inventory names, with the findings of these checks added."""
     duplicates = dict(_duplicate_hosts(by_host))
     runs = [run.model_copy(update={"machine": host}) for host, own in by_host.items() for run in own]
-    added: dict[int, list[Finding]] = defaultdict(list)
-    for position, run in enumerate(runs):
-        if run.machine in duplicates:
-            added[position].append(duplicates[run.machine])
+    added = [[duplicates[run.machine]] if run.machine in duplicates else [] for run in runs]
     for position, found in _outliers(runs):
         added[position].append(found)
     return [
-        run.model_copy(update={"findings": (*run.findings, *(strictly(added[at]) if strict else added[at]))})
-        for at, run in enumerate(runs)
+        run.model_copy(update={"findings": (*run.findings, *(strictly(new) if strict else new))})
+        for run, new in zip(runs, added, strict=True)
     ]
 
 

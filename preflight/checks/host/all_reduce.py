@@ -2,7 +2,7 @@
 
 from collections.abc import Sequence
 
-from preflight.checks.host.p2p import explain
+from preflight.checks.host.p2p import explain, pairs_among
 from preflight.checks.recipe.p2p import still_on_p2p, workaround
 from preflight.core.config.job import Job
 from preflight.core.facts.all_reduce import AllReduce, Attempt
@@ -47,14 +47,13 @@ def check_all_reduce(result: AllReduce, host: Host, job: Job, *, p2p_off: bool) 
     found = finding(RULE, Status.PASS, message)
     if p2p_off and (users := still_on_p2p(job)):
         message += f"; the recipe turns P2P off only for NCCL, and not for {joined(users)}"
-        found = finding(RULE, Status.WARN, message, fix=f"leave P2P on, or turn it off completely: {workaround(job)}")
+        found = finding(RULE, Status.WARN, message, fix=f"leave P2P on, or turn it off wholly: {workaround(job)}")
     return [found, *_untested_p2p(names, forced or first)]
 
 
 def _may_have_p2p(host: Host, uuids: Sequence[str]) -> bool:
     """Whether the driver claims P2P for any two of these GPUs, or does not say."""
-    indices = {gpu.index for gpu in host.gpus if gpu.uuid in uuids}
-    claims = [pair.p2p for pair in host.pairs if set(pair.gpus) <= indices]
+    claims = [pair.p2p for pair in pairs_among(host, [gpu for gpu in host.gpus if gpu.uuid in uuids])]
     return not claims or any(claim in ("ok", None) for claim in claims)
 
 

@@ -2,7 +2,7 @@
 
 import re
 
-from preflight.core.facts.host import Gpu, MigDevice
+from preflight.core.facts.host import Gpu
 from preflight.core.util.text import byte_size
 from preflight.knowledge import data
 
@@ -17,11 +17,7 @@ def why_not_whole(gpu: Gpu) -> str | None:
         return "with no instance, so no program can use the GPU"
     if len(gpu.mig_devices) > 1:
         return f"and splits the GPU into {len(gpu.mig_devices)} instances"
-    return _why_smaller(gpu, gpu.mig_devices[0])
-
-
-def _why_smaller(gpu: Gpu, device: MigDevice) -> str | None:
-    slices = data.load("knowledge/mig.yaml")["slices"]
+    device, slices = gpu.mig_devices[0], data.load("knowledge/mig.yaml")["slices"]
     known = (int(count) for model, count in slices.items() if re.search(rf"\b(?:{model})\b", gpu.name, re.IGNORECASE))
     whole = next(known, gpu.mig_max_devices)
     if not whole or device.compute_slices is None:

@@ -16,17 +16,12 @@ def check_p2p(host: Host) -> list[Finding]:
     gpus = [gpu for gpu in host.gpus if not gpu.integrated]
     if len(gpus) < 2:
         return []
-    return [
-        *_check_acs(host, gpus),
-        *_check_iommu(host, gpus),
-        _check_claims(host, gpus),
-        *for_each_gpu(gpus, _check_bar1),
-    ]
+    return [_check_acs(host, gpus), _check_iommu(host, gpus), _check_claims(host, gpus), *for_each_gpu(gpus, _bar1)]
 
 
 def explain(host: Host, gpus: Sequence[Gpu]) -> str:
     """The likely cause of a failed all-reduce between these GPUs."""
-    facts = f"{_iommu(gpus)}; {_acs(gpus)}; {_claims(_pairs(host, gpus))}"
+    facts = f"{_iommu(gpus)}; {_acs(gpus)}; {_claims(pairs_among(host, gpus))}"
     if host.system.virtual:
         advice = "This is a virtual machine, so the IOMMU and ACS that count are the hypervisor's"
     elif _translated(gpus) or _redirected(gpus):
@@ -39,37 +34,35 @@ def explain(host: Host, gpus: Sequence[Gpu]) -> str:
     return f"{facts[0].upper()}{facts[1:]}. {advice}."
 
 
-def _check_acs(host: Host, gpus: Sequence[Gpu]) -> Iterator[Finding]:
+def _check_acs(host: Host, gpus: Sequence[Gpu]) -> Finding:
     if host.system.virtual:
-        yield finding("acs", Status.SKIPPED, "this is a virtual machine, whose hypervisor needs ACS and hides it")
-    elif _redirected(gpus):
-        yield finding("acs", Status.WARN, f"{_acs(gpus)}; it sends traffic between GPUs through the CPU")
-    elif _acs_unread(gpus):
-        yield finding("acs", Status.UNKNOWN, _acs(gpus), fix="run as root")
-    else:
-        yield finding("acs", Status.PASS, _acs(gpus))
+        return finding("acs", Status.SKIPPED, "this is a virtual machine, whose hypervisor needs ACS and hides it")
+    if _redirected(gpus):
+        return finding("acs", Status.WARN, f"{_acs(gpus)}; it sends traffic between GPUs through the CPU")
+    if _acs_unread(gpus):
+        return finding("acs", Status.UNKNOWN, _acs(gpus), fix="run as root")
+    return finding("acs", Status.PASS, _acs(gpus))
 
 
-def _check_iommu(host: Host, gpus: Sequence[Gpu]) -> Iterator[Finding]:
+def _check_iommu(host: Host, gpus: Sequence[Gpu]) -> Finding:
     if host.system.virtual:
-        yield finding("iommu", Status.SKIPPED, "this is a virtual machine, whose hypervisor sets the IOMMU")
-    elif translated := _translated(gpus):
-        unused = all(pair.p2p not in ("ok", None) for pair in _pairs(host, gpus) if _touches(pair, translated))
-        yield finding("iommu", Status.INFO if unused and host.pairs else Status.WARN, _iommu(gpus))
-    elif any(gpu.iommu is None for gpu in gpus):
-        yield finding("iommu", Status.UNKNOWN, _iommu(gpus), fix="look for the default domain type in `dmesg`")
-    else:
-        yield finding("iommu", Status.PASS, _iommu(gpus))
+        return finding("iommu", Status.SKIPPED, "this is a virtual machine, whose hypervisor sets the IOMMU")
+    if translated := {gpu.index for gpu in _translated(gpus)}:
+        unused = all(pair.p2p not in ("ok", None) for pair in pairs_among(host, gpus) if translated & set(pair.gpus))
+        return finding("iommu", Status.INFO if unused and host.pairs else Status.WARN, _iommu(gpus))
+    if any(gpu.iommu is None for gpu in gpus):
+        return finding("iommu", Status.UNKNOWN, _iommu(gpus), fix="look for the default domain type in `dmesg`")
+    return finding("iommu", Status.PASS, _iommu(gpus))
 
 
 def _check_claims(host: Host, gpus: Sequence[Gpu]) -> Finding:
-    pairs = _pairs(host, gpus)
+    pairs = pairs_among(host, gpus)
     if all(pair.p2p is None for pair in pairs):
         return finding("p2p", Status.UNKNOWN, _claims(pairs))
     return finding("p2p", Status.INFO, f"{_claims(pairs)}; only a run's all-reduce tests it")
 
 
-def _check_bar1(gpu: Gpu) -> Iterator[Finding]:
+def _bar1(gpu: Gpu) -> Iterator[Finding]:
     if gpu.bar1_bytes is None:
         yield finding("bar1", Status.UNKNOWN, "the size of BAR1 cannot be read", fix="read it with `lspci -v`")
     elif gpu.memory_bytes and gpu.bar1_bytes < gpu.memory_bytes:
@@ -104,12 +97,8 @@ def _claims(pairs: Sequence[Pair]) -> str:
     return f"the driver claims P2P for {claimed} of {counted(len(pairs), 'pair')}{others}"
 
 
-def _pairs(host: Host, gpus: Sequence[Gpu]) -> list[Pair]:
+def pairs_among(host: Host, gpus: Sequence[Gpu]) -> list[Pair]:
     return [pair for pair in host.pairs if set(pair.gpus) <= {gpu.index for gpu in gpus}]
-
-
-def _touches(pair: Pair, gpus: Sequence[Gpu]) -> bool:
-    return any(gpu.index in pair.gpus for gpu in gpus)
 
 
 def _translated(gpus: Sequence[Gpu]) -> list[Gpu]:

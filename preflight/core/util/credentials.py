@@ -126,17 +126,14 @@ def _assigned(text: str) -> Iterator[Span]:
         for match in pattern.finditer(lowered):
             if match.end() < done:
                 continue
-            name = _NAME.search(_last_word(text, match.start()) + text[match.start() : match.end()])
+            word_start = text[max(0, match.start() - 60) : match.start()].rpartition(" ")[2]
+            name = _NAME.search(word_start + text[match.start() : match.end()])
             if not name or not is_secret_name(name[1]):
                 continue
             value = _VALUE.match(text, match.end())
             if value and not (value["bare"] and _is_code_or_prose(name[1], name[0], value["bare"])):
                 yield value.span(value.lastgroup or 0)
                 done = value.end()
-
-
-def _last_word(text: str, end: int) -> str:
-    return text[max(0, end - 60) : end].rpartition(" ")[2]
 
 
 def _is_code_or_prose(name: str, assignment: str, value: str) -> bool:

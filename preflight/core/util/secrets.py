@@ -3,11 +3,11 @@
 import hashlib
 import json
 import re
-from collections.abc import Iterable, Iterator
+from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import quote
 
-from preflight.core.util.credentials import Span, credentials_in, replaced
+from preflight.core.util.credentials import credentials_in, replaced
 
 MASK = "[redacted]"
 SHORT_BELOW = 8  # characters
@@ -36,12 +36,8 @@ class Redactor:
         self._known += [(name, _beside(name, text)) for name, value in variables for text in _spellings(value)]
 
     def __call__(self, text: str) -> str:
-        return replaced(text, [*self._known_in(text), *credentials_in(text)], lambda _: MASK)
-
-    def _known_in(self, text: str) -> Iterator[Span]:
-        for hint, pattern in self._known:
-            if hint in text:
-                yield from (match.span(1) for match in pattern.finditer(text))
+        known = (match.span(1) for hint, pattern in self._known if hint in text for match in pattern.finditer(text))
+        return replaced(text, [*known, *credentials_in(text)], lambda _: MASK)
 
 
 def _spellings(secret: str) -> set[str]:

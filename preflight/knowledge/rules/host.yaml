@@ -1,16 +1,16 @@
 order:
   meaning: >-
     The GPUs are those of the order file. A finding's component is the order's key: count, edition, memory, link,
-    power_limit or ecc. What the order states and the machine does not show makes the verdict incomplete.
+    power_limit or ecc. If the order states a value that cannot be read, the verdict is incomplete.
   causes:
     - Another GPU was fitted, such as a Max-Q for a Workstation Edition.
     - A GPU is missing, or in a slot with fewer lanes.
     - A power limit or the ECC mode was not set, or was lost at a reboot.
   fix: make the machine match the order, or agree on a changed order
 gpu-missing:
-  meaning: The driver lists every NVIDIA GPU that is on the PCI bus. A GPU that is on neither shows only against an order.
+  meaning: The driver lists every NVIDIA GPU that is on the PCI bus. Only an order reveals a GPU that is absent from both.
   causes:
-    - The driver failed to start the GPU, for want of power, address space or the open kernel modules.
+    - The driver failed to start the GPU, for lack of power, address space or the open kernel modules.
     - The GPU is bound to another driver, or is too old for this one.
     - Preflight runs in a container or a batch job that was given only some of the GPUs.
   fix: look for NVRM in `dmesg`, and see with `lspci -k -d 10de:` what the GPU is bound to
@@ -20,7 +20,7 @@ gpu-lost:
     - The GPU fell off the bus, through its power cable, its riser or heat.
   fix: switch the machine off and on, and check the GPU's power cable, riser and cooling
 gpu-health:
-  meaning: The driver asks for no reset or reboot of a GPU, and has no faulty memory row left to replace.
+  meaning: The driver asks for no reset or reboot of a GPU, and no memory row remapping is pending or has failed.
   causes:
     - An earlier error left the GPU in a state in which it cannot work.
     - The GPU's memory is failing.
@@ -55,10 +55,10 @@ power-limit:
 gpu-slowdown:
   meaning: >-
     Neither heat nor the power supply lowers a GPU's clocks. Running at the power limit is normal under load. A
-    slowdown that the hardware forces fails, and one that the driver makes for heat fails from a tenth of the load's time.
+    hardware slowdown fails. The driver's thermal slowdown fails if it lasts a tenth of the load test or more.
   causes:
     - Too little air reaches the GPU. A Server Edition has no fan of its own.
-    - The power supplies cannot carry the load, and pull the brake.
+    - The power supplies cannot carry the load, and assert the power brake.
   fix: look at the airflow and the power supplies, then run again with --soak
 xid:
   meaning: >-
@@ -102,11 +102,11 @@ iommu:
   fix: boot with iommu=pt, or turn the IOMMU off
 p2p:
   meaning: >-
-    Which pairs of GPUs can reach each other's memory, by the driver's word. NCCL can hang though it says yes. In a run,
+    Which pairs of GPUs can reach each other's memory, as the driver claims. NCCL can hang despite the claim. In a run,
     P2P counts as tested only where NCCL's log shows that the all-reduce used it.
   fix: run a recipe on two or more GPUs, whose all-reduce is also tried with P2P forced
 bar1:
-  meaning: On a machine with several GPUs, the window through which others reach a GPU's memory covers all of it.
+  meaning: On a machine with several GPUs, each GPU's BAR1, through which other devices reach its memory, covers all of that memory.
   causes:
     - Resizable BAR or Above 4G Decoding is off in the BIOS.
   fix: turn on Resizable BAR and Above 4G Decoding in the BIOS

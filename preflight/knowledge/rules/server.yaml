@@ -13,8 +13,8 @@ replicas:
   fix: read the findings of each replica
 replica-speed:
   meaning: >-
-    With --all-gpus, each replica's output rate at the highest concurrency is held against the median of those on the
-    same kind of GPU. Below 92% warns, and below 85% fails.
+    With --all-gpus, each replica's output rate at the highest concurrency is compared with the median of those on the
+    same GPU model. Below 92% warns, and below 85% fails.
   causes:
     - A GPU has a lower power limit, runs hot, or has a narrower link.
     - Another process uses the GPU, or the replicas together are short of CPU cores.

@@ -8,7 +8,7 @@ regression:
     - Something else used the machine during the new run.
   fix: undo the changes one at a time, starting with the first that the cause names, and compare again
 incomparable:
-  meaning: Two runs tell whether something got worse only if both measured it, with the same workload on like hardware.
+  meaning: Two runs are comparable only where both measured the same workload on the same kind of hardware.
   causes:
     - The recipes' tests.load or questions differ, or only one run had --quick or --all-gpus.
     - The GPUs or their power limits differ.

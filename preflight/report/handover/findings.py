@@ -1,7 +1,7 @@
 """The sections that list findings. A finding that many runs share is shown once, with its hosts and runs."""
 
 from collections import defaultdict
-from collections.abc import Callable, Hashable, Iterator, Sequence
+from collections.abc import Hashable, Iterator, Sequence
 from typing import NamedTuple
 
 from preflight.core.blocks import (
@@ -48,8 +48,8 @@ def unchecked(located: Sequence[Located]) -> Iterator[Block]:
     if required := sum(each.finding.required for each in unknown):
         yield Prose(f"See the reasons above for {counted(required, 'required check')} that could not be made.")
     rows: list[tuple[Cell, ...]] = []
-    for group in _group_findings([each for each in unknown if not each.finding.required], _rule_key):
-        same = [group] if _many_hosts(group) else _group_findings(group, lambda found: found.message)
+    for group in group_by((each for each in unknown if not each.finding.required), _rule_key).values():
+        same = [group] if _many_hosts(group) else group_by(group, lambda each: each.finding.message).values()
         rows += [(code(rule_of(row[0].finding)), _example(row), where(row)) for row in same]
     if rows:
         yield Table(("Check", "Why not", "Where"), rows)
@@ -81,7 +81,8 @@ def _example(located: Sequence[Located]) -> Span:
     return Span(first.finding.message, note=f"as on {first.host}; the details differ" if differ else None)
 
 
-def _rule_key(found: Finding) -> Hashable:
+def _rule_key(located: Located) -> Hashable:
+    found = located.finding
     return found.status, found.rule, found.component, found.waiver and (found.waiver.reason, found.waiver.until)
 
 
@@ -89,16 +90,12 @@ def _many_hosts(located: Sequence[Located]) -> bool:
     return len({each.host for each in located}) > 1
 
 
-def _group_findings(located: Sequence[Located], key: Callable[[Finding], Hashable]) -> list[list[Located]]:
-    return list(group_by(located, lambda each: key(each.finding)).values())
-
-
 def _diagnoses(located: Sequence[Located]) -> Iterator[Block]:
-    for group in _group_findings(sorted(located, key=lambda each: worst_first(each.finding)), _rule_key):
+    for group in group_by(sorted(located, key=lambda each: worst_first(each.finding)), _rule_key).values():
         if not _many_hosts(group) and len({each.column for each in group}) == 1:
             yield from (Diagnosis(each.finding, where([each])) for each in group)
             continue
-        by_message = _group_findings(group, lambda found: found.message)
+        by_message = list(group_by(group, lambda each: each.finding.message).values())
         shown = by_message[:_MAX_MESSAGES] if _many_hosts(group) else by_message
         yield from (Diagnosis(same[0].finding, where(same)) for same in shown)
         if rest := [each for same in by_message[len(shown) :] for each in same]:

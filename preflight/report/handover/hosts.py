@@ -4,21 +4,8 @@ from collections import Counter, defaultdict
 from collections.abc import Iterator, Sequence
 
 from preflight.checks.fleet.runs import first_blocker, gpu_counts, peak_load
-from preflight.core.blocks import (
-    Block,
-    Cell,
-    Heading,
-    Pairs,
-    Prose,
-    Span,
-    Table,
-    Tone,
-    as_span,
-    code,
-    figure,
-    moment,
-)
-from preflight.core.facts.fleet import Fleet, GpuModelStatus, Outcome, Row
+from preflight.core.blocks import Block, Cell, Heading, Pairs, Prose, Span, Table, Tone, as_span, code, figure, moment
+from preflight.core.facts.fleet import Fleet, GpuModelStatus, Outcome
 from preflight.core.findings import Verdict
 from preflight.core.runs import RunReport
 from preflight.core.util.grouping import group_by
@@ -48,7 +35,8 @@ def results(fleet: Fleet, runs: Sequence[RunReport], *, linked: bool) -> Iterato
         rows = [_run_row(run, anchor(position) if linked else None) for position, run in enumerate(runs)]
         yield Table(("Recipe", "Engine", "Started", "Output tok/s", "Verdict"), rows, figures=(3,))
         return
-    hosts = sorted(fleet.rows, key=lambda row: (-row.verdict.severity, not _has_outlier(row)))
+    outlying = {row.host for row in fleet.rows for outcome in row.outcomes if outcome and outcome.outlier}
+    hosts = sorted(fleet.rows, key=lambda row: (-row.verdict.severity, row.host not in outlying))
     for first in range(0, len(fleet.columns), _MAX_COLUMNS):
         shown = slice(first, first + _MAX_COLUMNS)
         cells = [[row.host, *(_cell(each, runs, linked) for each in row.outcomes[shown])] for row in hosts]
@@ -59,18 +47,20 @@ def results(fleet: Fleet, runs: Sequence[RunReport], *, linked: bool) -> Iterato
         yield Prose(note + " Of a host's repeated runs, the worst is shown." * repeated, small=True)
 
 
-def _has_outlier(row: Row) -> bool:
-    return any(outcome and outcome.outlier for outcome in row.outcomes)
+def _verdict(run: RunReport, default_note: str | None = None) -> Span:
+    """The run's verdict, with the first rule that blocks it as a note."""
+    found = first_blocker(run)
+    return run_verdict_span(run)._replace(note=found.rule if found else default_note)
 
 
 def _run_row(run: RunReport, link: str | None) -> tuple[Cell, ...]:
-    level, found = peak_load(run), first_blocker(run)
+    level = peak_load(run)
     return (
         Span(run.recipe, link=link),
         f"{run.engine} {run.engine_version}",
         moment(run.started),
         figure(level.output_tokens_per_s) if level else None,
-        run_verdict_span(run)._replace(note=found.rule if found else None, link=link),
+        _verdict(run)._replace(link=link),
     )
 
 
@@ -110,14 +100,9 @@ def runs_to_review(fleet: Fleet, runs: Sequence[RunReport]) -> Iterator[Block]:
     chosen = [run for position, run in enumerate(runs) if run.verdict is not Verdict.ACCEPTED or position in odd]
     chosen.sort(key=lambda run: -run.verdict.severity)
     if chosen:
-        rows = [(run.machine, run.recipe, _verdict_with_reason(run), code(run.folder)) for run in chosen]
+        rows = [(run.machine, run.recipe, _verdict(run, "outlier"), code(run.folder)) for run in chosen]
         yield from _truncated(Table(("Host", "Recipe", "Verdict", "Folder"), rows), "run")
         yield Prose("A run's own page, with its charts, is report.html in its folder.", small=True)
-
-
-def _verdict_with_reason(run: RunReport) -> Span:
-    found = first_blocker(run)
-    return run_verdict_span(run)._replace(note=found.rule if found else "outlier")
 
 
 def _truncated(table: Table, noun: str) -> Iterator[Block]:

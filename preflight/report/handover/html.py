@@ -5,24 +5,7 @@ from functools import cache
 from pathlib import Path
 from xml.etree.ElementTree import Element, tostring
 
-from preflight.core.blocks import (
-    STATUS_TONES,
-    Banner,
-    Block,
-    Cell,
-    Charts,
-    Diagnosis,
-    Heading,
-    Pairs,
-    Prose,
-    Signatures,
-    Table,
-    Title,
-    as_span,
-    inert,
-    rule_of,
-    status_word,
-)
+from preflight.core import blocks
 from preflight.report.handover.markup import add
 from preflight.report.handover.svg import draw
 
@@ -37,10 +20,10 @@ def stylesheet() -> str:
     return Path(__file__).with_name("page.css").read_text(encoding="utf-8")
 
 
-def to_html(blocks: Iterable[Block]) -> str:
+def to_html(document: Iterable[blocks.Block]) -> str:
     """The first block must be the Title."""
-    title, *rest = blocks
-    assert isinstance(title, Title)
+    title, *rest = document
+    assert isinstance(title, blocks.Title)
     page = Element("html", lang="en")
     head, body = add(page, "head"), add(add(page, "body"), "main")
     add(head, "meta", charset="utf-8")
@@ -57,37 +40,37 @@ def to_html(blocks: Iterable[Block]) -> str:
 
 def _footer(text: str) -> str:
     """CSS for the footer of each printed page. HTML escapes do not work inside <style>, so it uses CSS escapes."""
-    spelled = "".join(f"\\{ord(character):06x}" for character in inert(text)[:110])
+    spelled = "".join(f"\\{ord(character):06x}" for character in blocks.inert(text)[:110])
     return f'@page {{ @bottom-left {{ content: "{spelled}"; }} }}\n'
 
 
-def _add_block(body: Element, block: Block) -> None:
+def _add_block(body: Element, block: blocks.Block) -> None:
     match block:
-        case Title():
+        case blocks.Title():
             header = add(body, "header")
             add(header, "h1", block.text)
             add(header, "p", block.subject)
-        case Banner():
+        case blocks.Banner():
             _add_banner(body, block)
-        case Heading():
+        case blocks.Heading():
             add(body, f"h{block.level}", block.text, id=block.anchor)
-        case Prose():
+        case blocks.Prose():
             add(body, "p", block.text, "note" if block.small else None)
-        case Pairs():
+        case blocks.Pairs():
             _add_pairs(body, block.rows, "pairs")
-        case Table():
+        case blocks.Table():
             _add_table(body, block.filled())
-        case Diagnosis():
+        case blocks.Diagnosis():
             _add_diagnosis(body, block)
-        case Charts():
+        case blocks.Charts():
             grid = add(body, "div", css="charts")
             for chart in block.charts:
                 draw(add(grid, "figure"), chart)
-        case Signatures():
+        case blocks.Signatures():
             _add_signatures(body, block)
 
 
-def _add_banner(body: Element, banner: Banner) -> None:
+def _add_banner(body: Element, banner: blocks.Banner) -> None:
     box = add(body, "section", css=f"banner {banner.tone}")
     add(box, "strong", banner.word, id="verdict").tail = " "
     add(box, "span", banner.summary)
@@ -97,8 +80,8 @@ def _add_banner(body: Element, banner: Banner) -> None:
             add(items, "li", caveat)
 
 
-def _add_cell(row: Element, tag: str, cell: Cell, css: str | None = None) -> None:
-    span = as_span(cell)
+def _add_cell(row: Element, tag: str, cell: blocks.Cell, css: str | None = None) -> None:
+    span = blocks.as_span(cell)
     holder = add(row, tag, css=css)
     if span.link:
         holder = add(holder, "a", href=f"#{span.link}")
@@ -110,7 +93,7 @@ def _add_cell(row: Element, tag: str, cell: Cell, css: str | None = None) -> Non
         add(holder, "small", span.note)
 
 
-def _add_pairs(parent: Element, rows: Iterable[tuple[str, Cell]], css: str) -> None:
+def _add_pairs(parent: Element, rows: Iterable[tuple[str, blocks.Cell]], css: str) -> None:
     pairs = add(parent, "dl", css=css)
     for name, value in rows:
         if value not in (None, ""):
@@ -119,7 +102,7 @@ def _add_pairs(parent: Element, rows: Iterable[tuple[str, Cell]], css: str) -> N
             _add_cell(pair, "dd", value)
 
 
-def _add_table(body: Element, table: Table) -> None:
+def _add_table(body: Element, table: blocks.Table) -> None:
     whole = "whole" if len(table.rows) <= _MAX_ROWS_KEPT_TOGETHER else ""
     element = add(add(body, "div", css=f"table {whole}".strip()), "table", css="even" * table.even)
     classes = ["figure" if column in table.figures else None for column in range(len(table.headings))]
@@ -133,13 +116,13 @@ def _add_table(body: Element, table: Table) -> None:
             _add_cell(row, "td", cell, css)
 
 
-def _add_diagnosis(body: Element, diagnosis: Diagnosis) -> None:
+def _add_diagnosis(body: Element, diagnosis: blocks.Diagnosis) -> None:
     found = diagnosis.finding
-    tone = STATUS_TONES[found.status]
+    tone = blocks.STATUS_TONES[found.status]
     box = add(body, "article", css=tone)
     first = add(box, "p")
-    add(first, "span", status_word(found.status), f"tag {tone}").tail = " "
-    add(first, "code", rule_of(found)).tail = " "
+    add(first, "span", blocks.status_word(found.status), f"tag {tone}").tail = " "
+    add(first, "code", blocks.rule_of(found)).tail = " "
     add(first, "span", found.message, "message")
     for evidence in found.evidence:
         quote = add(box, "pre")
@@ -148,7 +131,7 @@ def _add_diagnosis(body: Element, diagnosis: Diagnosis) -> None:
     _add_pairs(box, diagnosis.notes, "notes")
 
 
-def _add_signatures(body: Element, signatures: Signatures) -> None:
+def _add_signatures(body: Element, signatures: blocks.Signatures) -> None:
     box = add(body, "section", css="signatures")
     add(box, "h2", "Signatures")
     add(box, "p", signatures.statement)

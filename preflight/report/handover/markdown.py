@@ -3,21 +3,7 @@
 import re
 from collections.abc import Iterable, Iterator
 
-from preflight.core.blocks import (
-    Banner,
-    Block,
-    Cell,
-    Diagnosis,
-    Heading,
-    Pairs,
-    Prose,
-    Table,
-    Title,
-    as_span,
-    inert,
-    rule_of,
-    status_word,
-)
+from preflight.core import blocks
 
 # Characters that could start markup, a list or a link. An underscore inside a word, as in sm_120, needs no escape.
 _MARKUP = re.compile(
@@ -28,40 +14,40 @@ _MARKUP = re.compile(
 _REFERENCE = re.compile(r"((?<![\w@#-])(?:@[\w-]+|#\d+))")
 
 
-def to_markdown(blocks: Iterable[Block]) -> str:
-    paragraphs = ("\n".join(_lines(block)) for block in blocks)
+def to_markdown(document: Iterable[blocks.Block]) -> str:
+    paragraphs = ("\n".join(_lines(block)) for block in document)
     return "\n\n".join(filter(None, paragraphs)) + "\n"
 
 
-def _lines(block: Block) -> Iterator[str]:
+def _lines(block: blocks.Block) -> Iterator[str]:
     match block:
-        case Title():
+        case blocks.Title():
             yield f"# {_text(block.text)}: {_text(block.subject)}"
-        case Banner():
+        case blocks.Banner():
             yield f"**{_text(block.word)}**: {_text(block.summary)}"
             yield from (f"\n> {_text(caveat)}" for caveat in block.caveats)
-        case Heading():
+        case blocks.Heading():
             yield f"{'#' * block.level} {_text(block.text)}"
-        case Prose():
+        case blocks.Prose():
             yield _text(block.text)
-        case Pairs():
+        case blocks.Pairs():
             yield from (f"- {_text(name)}: {_cell(value)}" for name, value in block.rows if value not in (None, ""))
-        case Table():
+        case blocks.Table():
             yield from _table(block.filled())
-        case Diagnosis():
+        case blocks.Diagnosis():
             yield from _diagnosis(block)
 
 
-def _table(table: Table) -> Iterator[str]:
+def _table(table: blocks.Table) -> Iterator[str]:
     rules = ["--:" if column in table.figures else "---" for column in range(len(table.headings))]
     rows = ([_cell(cell, in_table=True) for cell in row] for row in table.rows)
     for cells in (map(_text, table.headings), rules, *rows):
         yield f"| {' | '.join(cells)} |"
 
 
-def _diagnosis(diagnosis: Diagnosis) -> Iterator[str]:
+def _diagnosis(diagnosis: blocks.Diagnosis) -> Iterator[str]:
     found = diagnosis.finding
-    yield f"**{status_word(found.status)}** {_code(rule_of(found))}: {_text(found.message)}"
+    yield f"**{blocks.status_word(found.status)}** {_code(blocks.rule_of(found))}: {_text(found.message)}"
     if found.evidence:
         quoted = [f"{each.place}: {each.text}" for each in found.evidence]
         lines = "\n".join(map(_line, quoted))
@@ -72,8 +58,8 @@ def _diagnosis(diagnosis: Diagnosis) -> Iterator[str]:
         yield from (f"- {name}: {_text(text)}" for name, text in diagnosis.notes)
 
 
-def _cell(cell: Cell, *, in_table: bool = False) -> str:
-    span = as_span(cell)
+def _cell(cell: blocks.Cell, *, in_table: bool = False) -> str:
+    span = blocks.as_span(cell)
     # Renderers disagree on `|` inside code in a table, so such a cell is written as escaped text.
     text = _code(span.text) if span.code and not (in_table and "|" in span.text) else _text(span.text)
     if span.tone == "bad":
@@ -82,7 +68,7 @@ def _cell(cell: Cell, *, in_table: bool = False) -> str:
 
 
 def _line(text: str) -> str:
-    return " ".join(inert(text).split())
+    return " ".join(blocks.inert(text).split())
 
 
 def _text(text: str) -> str:

@@ -12,18 +12,9 @@ from preflight.core.findings import Finding, Status, verdict_counts
 from preflight.core.runs import RunReport, Runs
 from preflight.core.util.text import comma_list, counted
 from preflight.knowledge.catalogue import finding
-from preflight.report.handover import findings, hosts, machine
+from preflight.report.handover import findings, hosts, machine, verdict
 from preflight.report.handover.html import to_html
 from preflight.report.handover.single_run import details, single_run_handover, summary
-from preflight.report.handover.verdict import (
-    banner,
-    caveats,
-    closing,
-    left_out,
-    run_verdict_span,
-    tested_uuids,
-    title_of,
-)
 from preflight.report.store.folder import write_atomically
 
 MAX_IN_FULL = 8  # runs
@@ -60,14 +51,14 @@ def _multi_run_handover(report: Runs) -> Iterator[Block]:
         located += [findings.Located(found, *location) for found in run.findings]
     in_full = len(runs) <= MAX_IN_FULL
     subject = fleet.rows[0].host if len(fleet.rows) == 1 else counted(len(fleet.rows), "host")
-    yield Title(title_of(report), ", ".join([subject, counted(len(runs), "run"), *_period(runs)]))
-    yield banner(report, _verdicts(runs), [*_blocking_rules(located), *_caveats(runs)])
+    yield Title(verdict.title_of(report), ", ".join([subject, counted(len(runs), "run"), *_period(runs)]))
+    yield verdict.banner(report, _verdicts(runs), [*_blocking_rules(located), *_caveats(runs)])
     yield from section("Results", hosts.results(fleet, runs, linked=in_full))
     yield from section("Reasons", findings.reasons(located))
     yield from section("Outliers", hosts.outliers(fleet))
     yield from section("Kinds of GPU", hosts.gpu_models(fleet) if len(fleet.rows) > 1 else ())
     yield from findings.warnings_and_waivers(located)
-    yield from section("Not checked", [*findings.unchecked(located), *map(Prose, left_out(runs))])
+    yield from section("Not checked", [*findings.unchecked(located), *map(Prose, verdict.left_out(runs))])
     yield from section("The reports themselves", findings.others(report.findings))
     if in_full:
         yield from _machines(runs)
@@ -76,7 +67,7 @@ def _multi_run_handover(report: Runs) -> Iterator[Block]:
         yield from section("Runs to look into", hosts.runs_to_review(fleet, runs))
         yield from section("Pins and kernels", hosts.shared_software(runs))
         yield from section("Serials", hosts.serials(fleet, runs))
-    yield from closing(report)
+    yield from verdict.closing(report)
 
 
 def _locations(runs: Sequence[RunReport], fleet: Fleet) -> list[tuple[str | None, str | None]]:
@@ -110,7 +101,7 @@ def _blocking_rules(located: Sequence[findings.Located]) -> Iterator[str]:
 def _caveats(runs: Sequence[RunReport]) -> Iterator[str]:
     by_caveat: dict[str, list[RunReport]] = defaultdict(list)
     for run in runs:
-        for caveat in caveats(run):
+        for caveat in verdict.caveats(run):
             by_caveat[caveat].append(run)
     one_host = len({run.machine for run in runs}) == 1
     for caveat, affected in by_caveat.items():
@@ -121,13 +112,13 @@ def _caveats(runs: Sequence[RunReport]) -> Iterator[str]:
 
 def _machines(runs: Sequence[RunReport]) -> Iterator[Block]:
     for own in hosts.machines(runs):
-        tested = {uuid for run in own for uuid in tested_uuids(run)}
+        tested = {uuid for run in own for uuid in verdict.tested_uuids(run)}
         yield from section(f"Machine {own[0].machine}", machine.inventory(own[0].facts, tested))
 
 
 def _in_full(runs: Sequence[RunReport]) -> Iterator[Block]:
     for position, run in enumerate(runs):
         yield Heading(f"Run {position + 1}: {run.label}, {run.machine}", anchor=hosts.anchor(position))
-        yield Pairs([("Verdict", run_verdict_span(run)), *summary(run), ("Folder", code(run.folder))])
+        yield Pairs([("Verdict", verdict.run_verdict_span(run)), *summary(run), ("Folder", code(run.folder))])
         yield from details(run, level=3)
         yield from section("Other checks", findings.others(run.findings), level=3)

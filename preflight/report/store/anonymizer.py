@@ -89,7 +89,7 @@ class Anonymizer:
         facts = run.facts
         map_text_fields(run, self._learn_field)
         for settings in (each.settings for each in (facts.log, facts.engine) if each):
-            self._add_name("host", settings.get("host", ""))
+            self.learn_name("host", settings.get("host", ""))
         if facts.stack:
             self._versions |= set(re.findall(r"\d+(?:\.\d+){3}", str(facts.stack.model_dump(exclude={"location"}))))
         images = [facts.image.reference if facts.image else None]
@@ -98,24 +98,21 @@ class Anonymizer:
             self.learn_image(image)
         for name, value in (facts.launch.inherited | facts.launch.env).items() if facts.launch else ():
             for host in re.findall(_DOTTED, value) if _PROXY.fullmatch(name) else ():
-                self._add_name("host", host)
-
-    def learn_user(self, name: str) -> None:
-        self._add_name("user", name)
+                self.learn_name("host", host)
 
     def learn_image(self, reference: str) -> None:
         if registry := _REGISTRY.match(reference):
-            self._add_name("host", registry[1])
+            self.learn_name("host", registry[1])
 
     def learn(self, text: str) -> None:
         plain = _without_escapes(text)
         lowered = plain.lower()
         for kind, hint, pattern in _NAME_PATTERNS:
             for name in dict.fromkeys(pattern.findall(plain)) if hint in lowered else ():
-                self._add_name(kind, name)
+                self.learn_name(kind, name)
         for name in dict.fromkeys(plain[start:end].lower() for start, end in names_in(plain)):
             if not is_vocabulary(name):
-                self._add_name("host", name)
+                self.learn_name("host", name)
             elif name not in _GENERIC_NAMES and not name.isdecimal():
                 self._in_prefixes.add(name)
 
@@ -146,7 +143,7 @@ class Anonymizer:
 
     def _learn_field(self, key: str, text: str) -> str:
         if key in _FIELDS:
-            self._add_name(_FIELDS[key], text)
+            self.learn_name(_FIELDS[key], text)
         self.learn(text)
         return text
 
@@ -154,7 +151,7 @@ class Anonymizer:
         """A field such as `hostname` is always replaced, even if its value is too short to search for elsewhere."""
         return self._placeholder(_FIELDS[key], text.lower()) if key in _FIELDS and text else self.text(text)
 
-    def _add_name(self, kind: str, name: str) -> None:
+    def learn_name(self, kind: str, name: str) -> None:
         name = name.lower().strip(" .")
         if len(name) < (4 if kind == "serial" else 2) or name in _GENERIC_NAMES or _PUBLIC.fullmatch(name):
             return
@@ -163,9 +160,9 @@ class Anonymizer:
         if name not in self._kinds:
             self._kinds[name], self._pattern = kind, None
         if kind == "host" and name.count(".") >= 2:
-            self._add_name("domain", name.partition(".")[2])
+            self.learn_name("domain", name.partition(".")[2])
         if kind == "host" and "." in name and _distinctive(short := name.partition(".")[0]):
-            self._add_name("host", short)
+            self.learn_name("host", short)
 
     def _compile(self) -> re.Pattern[str]:
         """One pattern for everything, so that a placeholder is never replaced again."""

@@ -39,7 +39,7 @@ def write_bundle(path: Path, sources: Sequence[Source], *, as_zip: bool) -> None
     """Raises OSError."""
     anonymizer = Anonymizer(build_redactor(pair for source in sources for pair in _plain_secrets(source)))
     with suppress(KeyError, OSError):  # a user without a name
-        anonymizer.learn_user(getpass.getuser())
+        anonymizer.learn_name("user", getpass.getuser())
     for source in sources:
         _learn(anonymizer, source)
     with TemporaryDirectory() as scratch:

@@ -1,5 +1,6 @@
 """A run's folder: logs/<recipe>/<UTC time>/<engine>/."""
 
+from contextlib import suppress
 from datetime import datetime, timezone
 from itertools import count
 from pathlib import Path
@@ -20,12 +21,10 @@ def new_folder(parent: Path, name: str) -> Path:
     try:
         parent.mkdir(parents=True, exist_ok=True)
         while True:
-            try:
+            with suppress(FileExistsError):
                 folder.mkdir()
-            except FileExistsError:
-                folder = parent / f"{name}-{next(attempts)}"
-            else:
                 return folder
+            folder = parent / f"{name}-{next(attempts)}"
     except OSError as error:
         raise InputError(f"cannot make a folder in {parent}: {error.strerror}; choose another with --out") from None
 
