@@ -11,7 +11,7 @@ def odd(*runs):
     return [(outlier.hosts, outlier.aspect) for outlier in fleet_table(runs).outliers]
 
 
-def standings(*runs):
+def statuses(*runs):
     return {(kind.name, kind.arch): kind.standing for kind in fleet_table(runs).kinds}
 
 
@@ -86,8 +86,8 @@ def test_without_a_majority_no_value_is_called_usual():
     assert [(outlier.hosts, outlier.usual) for outlier in outliers] == [(("a",), None), (("b",), None)]
 
 
-def test_each_model_of_card_earns_its_own_standing():
-    assert standings(
+def test_each_model_of_gpu_earns_its_own_status():
+    assert statuses(
         host_run("a"),
         host_run("b", fails="engine-died"),
         host_run("c", card="Small", fails="out-of-memory"),
@@ -106,15 +106,15 @@ def test_each_model_of_card_earns_its_own_standing():
 
 
 def test_an_architecture_that_no_host_has_is_only_planned():
-    assert standings(host_run("g", card="L40S", arch="sm_89")) == {
+    assert statuses(host_run("g", card="L40S", arch="sm_89")) == {
         ("L40S", "sm_89"): "excluded",
         (None, "sm_120"): "planned",
     }
 
 
 @pytest.mark.parametrize("untested", [{"folder": None}, {"facts": {"gpus": None}}], ids=["plan", "url"])
-def test_only_a_run_on_the_cards_verifies_them(untested):
-    assert standings(host_run("a", **untested)) == {(PRO, "sm_120"): "planned"}
+def test_only_a_run_on_the_gpus_verifies_them(untested):
+    assert statuses(host_run("a", **untested)) == {(PRO, "sm_120"): "planned"}
 
 
 def test_a_plan_is_not_accepted():

@@ -21,8 +21,10 @@ def order(tmp_path):
 
 
 def raised(report):
-    alarms = [its for its in report["findings"] if its["status"] in ("warn", "fail") and its["rule"] != "made-up-host"]
-    return {f"{its['status']} {its['component'] or its['rule']}": its["message"] for its in alarms}
+    alarms = [
+        each for each in report["findings"] if each["status"] in ("warn", "fail") and each["rule"] != "made-up-host"
+    ]
+    return {f"{each['status']} {each['component'] or each['rule']}": each["message"] for each in alarms}
 
 
 def test_a_sound_server_is_accepted_with_its_links_idle(nvml, order, tmp_path):
@@ -34,7 +36,7 @@ def test_a_sound_server_is_accepted_with_its_links_idle(nvml, order, tmp_path):
     assert len(read_snapshot(tmp_path / "host.json").gpus) == 8
 
 
-def test_each_fault_is_named_with_its_card(nvml, order):
+def test_each_fault_is_named_with_its_gpu(nvml, order):
     max_q = "NVIDIA RTX PRO 6000 Blackwell Max-Q Workstation Edition"
     changes = {1: {"max_width": 8, "width": 8}, 2: {"limit_mw": 300_000}, 3: {"mig": 1}, 4: {"reasons": 0x48}}
     cards = server(8, changes | {5: {"name": max_q}, 6: {"ecc": 0}})
@@ -68,7 +70,7 @@ def test_the_files_of_schema_1_still_open():
     assert (host.driver, host.open_modules, [gpu.slot for gpu in host.gpus]) == ("595.91.07", True, ["11", "12"])
 
 
-def test_plan_takes_cards_memory_and_driver_from_a_snapshot(tmp_path):
+def test_plan_takes_gpus_memory_and_driver_from_a_snapshot(tmp_path):
     snapshot = json.loads(SNAPSHOT.read_text())
     snapshot["facts"]["host"] |= {"open_modules": False, "driver": "550.54.14"}
     for gpu in snapshot["facts"]["host"]["gpus"]:
@@ -81,7 +83,11 @@ def test_plan_takes_cards_memory_and_driver_from_a_snapshot(tmp_path):
         recipe = write_recipe(tmp_path, model=model, gpus={"arch": arch, "count": count}, engines=engines)
         recipes.append(recipe.rename(tmp_path / f"{arch}-{count}.yaml"))
     fits, too_many, other = preflight("plan", *recipes, "--host", tmp_path / "host.json", "--json").json["runs"]
-    assert {its["rule"] for its in findings(fits, status="fail")} >= {"driver-too-old", "driver-modules", "memory-fit"}
+    assert {each["rule"] for each in findings(fits, status="fail")} >= {
+        "driver-too-old",
+        "driver-modules",
+        "memory-fit",
+    }
     assert (statuses(fits, "gpus"), statuses(fits, "made-up-host")) == (["pass"], ["warn"])
     assert "needs 4 x sm_120, but the snapshot has 2 x" in findings(too_many, "gpus", "fail")[0]["message"]
     assert statuses(other, "gpus") == ["fail"]

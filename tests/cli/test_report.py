@@ -25,7 +25,7 @@ def contents(folder):
     return {path: path.read_bytes() for path in folder.rglob("*") if path.is_file()}
 
 
-def test_a_run_leaves_a_pack_that_report_verifies_and_its_plan_is_no_acceptance(tmp_path):
+def test_a_run_leaves_artifacts_that_report_verifies_and_its_plan_is_no_acceptance(tmp_path):
     engine = {"name": "vllm", "version": "0.35.0", "command": [script(tmp_path, SERVES)]}
     model = {"id": str(made_up_checkpoint(tmp_path / "model")), "format": "bf16"}
     recipe = write_recipe(tmp_path, model=model, engines=[engine])

@@ -22,8 +22,8 @@ def sample(name):
 def alarms(host, **line):
     order = Order(gpus=[{"count": 1, **line}]) if line else None
     found = check_inventory(host, order, (), own_engine=True)
-    raised = [its for its in found if its.blocks or its.status is Status.WARN]
-    return {its.component or its.rule for its in raised} - {"made-up-host"}
+    raised = [each for each in found if each.blocks or each.status is Status.WARN]
+    return {each.component or each.rule for each in raised} - {"made-up-host"}
 
 
 @pytest.mark.parametrize(("name", "is_open"), [("open", True), ("proprietary", False)])
@@ -36,7 +36,7 @@ def test_xids_with_and_without_a_number(on):
     tree = on()
     tree.log(*sample("xid-79-154-rtx5080.txt").splitlines())
     tree.log(*(text.strip() for text in re.split(r"(?m)^\[[ \d.]+\]", sample("dmesg-off-bus-no-xid.txt"))))
-    assert [(its["pci_bus_id"], its["code"], its["count"]) for its in KernelLog().new_xids()] == [
+    assert [(each["pci_bus_id"], each["code"], each["count"]) for each in KernelLog().new_xids()] == [
         ("0000:01:00.0", 79, 1),
         ("0000:01:00.0", 154, 1),
         ("0000:b3:00.0", 79, 1),

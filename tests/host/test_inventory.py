@@ -32,7 +32,7 @@ def test_every_reading_arrives_in_its_own_field(on):
     )
     assert gpu.slowdowns == ("power-cap", "thermal", "hardware-thermal")
     assert (gpu.recovery_action, gpu.row_remap, gpu.iommu, gpu.numa_node) == ("reboot", "pending", "DMA-FQ", 0)
-    assert [(its.pid, its.name, its.memory_bytes) for its in gpu.processes] == [(4242, "trainer", 700 * 2**20)]
+    assert [(each.pid, each.name, each.memory_bytes) for each in gpu.processes] == [(4242, "trainer", 700 * 2**20)]
     assert [port.bus_id for port in gpu.ports] == ["0000:b0:00.0", "0000:a0:00.0", "0000:00:01.1"]
     assert [(pair.gpus, pair.path, pair.p2p) for pair in host.pairs] == [((0, 1), "PIX", "disabled by a driver option")]
     assert (host.missing, host.xids, host.driver_options) == ((), (), {"EnableResizableBar": "0"})
@@ -49,16 +49,16 @@ def test_what_is_not_supported_or_not_permitted_is_not_zero(on, monkeypatch, tmp
     assert (host.missing, host.xids, host.open_modules, host.pairs[0].p2p) == (None, None, None, None)
 
 
-def test_cards_that_cannot_be_read_do_not_hide_the_others(read):
+def test_gpus_that_cannot_be_read_do_not_hide_the_others(read):
     unknown_error = dict.fromkeys([*IDLE, "serial", "mig"], "!999")
     host = read(*server(5, {1: {"all": LOST}, 2: {"all": "!8"}, 3: unknown_error}))
     assert [gpu.index for gpu in host.gpus] == [0, 4]
-    assert {its.index: its.error for its in host.missing if its.error} == {
+    assert {each.index: each.error for each in host.missing if each.error} == {
         1: "it has fallen off the bus",
         2: "its power cables are not properly attached",
         3: "Unknown Error",
     }
-    assert [its.slot for its in host.missing if not its.error] == ["12", "13", "14"]
+    assert [each.slot for each in host.missing if not each.error] == ["12", "13", "14"]
 
 
 def test_a_port_with_fewer_lanes_limits_the_link_unless_the_link_belies_it(on):
@@ -75,9 +75,9 @@ def test_something_else_in_the_kernel_logs_place_is_not_an_empty_log(on):
     assert open_kernel_log() is None
 
 
-def test_a_card_that_this_user_may_not_open_is_not_lost(read):
+def test_a_gpu_that_this_user_may_not_open_is_not_lost(read):
     host = read(card(0), card(1, all="!4"))
-    assert (host.system.confined, [its.error for its in host.missing]) == (True, [None])
+    assert (host.system.confined, [each.error for each in host.missing]) == (True, [None])
 
 
 def test_a_driver_that_hangs_or_crashes_is_a_fault_and_not_a_hang(read, monkeypatch):
@@ -86,7 +86,7 @@ def test_a_driver_that_hangs_or_crashes_is_a_fault_and_not_a_hang(read, monkeypa
     assert read(card(0, all="hang")).message == "the NVIDIA driver gave no answer in 0.5 s"
 
 
-def test_without_its_module_the_fault_says_what_holds_the_cards(on):
+def test_without_its_module_the_fault_says_what_holds_the_gpus(on):
     on(card(0), init_status=9).bind("0000:01:00.0", "nouveau")
     assert "not loaded; NVIDIA GPUs on the PCI bus: 1, bound to nouveau (with the made-up" in read_host().message
 
@@ -149,7 +149,7 @@ def test_the_kernel_log_gives_each_xid_once_and_only_the_kernels_own(on):
     tree.log(*["NVRM: Xid (PCI:0000:C1:00 GPU-I:02): 31, pid=7, name=made-up, Ch 00000008"] * 2, "usb 1-1: new device")
     tree.log("NVRM: Xid (PCI:0000:01:00): 79, written by a program", prefix=12)
     log = KernelLog()
-    assert [(its["pci_bus_id"], its["code"], its["count"]) for its in log.new_xids()] == [("0000:c1:00.0", 31, 2)]
+    assert [(each["pci_bus_id"], each["code"], each["count"]) for each in log.new_xids()] == [("0000:c1:00.0", 31, 2)]
     assert log.new_xids() == []
 
 

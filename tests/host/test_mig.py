@@ -78,7 +78,7 @@ def test_a_snapshot_carries_the_instances_to_a_plan(tmp_path, nvml, recipe):
 
 
 @pytest.mark.parametrize(("index", "device"), [(0, instance_of(0)), (1, uuid_of(1))])
-def test_where_only_some_cards_have_mig_a_process_is_given_uuids(nvml, recipe, index, device):
+def test_where_only_some_gpus_have_mig_a_process_is_given_uuids(nvml, recipe, index, device):
     result = run(recipe, "--gpus", index, env=nvml.machine(*server(2, {0: WHOLE})))
     assert (result.code, result.run["facts"]["launch"]["env"]["CUDA_VISIBLE_DEVICES"]) == (0, device)
 

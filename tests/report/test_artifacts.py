@@ -117,7 +117,7 @@ def test_a_chart_puts_each_point_where_its_axis_says():
         (rejected_run, "inferred, not seen in the log: attention"),
     ],
 )
-def test_what_limits_a_verdict_stands_right_under_it(run, caveat):
+def test_what_limits_a_verdict_is_shown_right_under_it(run, caveat):
     for runs in ([run()], [run(), server_run("other")]):
         page = page_of(*runs)
         assert page.text.index(caveat) < page.text.index(page.headings[0])

@@ -10,8 +10,8 @@ LINEAR = "FlashInferCutlassNvFp4LinearKernel"
 
 
 def logged(folder, text, **facts):
-    judged = run(folder, text, W4A4)
-    return made_up_run(*judged.findings, selections=judged.selections, **facts)
+    checked = run(folder, text, W4A4)
+    return made_up_run(*checked.findings, selections=judged.selections, **facts)
 
 
 @pytest.fixture
@@ -43,7 +43,7 @@ def test_the_same_kernel_under_two_releases_names_is_no_change(tmp_path, on_032)
     assert {row.name for row in compared.rows("Kernels")} == {"attention", "KV cache", "linear layers", "experts"}
 
 
-def test_the_cause_stands_next_to_the_effect(tmp_path, on_032):
+def test_the_cause_is_shown_next_to_the_effect(tmp_path, on_032):
     compared = Compared(on_032, on_035(tmp_path, "MarlinExperts [w=nvfp4, a=none]", load=[level(690)]))
     assert compared.summary == (
         "experts: FlashInfer CUTLASS to Marlin; throughput -31%; now fails weight-only-fallback; TPOT +45%"

@@ -115,7 +115,7 @@ def test_quick_runs_compare_only_with_each_other():
 
 
 @pytest.mark.parametrize("keys", [{"run": {"machine": "other"}}, {"gpus": [gpu(3)]}, {"gpus": [gpu(watts=None)]}])
-def test_like_cards_compare_wherever_they_are(keys):
+def test_like_gpus_compare_wherever_they_are(keys):
     assert Compared(made_up_run(**keys), made_up_run(load=[level(500)])).verdict == "rejected"
 
 

@@ -15,7 +15,7 @@ def ports(acs=False, uplink=(5, 16)):
     ]
 
 
-def judged(host, order=None, tested=(), own_engine=True):
+def findings_of(host, order=None, tested=(), own_engine=True):
     return outcome(check_inventory(host, order, [host.gpus[i] for i in tested], own_engine=own_engine))[1]
 
 
@@ -51,40 +51,40 @@ def judged(host, order=None, tested=(), own_engine=True):
     ],
 )
 def test_what_raises_an_alarm(card, facts, expected):
-    assert judged(host_of({}, card, **facts)) == expected
+    assert findings_of(host_of({}, card, **facts)) == expected
 
 
 def test_what_could_not_be_read_is_never_a_pass():
     bare = {"errors": {}, **dict.fromkeys(("recovery_action", "row_remap", "slowdowns", "ports", "iommu"))}
     found = check_inventory(host_of(bare, bare, xids=None, missing=None, pairs=[]), None, (), own_engine=True)
-    assert {its.rule for its in found if its.status == "unknown"} == {
+    assert {each.rule for each in found if each.status == "unknown"} == {
         *("gpu-health", "gpu-missing", "xid", "acs", "iommu", "p2p")
     }
-    assert not [its for its in found if its.status == "pass"]
+    assert not [each for each in found if each.status == "pass"]
 
 
 def test_what_the_order_states_is_not_also_a_warning():
     host = host_of({"power_limit_w": 450, "link_limit": link(5, 8), "link": link(1, 8)})
-    assert judged(host) == ["warn pcie-link", "warn power-limit"]
-    assert judged(host, order_of(link="Gen5 x8", power_limit="450 W")) == []
+    assert findings_of(host) == ["warn pcie-link", "warn power-limit"]
+    assert findings_of(host, order_of(link="Gen5 x8", power_limit="450 W")) == []
 
 
 def test_a_link_that_is_narrow_at_idle_neither_passes_nor_fails_an_order():
     host, order = host_of({"link": link(1, 8)}), order_of(link="Gen5 x16")
-    assert (judged(host, order), judged(host, order, tested=[0])) == (["unknown link"], [])
+    assert (findings_of(host, order), findings_of(host, order, tested=[0])) == (["unknown link"], [])
 
 
-def test_mig_and_other_users_weigh_by_whether_the_card_is_tested():
+def test_mig_and_other_users_weigh_by_whether_the_gpu_is_tested():
     host = host_of({}, {"mig": True, "processes": [{"pid": 7}]})
-    assert judged(host, tested=[1]) == ["fail mig", "warn gpu-processes"]
-    assert judged(host, tested=[0]) == judged(host, own_engine=False) == ["warn mig"]
+    assert findings_of(host, tested=[1]) == ["fail mig", "warn gpu-processes"]
+    assert findings_of(host, tested=[0]) == findings_of(host, own_engine=False) == ["warn mig"]
 
 
 def test_resources_and_the_container_runtime():
     host = host_of({}, system={"shm_free_bytes": 2**26}, container_gpus={"docker": True, "podman": False})
     assert outcome(list(check_resources(host, uses_shm=True)))[1] == ["warn host-resources"]
     assert outcome(list(check_resources(host, uses_shm=False)))[1] == []
-    assert [check_container_gpus(host, its).status for its in (None, "docker", "podman")] == ["pass", "pass", "warn"]
+    assert [check_container_gpus(host, each).status for each in (None, "docker", "podman")] == ["pass", "pass", "warn"]
 
 
 @pytest.mark.parametrize(
@@ -97,7 +97,7 @@ def test_resources_and_the_container_runtime():
         ({}, {"system": {"virtual": True}}, ["the hypervisor's"]),
     ],
 )
-def test_the_explanation_is_about_the_cards_of_the_all_reduce(card, facts, words):
+def test_the_explanation_is_about_the_gpus_of_the_all_reduce(card, facts, words):
     host = host_of({"ports": ports(True), "iommu": "DMA"}, {}, card, **facts)
     explanation = explain(host, host.gpus[1:])
-    assert [its for its in words if its not in explanation] == []
+    assert [each for each in words if each not in explanation] == []

@@ -11,7 +11,7 @@ IDLE = {"busy_samples": 0, "link": link(1, 16)}
 ORDERED = {"link": "Gen5 x16", "power_limit": "600 W"}
 
 
-def judged(card, order=None, own_engine=True, **telemetry):
+def findings_of(card, order=None, own_engine=True, **telemetry):
     telemetry = Telemetry(**{"cards": [SOUND | card], "xids": (), **telemetry})
     return check_telemetry(host_of({}), telemetry, order and order_of(**order), own_engine=own_engine)
 
@@ -49,7 +49,7 @@ def judged(card, order=None, own_engine=True, **telemetry):
     ],
 )
 def test_what_raises_an_alarm(card, order, expected):
-    assert outcome(judged(card, order))[1] == expected
+    assert outcome(findings_of(card, order))[1] == expected
 
 
 @pytest.mark.parametrize(("card", "facts"), [({"ports": None}, {}), ({}, {"system": {"virtual": True}})])
@@ -68,7 +68,7 @@ def test_a_narrow_link_only_warns_where_the_slot_is_not_known(card, facts):
         ({"peak_utilization": None}, True, []),
     ],
 )
-def test_a_card_that_did_no_work_was_not_tested(second, own_engine, expected):
+def test_a_gpu_that_did_no_work_was_not_tested(second, own_engine, expected):
     cards = [SOUND | {"peak_utilization": 99}, SOUND | IDLE | {"uuid": uuid_of(1)} | second]
     found = check_telemetry(host_of({}, {}), Telemetry(cards=cards, xids=()), None, own_engine=own_engine)
     assert outcome(found)[1] == expected
@@ -76,13 +76,13 @@ def test_a_card_that_did_no_work_was_not_tested(second, own_engine, expected):
 
 def test_an_xid_weighs_by_who_usually_causes_it():
     xids = [{"code": code} for code in (31, 45, 119, 9999)]
-    assert outcome(judged({}, xids=xids))[1] == ["fail 119", "fail 9999", "warn 31"]
+    assert outcome(findings_of({}, xids=xids))[1] == ["fail 119", "fail 9999", "warn 31"]
 
 
-def test_a_server_that_was_already_up_may_leave_a_card_idle_and_full():
+def test_a_server_that_was_already_up_may_leave_a_gpu_idle_and_full():
     card = IDLE | {"unreleased_bytes": 2**36}
-    assert outcome(judged(card, ORDERED, own_engine=False)) == ("accepted", [])
-    assert outcome(judged({"link": link(5, 8)}, ORDERED, own_engine=False))[1] == ["fail link"]
+    assert outcome(findings_of(card, ORDERED, own_engine=False)) == ("accepted", [])
+    assert outcome(findings_of({"link": link(5, 8)}, ORDERED, own_engine=False))[1] == ["fail link"]
 
 
 @pytest.mark.parametrize(
@@ -93,14 +93,14 @@ def test_a_server_that_was_already_up_may_leave_a_card_idle_and_full():
     ],
 )
 def test_nothing_passes_that_was_not_seen_to_the_end(card, telemetry, expected):
-    found = judged(card, **telemetry)
-    assert (outcome(found), [its for its in found if its.status == "pass"]) == (expected, [])
+    found = findings_of(card, **telemetry)
+    assert (outcome(found), [each for each in found if each.status == "pass"]) == (expected, [])
 
 
 def test_what_was_not_counted_is_unknown():
-    found = judged({"slowdown_s": None, "unreleased_bytes": None}, xids=None)
-    assert [its.rule for its in found if its.status != "unknown"] == ["pcie-link"]
-    assert {its.rule for its in found} == {
+    found = findings_of({"slowdown_s": None, "unreleased_bytes": None}, xids=None)
+    assert [each.rule for each in found if each.status != "unknown"] == ["pcie-link"]
+    assert {each.rule for each in found} == {
         "pcie-link",
         "gpu-slowdown",
         "ecc-errors",
