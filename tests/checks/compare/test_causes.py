@@ -11,7 +11,7 @@ LINEAR = "FlashInferCutlassNvFp4LinearKernel"
 
 def logged(folder, text, **facts):
     checked = run(folder, text, W4A4)
-    return made_up_run(*checked.findings, selections=judged.selections, **facts)
+    return made_up_run(*checked.findings, selections=checked.selections, **facts)
 
 
 @pytest.fixture
