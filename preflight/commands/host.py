@@ -14,7 +14,7 @@ from preflight.core.findings import Finding, Status, strictly
 from preflight.core.host_report import Snapshot
 from preflight.core.report import Facts
 from preflight.knowledge.catalogue import finding
-from preflight.recipe.document import located, validate
+from preflight.recipe.document import errors_at, validate
 from preflight.recipe.yamltree import read_tree
 from preflight.report.store.serialize import to_json, utc_text
 
@@ -30,7 +30,7 @@ def read_order(path: Path) -> Order:
     order = validate(tree, Order)
     for number, line in enumerate(keys["gpus"]):
         if blank := next((key for key, value in line.items() if value is None), None):
-            with located(tree, "gpus", number, blank):  # otherwise it would silently go unchecked
+            with errors_at(tree, "gpus", number, blank):  # otherwise it would silently go unchecked
                 raise ValueError("this has no value; give one, or take the key out")
     return order
 

@@ -18,7 +18,7 @@ from preflight.pipeline.replicas import ReplicaPool
 from preflight.pipeline.secrets import api_key_of
 from preflight.pipeline.session import EngineSession
 from preflight.pipeline.setup import begin_run, open_builder, save_recipe
-from preflight.pipeline.stages.attach import attached
+from preflight.pipeline.stages.attach import attach_to_server
 from preflight.pipeline.stages.baseline import compare_with
 from preflight.pipeline.stages.checkpoint import find_weights
 from preflight.pipeline.stages.gpus import inspect_gpus
@@ -80,7 +80,7 @@ def _test_running_server(builder: ReportBuilder, url: str, options: RunOptions, 
     gpus = builder.facts.host.gpus if builder.facts.host else ()
     with (
         watch_gpus(builder, gpus, options.order, own_engine=False) as watch,
-        attached(builder, session, url, options.log, progress) as server,
+        attach_to_server(builder, session, url, options.log, progress) as server,
     ):
         assert builder.facts.engine
         builder.add(check_served_model(job, builder.facts.engine, commit, file))

@@ -53,15 +53,15 @@ def validate(tree: Tree, model: type[D]) -> D:
 
 
 @contextmanager
-def located(tree: Tree, *location: str | int) -> Iterator[None]:
+def errors_at(tree: Tree, *location: str | int) -> Iterator[None]:
     """Turns a ValueError into a message about this place in the file."""
     try:
         yield
     except ValueError as error:
-        raise InputError(without_assigned_values(f"{tree.where(location)}: {dotted(location)}: {error}")) from None
+        raise InputError(without_assigned_values(f"{tree.where(location)}: {key_path(location)}: {error}")) from None
 
 
-def dotted(location: Location) -> str:
+def key_path(location: Location) -> str:
     """Such as `engines[0].image`."""
     steps = (f"[{step}]" if isinstance(step, int) else f".{step}" for step in location if step != "[key]")
     return "".join(steps).lstrip(".")
@@ -78,7 +78,7 @@ def _without_blanks(data: Any) -> Any:
 
 def _describe(error: ErrorDetails, model: type[BaseModel]) -> str:
     location, kind = error["loc"], error["type"]
-    inside = f" in {dotted(location[:-1])}" if len(location) > 1 else ""
+    inside = f" in {key_path(location[:-1])}" if len(location) > 1 else ""
     if kind == "extra_forbidden":
         key = str(location[-1])
         return f"unknown key '{excerpt(key, 60)}'{inside}; {suggest(key, _keys_at(model, location[:-1]))}"
@@ -88,7 +88,7 @@ def _describe(error: ErrorDetails, model: type[BaseModel]) -> str:
         problem = f"expected {_SHAPES[kind]}, found {_found(error['input'], location)}"
     else:
         problem = error["msg"].removeprefix("Value error, ").replace("Input should", "this should")
-    return f"{dotted(location)}: {problem}" if location else problem
+    return f"{key_path(location)}: {problem}" if location else problem
 
 
 def _found(value: Any, location: Location) -> str:

@@ -6,7 +6,7 @@ import os
 from preflight.core.config.job import Job
 from preflight.core.util.args import canonical, flags, has_flag
 from preflight.engines import ENGINES
-from preflight.recipe.document import located
+from preflight.recipe.document import errors_at
 from preflight.recipe.paths import local_path
 from preflight.recipe.variables import expand, referenced, with_secrets
 from preflight.recipe.yamltree import Tree
@@ -26,27 +26,27 @@ _MANAGED_RUNTIME_FLAGS = {
 def check_entry(job: Job, tree: Tree, index: int, *, launching: bool) -> None:
     """Only `launching` needs the secrets to be set and the mounts to exist."""
     entry, place = job.engine, ("engines", index)
-    with located(tree, *place, "version"):
+    with errors_at(tree, *place, "version"):
         ENGINES[entry.name].check_pin(entry.version)
-    with located(tree, *place, "command"):
+    with errors_at(tree, *place, "command"):
         _check_command(job)
-    with located(tree, *place, "args"):
+    with errors_at(tree, *place, "args"):
         _check_args(job)
-    with located(tree, *place, "runtime_args"):
+    with errors_at(tree, *place, "runtime_args"):
         for why, names in _MANAGED_RUNTIME_FLAGS.items():
             if taken := [name for name in names if has_flag(entry.runtime_args, name)]:
                 raise ValueError(f"{taken[0]} is not allowed: {why}")
     for key in ("command", "args", "runtime_args") if launching else ():
-        with located(tree, *place, key):
+        with errors_at(tree, *place, key):
             with_secrets(getattr(entry, key) or ())
     for name, value in entry.env.items():
-        with located(tree, *place, "env", name):
+        with errors_at(tree, *place, "env", name):
             if name in _GPU_VARIABLES:
                 raise ValueError("Preflight sets this; choose GPUs with `gpus.devices` or --gpus")
             if referenced(value) and launching:
                 expand(value)
     for position, mount in enumerate(entry.mounts if launching and entry.image else ()):
-        with located(tree, *place, "mounts", position):
+        with errors_at(tree, *place, "mounts", position):
             if not os.path.exists(local_path(expand(mount), job.source.parent)):  # noqa: PTH110 (never raises)
                 raise ValueError(f"{mount} does not exist")
 

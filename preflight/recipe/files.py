@@ -10,7 +10,7 @@ from preflight.core.util.filetypes import file_type
 
 
 @contextmanager
-def opened(path: Path) -> Iterator[BufferedReader]:
+def open_file(path: Path) -> Iterator[BufferedReader]:
     try:
         with path.open("rb") as file:
             yield file

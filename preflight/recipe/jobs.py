@@ -8,7 +8,7 @@ from preflight.core.config.job import Job
 from preflight.core.config.recipe import EngineEntry, Model, ModelOverride, Recipe
 from preflight.core.errors import InputError
 from preflight.core.model import Document
-from preflight.recipe.document import located, validate
+from preflight.recipe.document import errors_at, validate
 from preflight.recipe.entry import check_entry
 from preflight.recipe.overrides import Overrides
 from preflight.recipe.paths import local_path, model_path
@@ -36,7 +36,7 @@ def _jobs_of(path: Path, overrides: Overrides, launching: bool) -> Iterator[Job]
         raise InputError(f"{tree.where(('engines',))}: no entry for {overrides.engine}; this recipe has {names}")
     for index, entry in entries:
         model = _model(recipe.model, entry.model)
-        with located(tree, *(("engines", index) if entry.model and entry.model.id else ()), "model", "id"):
+        with errors_at(tree, *(("engines", index) if entry.model and entry.model.id else ()), "model", "id"):
             found = None if overrides.model_path else model_path(model.id, path.parent)
         job = Job(
             name=path.stem,
@@ -51,7 +51,7 @@ def _jobs_of(path: Path, overrides: Overrides, launching: bool) -> Iterator[Job]
         )
         job = overrides.apply(job)
         check_entry(job, tree, index, launching=launching)
-        with located(tree, "engines", index):
+        with errors_at(tree, "engines", index):
             yield job.model_copy(update={"engine": _with_paths(job.engine, path.parent)})
 
 

@@ -14,7 +14,7 @@ from preflight.core.errors import InputError
 from preflight.core.util.text import byte_size
 from preflight.recipe import yamltree
 from preflight.recipe.document import validate
-from preflight.recipe.files import opened, refuse_unless_text
+from preflight.recipe.files import open_file, refuse_unless_text
 from preflight.recipe.paths import local_path
 from preflight.recipe.question_table import table_rows
 
@@ -51,7 +51,7 @@ def read_questions(path: Path) -> list[Question]:
 
 
 def _read(path: Path) -> str:
-    with opened(path) as file:
+    with open_file(path) as file:
         content = file.read(MAX_BYTES + 1)
     refuse_unless_text(path, content, "a CSV or JSONL file", takes_csv=True)
     if len(content) > MAX_BYTES:

@@ -8,7 +8,7 @@ import yaml
 
 from preflight.core.errors import InputError
 from preflight.core.util.text import byte_size
-from preflight.recipe.files import opened, refuse_unless_text
+from preflight.recipe.files import open_file, refuse_unless_text
 from preflight.recipe.large_yaml import QUESTIONS_KEY, LargeLoader, TooLarge
 
 MAX_BYTES = 256 * 1024
@@ -100,7 +100,7 @@ class Tree:
 
 
 def read_tree(path: Path) -> Tree:
-    with opened(path) as file:
+    with open_file(path) as file:
         content = file.read(MAX_BYTES + 1)
         refuse_unless_text(path, content, "a YAML file")
         has_questions = QUESTIONS_KEY.encode() in content.replace(b"\0", b"")  # in UTF-16 too

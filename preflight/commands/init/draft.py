@@ -51,7 +51,7 @@ class Draft:
         self.to_check.append((key, excerpt(text, 400)))
 
 
-def grouped(words: Sequence[str]) -> list[list[str]]:
+def group_by_flag(words: Sequence[str]) -> list[list[str]]:
     """Each flag with its values, as they were typed. Words before the first flag are a group too."""
     groups: list[list[str]] = []
     for word in words:
@@ -115,4 +115,4 @@ def _arguments(words: Sequence[str]) -> str | None:
     """One flag per line. A YAML block cannot hold unprintable characters, so those get a quoted string."""
     if not words or not all(word.isprintable() for word in words):
         return _value(shlex.join(words))
-    return " |" + "".join(f"\n      {shlex.join(group)}" for group in grouped(words))
+    return " |" + "".join(f"\n      {shlex.join(group)}" for group in group_by_flag(words))

@@ -3,7 +3,7 @@
 from functools import partial
 
 from preflight.commands.init.draft import Draft
-from preflight.commands.init.shell import UNKNOWN, spelled
+from preflight.commands.init.shell import UNKNOWN, as_shell_text
 from preflight.core.errors import InputError
 from preflight.core.util.credentials import credentials_in, is_secret_name
 from preflight.core.util.secrets import MASK
@@ -58,5 +58,7 @@ def _variable(name: str, value: str, draft: Draft, references: References, *, se
 def refuse_unknowns(draft: Draft) -> None:
     single = (draft.model, draft.revision, draft.file, draft.image)
     words = [*filter(None, single), *draft.devices, *draft.command, *draft.args, *draft.runtime_args]
-    if listed := ", ".join(dict.fromkeys(spelled(match[0]) for word in words for match in UNKNOWN.finditer(word))):
+    if listed := ", ".join(
+        dict.fromkeys(as_shell_text(match[0]) for word in words for match in UNKNOWN.finditer(word))
+    ):
         raise InputError(f"only your shell knows {listed}; write the values into the command")

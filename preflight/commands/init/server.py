@@ -5,8 +5,8 @@ import posixpath
 import re
 from collections.abc import Sequence
 
-from preflight.commands.init.draft import Draft, grouped
-from preflight.commands.init.shell import spelled
+from preflight.commands.init.draft import Draft, group_by_flag
+from preflight.commands.init.shell import as_shell_text
 from preflight.core.errors import InputError
 from preflight.core.util.args import canonical, flags, value_of
 from preflight.engines import ENGINES
@@ -53,7 +53,7 @@ def read_server(words: list[str], engine: Engine, start: int, draft: Draft) -> N
         sizes = engine.parallel_sizes(words[start:])
     except ValueError as error:
         raise InputError(f"the command: {error}; put the number in place of any variable") from None
-    for group in grouped(words[start:]):
+    for group in group_by_flag(words[start:]):
         _read_group(group, engine, draft, only_tensor=set(sizes) == {"tensor"})
     if not draft.model:
         fix = "put it before the flags" if engine.model_is_positional else "add --model"
@@ -128,7 +128,7 @@ def _set_model(words: list[str], draft: Draft) -> None:
         if "://" in word:
             raise InputError("the command's model is an address; a recipe takes a hub id, or a path on this machine")
         if draft.model and word != draft.model:
-            raise InputError(f"the command has a stray word, or a second model, after {spelled(draft.model)}")
+            raise InputError(f"the command has a stray word, or a second model, after {as_shell_text(draft.model)}")
         draft.model = word
 
 

@@ -116,7 +116,7 @@ def unknown(name: str) -> str:
     return f"\0{name}\0"
 
 
-def spelled(text: str) -> str:
+def as_shell_text(text: str) -> str:
     """For a message: with the unknown parts as a shell writes them."""
     return UNKNOWN.sub(lambda match: f"${match[1] or '(...)'}", text)
 

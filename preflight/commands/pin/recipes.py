@@ -17,7 +17,7 @@ from preflight.pipeline import interrupts
 from preflight.pipeline.builder import ReportBuilder
 from preflight.pipeline.secrets import redactor_for
 from preflight.pipeline.stages.checkpoint import find_weights
-from preflight.recipe.document import dotted, validate
+from preflight.recipe.document import key_path, validate
 from preflight.recipe.editing import Value
 from preflight.recipe.jobs import load_jobs
 from preflight.recipe.overrides import Overrides
@@ -142,7 +142,7 @@ def _change(tree: Tree, edit: Edit) -> Change | None:
     old = tree.data
     for step in edit.location:
         old = old[step] if isinstance(step, int) else old.get(step)
-    return None if old == edit.value else Change(key=dotted(edit.location), old=_shown(old), new=_shown(edit.value))
+    return None if old == edit.value else Change(key=key_path(edit.location), old=_shown(old), new=_shown(edit.value))
 
 
 def _shown(value: Value) -> str | None:

@@ -19,7 +19,7 @@ from preflight.runtimes.logfile import LogFile
 
 
 @contextmanager
-def attached(
+def attach_to_server(
     builder: ReportBuilder, session: EngineSession, url: str, source: Path | None, progress: Progress
 ) -> Iterator[Server]:
     """Copies the server's log, with the lines added during the block, and checks it however the block ends."""

@@ -3,11 +3,9 @@
 import random
 import socket
 import time
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from contextlib import contextmanager, suppress
 from dataclasses import replace
-from functools import partial
-from importlib import import_module
 from pathlib import Path
 
 from preflight.checks.serving import lifetime
@@ -127,11 +125,9 @@ def _masked(builder: ReportBuilder, identity: Identity) -> Identity:
 
 def _await_ready(builder: ReportBuilder, server: Server, running: Running, output: Output, progress: Progress) -> None:
     entry, began = builder.job.engine, time.monotonic()
-    idle_tasks: list[Callable[[], object]] = [warm_up, partial(import_module, "numpy")]
 
     def keep_waiting() -> bool:
-        if idle_tasks:
-            idle_tasks.pop()()
+        warm_up()  # only the first call does any work
         progress.detail(strip_prefix(output.latest))
         return server.alive() and time.monotonic() - began < entry.start_timeout_s
 
