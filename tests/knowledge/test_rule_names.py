@@ -93,7 +93,9 @@ def literals(node, place, constants):
 
 
 def rule_expressions(tree):
-    yield from ((value, place) for name, value, place in bindings(tree) if HOLDS_RULES.fullmatch(name))
+    for name, value, place in bindings(tree):
+        if HOLDS_RULES.fullmatch(name) and not isinstance(value, ast.Dict):  # its keys may be anything
+            yield value, place
     for node in ast.walk(tree):
         match node:
             case ast.keyword(arg="rule" | "required"):

@@ -127,7 +127,7 @@ def test_a_client_that_falls_behind_marks_its_figures_invalid(monkeypatch):
     assert (report["facts"]["load"][0]["valid"], report["verdict"]) == (False, "incomplete")
 
 
-def test_quick_says_what_it_left_out_and_judges_no_promise():
+def test_quick_says_what_it_left_out_and_judges_no_floor():
     load = {"requests": 32, "output_tokens": 256}
     report = probe(quick=True, load=load)
     assert (report["verdict"], troubles(report)) == ("accepted", {"quick": "warn"})
