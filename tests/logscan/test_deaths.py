@@ -195,7 +195,7 @@ def test_a_download_that_a_stop_cuts_short_is_no_new_start(scan, lines):
     assert problems(scan(READY, ANSWERED, "INFO:     Shutting down", TRACEBACK[0], *lines)) == []
 
 
-def test_tensorrt_llm_outlives_the_noise_of_an_import(scan):
+def test_tensorrt_llm_survives_the_noise_of_an_import(scan):
     allocated = "[TensorRT-LLM][INFO] Allocated 6.4 GiB for max tokens in paged KV cache (1024)."
     assert problems(scan("AttributeError: this text is new", allocated)) == []
 

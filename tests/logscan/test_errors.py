@@ -244,7 +244,7 @@ def test_a_fault_on_the_gpu_fails_although_the_server_answers(scan):
     assert problems(scan(READY, ILLEGAL, ANSWERED)) == [("illegal-memory-access", "fail")]
 
 
-def test_an_error_that_the_engine_outlives_warns(scan):
+def test_an_error_that_the_engine_survives_warns(scan):
     log = scan(OUT_OF_MEMORY, READY)
     assert (problems(log), log.crashed) == ([("out-of-memory", "warn")], False)
 

@@ -47,13 +47,13 @@ def test_the_facts_of_a_verbose_start(scan):
     assert {each[:2] for each in chosen(log)} == {("kv_cache", "f16"), ("attention", "Flash Attention")}
 
 
-def test_a_made_up_build_number_and_card_in_its_lines(scan):
+def test_a_made_up_build_number_and_gpu_in_its_lines(scan):
     whole = text("healthy-verbose").replace("build 1 (", "build 12345 (")
     log = scan(whole.replace("- CPU     : AMD EPYC", "- CUDA0   : NVIDIA GeForce RTX 5090"))
     assert (log.version, log.arch, log.settings["devices"]) == ("b12345", "sm_120", "CUDA0")
 
 
-def test_a_server_that_finishes_a_request_has_outlived_a_failed_allocation(scan):
+def test_a_server_that_finishes_a_request_has_recovered_from_a_failed_allocation(scan):
     failed = "0.09.000.000 E ggml_gallocr_reserve_n: failed to allocate CUDA0 buffer of size 9"
     finished = next(line for line in text("healthy").splitlines() if "stop processing" in line)
     assert problems(scan(text("healthy"), failed)) == [("out-of-memory", "fail")]

@@ -156,7 +156,7 @@ def test_kernel_lines_that_all_differ_are_all_read(scan):
     assert [name for _, name in chosen(log)] == names
 
 
-def test_an_error_that_was_outlived_many_times_can_be_the_last(scan, monkeypatch):
+def test_an_error_that_was_survived_many_times_can_be_the_last(scan, monkeypatch):
     monkeypatch.setattr(blocks, "BLOCK", 100_000)
     error = "torch.OutOfMemoryError: CUDA out of memory."
     assert problems(scan(*[error, ANSWERED] * 2000)) == [("out-of-memory", "warn")]
