@@ -1,4 +1,4 @@
-"""The event loop in which an engine is asked and tested."""
+"""The event loop for requests to an engine."""
 
 import asyncio
 import resource
@@ -17,7 +17,7 @@ _limits: list[tuple[int, int]] = []  # the original limit, once for each thread 
 
 
 def run_interruptibly(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
-    """In a thread of its own, so that a signal is raised here and not inside the loop, a request or an import."""
+    """Runs `work` in its own thread, so that Ctrl-C is raised here and not inside the loop, a request or an import."""
     interrupted, running = Event(), Lock()
 
     async def supervise() -> T:
@@ -41,7 +41,7 @@ def run_interruptibly(work: Callable[[], Coroutine[Any, Any, T]]) -> T:
 
 @contextmanager
 def _more_open_files() -> Iterator[None]:
-    """The usual soft limit of 1024 is too few. It is put back, or the next engine would inherit ours."""
+    """The usual soft limit of 1024 is too few. It is restored so that the next engine does not inherit it."""
     with _limit_lock:
         soft, hard = _limits[0] if _limits else resource.getrlimit(resource.RLIMIT_NOFILE)
         resource.setrlimit(resource.RLIMIT_NOFILE, (max(soft, min(_OPEN_FILES, hard)), hard))

@@ -31,8 +31,8 @@ class Prober:
         self, client: Client, log: EngineLog, redact: Callable[[str], str], progress: Callable[[str], None]
     ) -> None:
         self.client, self.progress = client, progress
-        self.failures = 0  # requests that did not go through, in all tests
-        self.faults = 0  # those and the broken replies
+        self.failures = 0  # failed requests, in all tests
+        self.faults = 0  # failed requests and broken replies
         self._log, self.redact = log, redact
         self._during = ""
         self._position = log.log_position()
@@ -49,7 +49,7 @@ class Prober:
         return excerpt(self.redact(text), limit)
 
     async def send(self, request: Request, *, excused: Callable[[Reply], bool] | None = None) -> Reply:
-        """`excused` picks out the faults that the caller has brought about itself."""
+        """A fault for which `excused` is true was caused by the caller, and is not recorded."""
         position = self._log.log_position()
         reply = await self.client.send(request)
         self._position = position
@@ -74,7 +74,7 @@ class Prober:
         self._log_readers.append(asyncio.create_task(self._read_log(incident, self._position)))
 
     def report_exit(self) -> None:
-        """An exit that broke a request is known by that request."""
+        """Records the engine's exit, unless a failed request already shows it."""
         if not self._incidents.keys() & {FaultKind.GONE, FaultKind.RESET, FaultKind.CUT_OFF}:
             self.report(Fault(FaultKind.GONE, "the engine exited"))
 
@@ -94,7 +94,7 @@ class Prober:
     async def _read_log(self, incident: Incident, position: int) -> None:
         incident.log = tuple(self._log.log_lines(_LOG_LINES, after=position))
         await asyncio.sleep(_LOG_DELAY_S)
-        if incident.log:  # keep what stood there at that moment, however much has followed
+        if incident.log:  # keep the lines from the moment of the fault, however many have followed
             later = self._log.log_lines(10_000, after=incident.log[-1].line or position)
             incident.log = (*incident.log[-_LOG_LINES // 2 :], *later[:_LOG_LINES]) if later else incident.log
         else:

@@ -1,6 +1,5 @@
-"""Sends requests for text, and says of each whether it went through."""
+"""Sends generation requests, and records in each reply whether it failed."""
 
-import asyncio
 import errno
 import json
 import re
@@ -20,7 +19,7 @@ from preflight.probes.client.wire import Unreachable, Wire
 PATHS = {"chat": "/v1/chat/completions", "completions": "/v1/completions"}
 _LONGEST_ERROR = 2**16
 _REFUSALS = (FaultKind.HTTP, FaultKind.ERROR_EVENT)
-_PAST_THE_TURN = re.compile(r"Unexpected token \d+ while expecting start token")  # from gpt-oss's harmony parser
+_PAST_END_OF_TURN = re.compile(r"Unexpected token \d+ while expecting start token")  # from gpt-oss's harmony parser
 _CRASH = re.compile(r"cuda|cublas|nccl|device|memory|dead|died|\b(?:nan|inf)\b|out of range float", re.IGNORECASE)
 
 
@@ -38,7 +37,7 @@ class Client:
     def __init__(self, endpoint: Endpoint, tests: Tests, quirks: frozenset[Quirk] = frozenset()) -> None:
         self.api: Api = "completions" if tests.api == "completions" else "chat"
         self.ignores_eos = True  # until that breaks the server's parser
-        self.cuts_replies = False  # set once a reply that was free to end has stopped in the middle
+        self.cuts_replies = False  # set once a reply without ignore_eos has stopped in the middle
         self.workarounds: list[Workaround] = []  # those that are still to be reported
         self._quirks = quirks
         self._saw_logprobs = False
@@ -54,19 +53,12 @@ class Client:
         return self._saw_logprobs and self._logprobs
 
     async def context_length(self) -> int | None:
-        """vLLM and SGLang state theirs, and they are the ones that refuse a budget that would not fit."""
-        import aiohttp
-
+        """From /v1/models. The engines that state it, vLLM and SGLang, refuse a max_tokens that would not fit."""
+        response = await self._endpoint.request("/v1/models", min(10, self._timeout_s))
         try:
-            timeout = aiohttp.ClientTimeout(total=min(10, self._timeout_s))
-            url = f"{self._endpoint.url}/v1/models"
-            async with (
-                self._endpoint.session() as session,
-                session.get(url, timeout=timeout, allow_redirects=False) as response,
-            ):
-                models = (await response.json(content_type=None))["data"]
+            models = json.loads(response.text)["data"]
             return next((int(m["max_model_len"]) for m in models if m["id"] == self._endpoint.model), None)
-        except (aiohttp.ClientError, asyncio.TimeoutError, OSError, ValueError, TypeError, KeyError):
+        except (ValueError, TypeError, KeyError):
             return None
 
     async def send(self, request: Request) -> Reply:
@@ -75,7 +67,7 @@ class Client:
         while reply.fault and self._adapt(request, reply):
             with_logprobs &= self._logprobs
             reply = await self._send(request)
-        if reply.fault and ignoring_eos and _PAST_THE_TURN.search(reply.fault.detail):
+        if reply.fault and ignoring_eos and _PAST_END_OF_TURN.search(reply.fault.detail):
             reply = await self._without_ignore_eos(request, reply.fault)
         elif reply.fault and with_logprobs and _may_be_logprobs(reply):
             reply = await self._without_logprobs(request, reply, reply.fault)
@@ -86,7 +78,7 @@ class Client:
         return reply
 
     def _adapt(self, request: Request, reply: Reply) -> bool:
-        """Gives up what the server does not offer. Once a thing has worked, its failure is a fault."""
+        """Drops the chat API or logprobs if the server lacks them. Once either has worked, a refusal is a fault."""
         if reply.fault is None or reply.fault.kind not in _REFUSALS or reply.arrivals:
             return False
         words = reply.fault.detail.lower().replace("_", " ")
@@ -111,7 +103,7 @@ class Client:
             return broken
         if self._logprobs:
             control = await self._send(request)
-            if self._logprobs:  # or else a request beside this one has shown it meanwhile
+            if self._logprobs:  # unless a concurrent request has turned them off meanwhile
                 if not (control.fault and control.fault.kind is fault.kind and _may_be_logprobs(control)):
                     return broken
                 self._logprobs = False
@@ -135,7 +127,7 @@ class Client:
             detail = f"the connection broke after {len(reply.arrivals)} chunks ({error})"
             reply.fault = Fault(FaultKind.RESET, detail)
         if "placeholder_logprobs" in self._quirks and reply.clamped_logprobs <= max(1, reply.logprobs / 2):
-            reply.bad_logprobs -= reply.clamped_logprobs  # ties explain a few
+            reply.bad_logprobs -= reply.clamped_logprobs  # tied tokens explain a few
         if not reply.fault:
             unforced = reply.on_stop_token or "ignore_eos" not in body or "ends_turn_early" in self._quirks
             may_end_turn = unforced and not self.cuts_replies

@@ -39,8 +39,8 @@ class Reply:
     input_tokens: int = 0
     output_tokens: int = 0
     reasoning_tokens: int = 0  # of the output tokens, where `usage` says
-    unbacked_tokens: int = 0  # of the output tokens, those that the stream shows no sign of
-    silent_tokens: int = 0  # of the backed tokens, those whose only sign is a pause
+    unbacked_tokens: int = 0  # output tokens that `usage` counts but the stream shows no sign of
+    silent_tokens: int = 0  # output tokens whose only sign in the stream is a pause
     cached_tokens: int = 0
     logprobs: int = 0
     bad_logprobs: int = 0
@@ -77,17 +77,17 @@ class StreamParser:
     def __init__(self, reply: Reply, max_tokens: int) -> None:
         self.over = False
         self._reply = reply
-        self._allowance = _LONGEST_EVENT + max_tokens * _BYTES_A_TOKEN
+        self._bytes_left = _LONGEST_EVENT + max_tokens * _BYTES_A_TOKEN
         self._held = b""
         self._data: list[bytes] = []
         self._is_error = False
         self._stray = b""  # the first line that is no part of an event
         self._counted = False
-        self._frame: tuple[bytes, bytes, list[str]] | None = None  # what surrounded the last text, and where it went
+        self._frame: tuple[bytes, bytes, list[str]] | None = None  # the bytes around the last text, and its list
 
     def feed(self, block: bytes, now: float) -> None:
-        self._allowance -= len(block)
-        if self._allowance < 0 or len(self._held) > _LONGEST_EVENT:
+        self._bytes_left -= len(block)
+        if self._bytes_left < 0 or len(self._held) > _LONGEST_EVENT:
             self._fail(Fault(FaultKind.MALFORMED, "the stream is far longer than the tokens that were asked for"))
             return
         if self._frame:
@@ -130,7 +130,7 @@ class StreamParser:
                     return
 
     def close(self, now: float) -> None:
-        """Judges the stream as a whole. `[DONE]` proves nothing: engines send it after an error too."""
+        """Checks the stream as a whole. `[DONE]` proves nothing: engines send it after an error too."""
         if not self.over:
             self.feed(b"\n\n", now)
         reply = self._reply

@@ -1,4 +1,4 @@
-"""Holds a reply's `usage` against the request, and against the text that arrived."""
+"""Compares a reply's `usage` with the request, and with the text that arrived."""
 
 import re
 from operator import sub
@@ -16,7 +16,7 @@ _LETTERS = re.compile(r" ?[A-Za-z]{1,5}")
 _RARE_WORDS = 1.5  # times as many tokens as pieces
 _SILENCE_STEPS = 4  # a pause of this many usual steps may hold tokens that print nothing
 _SHORTEST_STEP_S = 0.002  # chunks that come quicker than this were read together, and show no pace
-_SILENT_SPEEDUP = 2  # a draft model foresees a run of end tokens better than a story
+_SILENT_SPEEDUP = 2  # a draft model predicts a run of end tokens better than a story
 
 
 def miscount(reply: Reply, max_tokens: int, *, forced: bool, may_end_turn: bool) -> Fault | None:
