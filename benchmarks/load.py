@@ -1,4 +1,4 @@
-"""Holds the load test against a server with a known rate, against aiperf, and through a soak.
+"""Checks the load test against a server with a known rate, against aiperf, and through a soak.
 
     python benchmarks/load.py [accuracy] [cpu] [llamacpp] [soak] [--aiperf PATH]
 
@@ -64,7 +64,7 @@ async def traffic_to(url, lengths):
     return Traffic(QuestionRunner(prober, 1, None), await calibrate(prober), *lengths, questions=[], stall_s=75)
 
 
-def ours(url, concurrency, requests, lengths=(INPUT_TOKENS, OUTPUT_TOKENS)):
+def run_preflight(url, concurrency, requests, lengths=(INPUT_TOKENS, OUTPUT_TOKENS)):
     """The level's facts, and the CPU seconds that it took with its warm-up."""
 
     async def measure():
@@ -76,7 +76,7 @@ def ours(url, concurrency, requests, lengths=(INPUT_TOKENS, OUTPUT_TOKENS)):
     return asyncio.run(measure()), time.process_time() - before
 
 
-def theirs(aiperf, url, concurrency, requests, lengths=(INPUT_TOKENS, OUTPUT_TOKENS), seed=0):
+def run_aiperf(aiperf, url, concurrency, requests, lengths=(INPUT_TOKENS, OUTPUT_TOKENS), seed=0):
     """aiperf's output rate, and the CPU seconds of all its processes."""
     tokenizer = snapshots.resolve(MODEL, MODEL_COMMIT, offline=True).folder
     with tempfile.TemporaryDirectory() as folder:
@@ -116,11 +116,11 @@ def books_rate(url, requests):
 def accuracy(_):
     with metronome() as url:
         for streams, tolerance in ((50, 0.03), (256, 0.05)):
-            level, _ = ours(url, streams, 8 * streams)
+            level, _ = run_preflight(url, streams, 8 * streams)
             nominal, books = streams * STREAM_RATE, books_rate(url, 8 * streams)
             error = level.output_tokens_per_s / nominal - 1
             print(
-                f"{streams} streams: set to {nominal:.0f}, by the server's books {books:.0f}, "
+                f"{streams} streams: set to {nominal:.0f}, by the server's count {books:.0f}, "
                 f"measured {level.output_tokens_per_s:.0f} tokens/s ({error:+.1%}); "
                 f"TTFT {level.ttft_ms.mean} ms, TPOT {level.tpot_ms.mean} ms; {level.client}"
             )
@@ -132,8 +132,8 @@ def cpu(options):
     streams, short, long = 50, 50, 550
     tokens = (long - short) * OUTPUT_TOKENS
     with metronome() as url:
-        own = ours(url, streams, long)[1] - ours(url, streams, short)[1]
-        (rate, more), (_, less) = (theirs(options.aiperf, url, streams, requests) for requests in (long, short))
+        own = run_preflight(url, streams, long)[1] - run_preflight(url, streams, short)[1]
+        (rate, more), (_, less) = (run_aiperf(options.aiperf, url, streams, requests) for requests in (long, short))
     print(
         f"CPU a token: Preflight {own / tokens * 1e6:.0f} us, aiperf {(more - less) / tokens * 1e6:.0f} us "
         f"(ratio {own / (more - less):.2f}); aiperf measured {rate:.0f} tokens/s"
@@ -149,8 +149,8 @@ def llamacpp(options):
     with running(kit.server, "--model", kit.model, *flags.split(), stderr=subprocess.DEVNULL) as process:
         wait_until_ready(Endpoint(url), ENGINES["llamacpp"], lambda: process.poll() is None)
         for turn in range(options.turns):
-            own = ours(url, 2, 6, (64, 64))[0].output_tokens_per_s
-            rates.append((own, theirs(options.aiperf, url, 2, 6, (64 - template, 64), seed=turn)[0]))
+            own = run_preflight(url, 2, 6, (64, 64))[0].output_tokens_per_s
+            rates.append((own, run_aiperf(options.aiperf, url, 2, 6, (64 - template, 64), seed=turn)[0]))
     own, other = zip(*rates, strict=True)
     for name, values in (("Preflight", own), ("aiperf", other)):
         print(f"llama.cpp by {name}: {fmean(values):.1f} +- {stdev(values):.1f} tokens/s")

@@ -1,10 +1,10 @@
-"""A checkpoint's JSON files, and the model's traits as they give them."""
+"""A checkpoint's JSON files, and the model's architecture according to them."""
 
 from dataclasses import dataclass
 from functools import cached_property
 
+from preflight.checkpoint.json_object import JsonObject, read_json
 from preflight.checkpoint.store import Store
-from preflight.checkpoint.table import JsonObject, read_table
 from preflight.core.errors import InputError
 from preflight.core.names import Format
 
@@ -28,9 +28,9 @@ class Config:
     @cached_property
     def text(self) -> JsonObject:
         """The language model's keys, wherever they are nested."""
-        outer = self.top.table("thinker_config") or self.top
-        inner = outer.table(*_NESTED)
-        layers = (self.top, inner, inner.table("ffn_config"), self.top.table("moe", "ffn_config"))
+        outer = self.top.child("thinker_config") or self.top
+        inner = outer.child(*_NESTED)
+        layers = (self.top, inner, inner.child("ffn_config"), self.top.child("moe", "ffn_config"))
         return JsonObject({key: value for layer in layers for key, value in layer.items() if value is not None})
 
     @property
@@ -89,12 +89,12 @@ class Config:
 
     @property
     def has_vision(self) -> bool:
-        outer = self.top.table("thinker_config") or self.top
-        return bool(outer.table("vision_config", "vision_encoder"))
+        outer = self.top.child("thinker_config") or self.top
+        return bool(outer.child("vision_config", "vision_encoder"))
 
 
 def read_config(store: Store) -> Config:
-    """As in vLLM, params.json counts where the weights are in Mistral's layout."""
+    """As in vLLM, params.json is used where the weights are in Mistral's layout."""
     consolidated = any(name.startswith("consolidated") and name.endswith(".safetensors") for name in store.names)
     if "params.json" in store.names and (consolidated or "config.json" not in store.names):
         name = "params.json"
@@ -102,8 +102,8 @@ def read_config(store: Store) -> Config:
         name = "config.json"
     else:
         raise InputError(f"{store.where()} is not a checkpoint: it has no config.json, params.json or GGUF file")
-    top = read_table(store, name)
+    top = read_json(store, name)
     if name == "params.json":
-        top = JsonObject({"dtype": read_table(store, "config.json").word("dtype", "torch_dtype"), **top})
-    legacy = {file: read_table(store, file) for file in ("quantize_config.json", "quant_config.json")}
-    return Config(name, top, read_table(store, SIDECAR), legacy)
+        top = JsonObject({"dtype": read_json(store, "config.json").word("dtype", "torch_dtype"), **top})
+    legacy = {file: read_json(store, file) for file in ("quantize_config.json", "quant_config.json")}
+    return Config(name, top, read_json(store, SIDECAR), legacy)

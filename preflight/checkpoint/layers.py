@@ -15,8 +15,8 @@ _NOT_LINEAR = re.compile(
 )
 _EXPERTS = re.compile(r"(?<!shared_)experts|\bmoe\.(?:gate|up|down|gate_up)_proj|moe\.(?:input|output)_linear")
 _ATTENTION = re.compile(r"att(?:n|ention)|mamba|mixer\.(?:[qkvo]|qkv|in|out)_proj|\b[qkvo]_proj")
-# Every dialect quantizes these unless it says otherwise. Small projections beside them often stay in 16 bit.
-_PRINCIPAL = re.compile(
+# Every method quantizes these unless it says otherwise. Small projections beside them often stay in 16 bit.
+_MAIN_PROJECTION = re.compile(
     r"\.(?:(?:[qkvo]|qkv|q_b|out|gate|up|gate_up|down|c)_proj|in_proj(?:_qkvz?)?|w[123qkvo]|w13|w[qo]_b|qkv|proj"
     r"|(?:linear_)?fc[12]|c_attn|c_fc|query_key_value|dense(?:_h_to_4h|_4h_to_h)?|(?:input|output)_linear)$"
 )
@@ -31,12 +31,12 @@ class Layer(NamedTuple):
     block: int | None
 
     @property
-    def principal(self) -> bool:
-        return _PRINCIPAL.search(self.name) is not None and not re.search("indexer|compressor", self.name)
+    def is_main_projection(self) -> bool:
+        return _MAIN_PROJECTION.search(self.name) is not None and not re.search("indexer|compressor", self.name)
 
 
-def rootless(name: str) -> str:
-    """Without `model.` and its kin, which differ between a config, the tensors and an engine."""
+def strip_root(name: str) -> str:
+    """Strips prefixes such as `model.`, which differ between a config, the tensors and an engine."""
     return _ROOT.sub("", name)
 
 

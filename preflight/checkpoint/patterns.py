@@ -7,7 +7,7 @@ from collections.abc import Iterable
 from fnmatch import translate
 from itertools import accumulate
 
-from preflight.checkpoint.layers import rootless
+from preflight.checkpoint.layers import strip_root
 from preflight.core.errors import InputError
 from preflight.core.util.text import excerpt
 
@@ -25,13 +25,13 @@ def as_name(pattern: str) -> str:
 
 
 class Patterns:
-    """With `exact`, a name means that module alone. Otherwise it means those inside it too, wherever it is."""
+    """With `exact`, a name matches only that module. Otherwise `mlp` also matches `layers.0.mlp.up_proj`."""
 
     def __init__(self, patterns: Iterable[str], *, exact: bool = False) -> None:
         self.written = [pattern for pattern in patterns if pattern]
         self._exact = exact
-        self._rooted: set[str] = set()
-        self._floating: set[str] = set()
+        self._anchored: set[str] = set()
+        self._unanchored: set[str] = set()
         self._expressions: list[re.Pattern[str]] = []
         globs = []
         for pattern in self.written:
@@ -39,14 +39,14 @@ class Patterns:
             if pattern.startswith("re:"):
                 self._expressions.append(_compile(pattern))
             elif not is_literal(name):
-                globs.append(rootless(name))
-            elif exact or rootless(name) != name or name.startswith("layers."):
-                self._rooted.add(rootless(name))
+                globs.append(strip_root(name))
+            elif exact or strip_root(name) != name or name.startswith("layers."):
+                self._anchored.add(strip_root(name))
             else:
-                self._floating.add(name.lstrip("."))
+                self._unanchored.add(name.lstrip("."))
         self._globs = _compile("re:" + "|".join(map(translate, globs))) if globs else None
         # Engines take a bare word as a substring; but "gate" means the router and not gate_proj.
-        self._words = [name for name in self._floating if "." not in name and name not in ("gate", "")]
+        self._words = [name for name in self._unanchored if "." not in name and name not in ("gate", "")]
         self._known: dict[str, bool] = {}
 
     def match(self, name: str) -> bool:
@@ -55,18 +55,20 @@ class Patterns:
         return self._known[name]
 
     def _match(self, name: str) -> bool:
-        short = rootless(name)
+        short = strip_root(name)
         if any(pattern.match(name) or pattern.match(f"model.{short}") for pattern in self._expressions):
             return True
         steps = short.split(".")
         parents = [short] if self._exact else list(accumulate(steps, "{}.{}".format))
-        if not self._rooted.isdisjoint(parents):
+        if not self._anchored.isdisjoint(parents):
             return True
         if self._globs and any(map(self._globs.match, (name, *parents))):
             return True
-        return bool(self._floating) and (
+        return bool(self._unanchored) and (
             any(word in name for word in self._words)
-            or any(parent.split(".", start)[-1] in self._floating for parent in parents for start in range(len(steps)))
+            or any(
+                parent.split(".", start)[-1] in self._unanchored for parent in parents for start in range(len(steps))
+            )
         )
 
 

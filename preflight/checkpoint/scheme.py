@@ -1,4 +1,4 @@
-"""What a quantization config declares, in one shape for every dialect."""
+"""What a quantization config declares, in one shape for every quantization method."""
 
 from dataclasses import dataclass, field
 from typing import NamedTuple
@@ -12,13 +12,13 @@ _FOUR_BITS = (Format.NVFP4, Format.NVFP4_A16, Format.MXFP4, Format.INT4, Format.
 
 
 class Unrecognised(Exception):
-    """A config that names something for which there is no format here."""
+    """The config names a method, algorithm or data type that Preflight does not know."""
 
 
 class Scheme(NamedTuple):
     format: Format
     activations: Activations | None
-    group: int = 0  # how many inputs share a scale; 0 where that does not limit a split
+    group: int = 0  # how many inputs share a scale; 0 where that does not constrain tensor parallelism
     bits: int = 0  # where the format's name leaves it open
 
     @property
@@ -39,13 +39,20 @@ MXFP4_FP8 = Scheme(Format.MXFP4, "fp8", 32)
 INT8 = Scheme(Format.INT8, "int8")
 
 
+class LayerScheme(NamedTuple):
+    layer: Layer
+    scheme: Scheme | None  # None for an unquantized layer
+    weights: int = 0  # of all its experts together; 0 where the config does not say
+    split: int = 0  # the input width, where tensor parallelism divides it
+
+
 class Target(NamedTuple):
     modules: Patterns
     scheme: Scheme | None  # None leaves them unquantized
 
 
 @dataclass(frozen=True)
-class Declaration:
+class QuantConfig:
     """A layer gets the first that applies of `skip`, `targets`, `experts` and `default`."""
 
     method: str | None = None
@@ -74,7 +81,7 @@ class Declaration:
 
 
 def targets_of(schemes: dict[str, Scheme | None]) -> tuple[Target, ...]:
-    """From one scheme for each name or pattern."""
+    """Groups layer names and patterns by their scheme."""
     names: dict[Scheme | None, list[str]] = {}
     for name, scheme in schemes.items():
         names.setdefault(scheme, []).append(name)

@@ -9,9 +9,9 @@ from typing import Any
 
 import msgspec
 
+from preflight.checkpoint.json_object import JsonObject, json_bytes
 from preflight.checkpoint.safetensors import Tensor, read_header
 from preflight.checkpoint.store import BrokenFile, Store
-from preflight.checkpoint.table import JsonObject, json_bytes
 from preflight.core.errors import InputError
 from preflight.core.facts.checkpoint import Fault
 from preflight.core.util.text import excerpt
@@ -46,7 +46,7 @@ def has_weights(store: Store) -> bool:
 
 
 def with_siblings(names: list[str]) -> list[str]:
-    """With every file that a name such as model-00001-of-00003.safetensors promises."""
+    """Adds the other parts that a name such as model-00001-of-00003.safetensors implies."""
     series = {(m[1], m[3], int(m[4])) for name in names if (m := _NUMBERED.fullmatch(name))}
     promised = []
     for stem, tail, count in sorted(series):

@@ -3,23 +3,22 @@
 import re
 
 from preflight.checkpoint.config import Config
-from preflight.checkpoint.declared import Assigned
+from preflight.checkpoint.implied import ImpliedModel
 from preflight.checkpoint.layers import role_of
-from preflight.checkpoint.outline import Outline
-from preflight.checkpoint.scheme import Declaration
+from preflight.checkpoint.scheme import LayerScheme, QuantConfig
 from preflight.checkpoint.shards import Shards
 from preflight.core.facts.checkpoint import Size
 from preflight.core.names import Format
 
 # Look-up tables that an engine may keep in host memory.
 _TABLES = re.compile("engram|ngram|per_layer|\\bple\\b")
-# The shares that are taken as certain where the headers were not read.
+# Where the headers were not read, these shares of the size are assumed to reach the GPU.
 _WITHOUT_DRAFT_AND_VISION = 0.9
 _WITHOUT_TABLES = 0.6
 _OF_AN_ESTIMATE = 0.95
 
 
-def measure(config: Config, shards: Shards, layers: list[Assigned]) -> tuple[int | None, Size | None]:
+def measure(config: Config, shards: Shards, layers: list[LayerScheme]) -> tuple[int | None, Size | None]:
     if shards.files and not shards.unread:
         return shards.size, Size(basis="files", least_bytes=_loaded_bytes(shards, config.layers))
     estimate = _estimate(config, layers)
@@ -35,10 +34,10 @@ def measure(config: Config, shards: Shards, layers: list[Assigned]) -> tuple[int
     return size, Size(basis="files" if listed else "index", least_bytes=int(size * share))
 
 
-def _estimate(config: Config, layers: list[Assigned]) -> int:
+def _estimate(config: Config, layers: list[LayerScheme]) -> int:
     """0 where the config does not give the model's shape."""
     linear = sum(item.weights * (item.scheme.bytes_per_weight if item.scheme else 2) for item in layers)
-    return int(linear) + 2 * Outline(config, Declaration()).embedding_weights() if linear and config.layers else 0
+    return int(linear) + 2 * ImpliedModel(config, QuantConfig()).embedding_weights() if linear and config.layers else 0
 
 
 def _loaded_bytes(shards: Shards, blocks: int) -> int:

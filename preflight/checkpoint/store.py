@@ -1,6 +1,5 @@
 """A checkpoint's files, whether in a folder or on the hub."""
 
-from collections.abc import Iterable
 from dataclasses import dataclass
 from pathlib import Path
 
@@ -12,7 +11,7 @@ _LFS_POINTER = b"version https://git-lfs."
 
 
 class BrokenFile(Exception):
-    """A file that is not what its name promises. It becomes a finding."""
+    """A missing, truncated or damaged file. It becomes a finding."""
 
     def __init__(self, kind: FaultKind, file: str, detail: str) -> None:
         super().__init__(f"{file} {detail}")
@@ -49,13 +48,8 @@ class Store:
     def can_read(self, name: str) -> bool:
         return not (self.snapshot and self.snapshot.offline and self.is_remote(name))
 
-    def fetch(self, names: Iterable[str]) -> None:
-        """Brings small files into the cache."""
-        if self.snapshot:
-            transfer.download(self.snapshot, names)
-
     def size(self, name: str) -> int:
-        """The size of a file that is really there."""
+        """Raises BrokenFile for a missing file, a dangling link or a Git LFS pointer."""
         if self.snapshot and self.is_remote(name):
             return self.snapshot.files[name]
         path = self.folder / name

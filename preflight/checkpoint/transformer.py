@@ -7,15 +7,15 @@ from typing import get_args
 
 from preflight.checkpoint import comparison
 from preflight.checkpoint.config import SIDECAR, Config, read_config
-from preflight.checkpoint.declared import Assigned, declared_layers
-from preflight.checkpoint.dialects import declare, find_block, modelopt, spelled_method
+from preflight.checkpoint.declared import declared_layers
 from preflight.checkpoint.layers import layer_of
+from preflight.checkpoint.quant_methods import declare, find_block, method_name, modelopt
 from preflight.checkpoint.safetensors import Tensor, read_header
-from preflight.checkpoint.scheme import MXFP4_FP8, Declaration, Unrecognised
+from preflight.checkpoint.scheme import MXFP4_FP8, LayerScheme, QuantConfig, Unrecognised
 from preflight.checkpoint.shards import Shards, read_shards
 from preflight.checkpoint.size import measure
 from preflight.checkpoint.store import BrokenFile, Store
-from preflight.checkpoint.stored import PLAIN, Stored, stored_layers
+from preflight.checkpoint.tensor_formats import PLAIN, StoredLayer, stored_layers
 from preflight.core.facts.checkpoint import Checkpoint, Component, Disagreement, Part, Role, Shape, Split
 from preflight.core.facts.context import context_of
 from preflight.core.names import Format
@@ -33,7 +33,7 @@ def read_transformer(store: Store) -> Checkpoint:
         gdn=config.gdn,
         model_type=excerpt(config.model_type, 60) or None,
         context=context_of(config.text),
-        quant_method=spelled_method(block),
+        quant_method=method_name(block),
         source=store.where(source),
         weights="absent" if not shards.files else "listed" if shards.unread else "read",
     )
@@ -49,7 +49,7 @@ def read_transformer(store: Store) -> Checkpoint:
 
 
 def _read_one_remote_header(store: Store, shards: Shards, config: Config) -> None:
-    """For what the config leaves open. A header is fetched by its byte range, without the weights."""
+    """Fetches one shard's header, without its weights, to learn a format that the config does not state."""
     wanted = "experts" if config.experts else "dense"
     layers = ((layer_of(name, config.layers), file) for name, file in shards.index.items())
     files = (file for layer, file in layers if layer and layer[1:3] == (wanted, "main") and layer.block is not None)
@@ -61,10 +61,10 @@ def _read_one_remote_header(store: Store, shards: Shards, config: Config) -> Non
             shards.faults.append(error.fault)
 
 
-def _describe(config: Config, declared: Declaration, shards: Shards, source: str) -> dict[str, object]:
+def _describe(config: Config, declared: QuantConfig, shards: Shards, source: str) -> dict[str, object]:
     stored = list(stored_layers(shards.tensors, config.layers))
     declared = _decide_experts(declared, stored)
-    outlined = declared_layers(config, declared)
+    implied = declared_layers(config, declared)
     disagreements = _sidecar_disagreements(config, declared, source)
     if shards.files and not shards.unread:
         disagreements += comparison.compare(stored, declared, config, source) + comparison.compare_index(shards)
@@ -72,13 +72,13 @@ def _describe(config: Config, declared: Declaration, shards: Shards, source: str
     else:
         layers = _indexed_layers(shards, declared, config)
     if not any(item.layer.role == "main" for item in layers):
-        layers = outlined
+        layers = implied
     if declared.experts_undecided:
         layers = [item for item in layers if item.layer.component != "experts"]
     # Beside quantized layers, an unnamed dtype is bfloat16: that is what the engines compute in.
     dtype = _dtype(shards.tensors) or config.dtype or (Format.BF16 if declared.schemes else None)
     formats = _formats(layers, declared) or ((dtype,) if dtype else ())
-    size_bytes, size = measure(config, shards, outlined)
+    size_bytes, size = measure(config, shards, implied)
     return {
         "formats": formats,
         "method": declared.method,
@@ -90,11 +90,11 @@ def _describe(config: Config, declared: Declaration, shards: Shards, source: str
         "disagreements": tuple(disagreements),
         "size_bytes": size_bytes,
         "size": size,
-        "shape": _shape(config, outlined),
+        "shape": _shape(config, implied),
     }
 
 
-def _decide_experts(declared: Declaration, stored: list[Stored]) -> Declaration:
+def _decide_experts(declared: QuantConfig, stored: list[StoredLayer]) -> QuantConfig:
     experts = [item for item in stored if item.layer[1:3] == ("experts", "main") and item.quantized]
     if not declared.experts_undecided or not experts:
         return declared
@@ -102,7 +102,7 @@ def _decide_experts(declared: Declaration, stored: list[Stored]) -> Declaration:
     return replace(declared, experts=MXFP4_FP8 if packed else None, experts_undecided=False)
 
 
-def _indexed_layers(shards: Shards, declared: Declaration, config: Config) -> list[Assigned]:
+def _indexed_layers(shards: Shards, declared: QuantConfig, config: Config) -> list[LayerScheme]:
     """An index has every tensor's name but no type. A layer is quantized if it has scales."""
     named = list(stored_layers({name: Tensor(file) for name, file in shards.index.items()}, config.layers))
     layers = comparison.assign(named, declared)
@@ -118,13 +118,13 @@ def _dtype(tensors: dict[str, Tensor]) -> Format | None:
     return sizes.most_common(1)[0][0] if sizes else None
 
 
-def _formats(layers: list[Assigned], declared: Declaration) -> tuple[Format, ...]:
-    """Without a format that only the draft model has kept, from before a conversion of the experts."""
+def _formats(layers: list[LayerScheme], declared: QuantConfig) -> tuple[Format, ...]:
+    """Leaves out a format that only the draft model has, because a conversion of the experts skipped it."""
     counted = [item for item in layers if item.layer.role != "draft" or declared.method != "fp8"]
     return tuple(sorted({item.scheme.format for item in counted if item.scheme}, key=str))
 
 
-def _parts(layers: list[Assigned], dtype: Format | None) -> tuple[Part, ...]:
+def _parts(layers: list[LayerScheme], dtype: Format | None) -> tuple[Part, ...]:
     kinds = {(item.layer.role, item.layer.component, item.scheme and item.scheme[:2]) for item in layers}
     parts = [
         Part(component=component, role=role, format=format_, activations=scheme[1] if scheme else "16bit")
@@ -139,13 +139,13 @@ def _parts(layers: list[Assigned], dtype: Format | None) -> tuple[Part, ...]:
     )
 
 
-def _unknown(declared: Declaration, formats: tuple[Format, ...]) -> str | None:
+def _unknown(declared: QuantConfig, formats: tuple[Format, ...]) -> str | None:
     if declared.experts_undecided:
         return "the config has no expert_dtype, so only the tensors can tell whether the experts are mxfp4 or fp8-block"
     return None if formats else "the config names neither a quantization nor a dtype, and no tensors were read"
 
 
-def _shape(config: Config, layers: list[Assigned]) -> Shape:
+def _shape(config: Config, layers: list[LayerScheme]) -> Shape:
     splits = dict.fromkeys(
         (item.layer.component, item.scheme.format, item.split, item.scheme.group)
         for item in layers
@@ -159,18 +159,18 @@ def _shape(config: Config, layers: list[Assigned]) -> Shape:
     )
 
 
-def _sidecar_disagreements(config: Config, declared: Declaration, source: str) -> list[Disagreement]:
+def _sidecar_disagreements(config: Config, declared: QuantConfig, source: str) -> list[Disagreement]:
     if source == SIDECAR or not config.sidecar:
         return []
     messages = []
     with suppress(Unrecognised):
         other = declare(config.sidecar, config)
         # The sidecar has no config_groups, which are what can make NVFP4 weight-only.
-        ours = {scheme.format for scheme in declared.schemes}
-        theirs = {scheme.format for scheme in other.schemes}
-        if not theirs <= ours | ({Format.NVFP4} if Format.NVFP4_A16 in ours else set()):
-            ours_text, theirs_text = (", ".join(sorted(formats)) or "unquantized" for formats in (ours, theirs))
-            messages.append(f"{source} says {ours_text}, which counts, but {SIDECAR} says {theirs_text}")
+        main = {scheme.format for scheme in declared.schemes}
+        sidecar = {scheme.format for scheme in other.schemes}
+        if not sidecar <= main | ({Format.NVFP4} if Format.NVFP4_A16 in main else set()):
+            main_text, sidecar_text = (", ".join(sorted(formats)) or "unquantized" for formats in (main, sidecar))
+            messages.append(f"{source} says {main_text}, which counts, but {SIDECAR} says {sidecar_text}")
     if (cache := modelopt.kv_cache(config.sidecar)) and cache != declared.kv_cache:
         messages.append(f"{source} declares a KV cache in {declared.kv_cache}, but {SIDECAR} one in {cache}")
     return [Disagreement(message=message) for message in messages]

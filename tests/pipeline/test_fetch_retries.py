@@ -27,7 +27,7 @@ def fetch_impatiently(recipe, hub):
 
 
 @pytest.mark.parametrize("fault", [503, 408, "reset", "half", "half-without-length"])
-def test_a_passing_fault_of_each_request_is_outlasted(tmp_path, hub, recipe, fault):
+def test_a_transient_fault_of_each_request_is_outlasted(tmp_path, hub, recipe, fault):
     hub.faults = {part: [fault] for part in ("/revision/", "/tree/", "config.json", WEIGHTS)}
     assert (fetch(recipe, hub).code, any(hub.faults.values())) == (0, False)
     assert {path.name: path.read_bytes() for path in snapshot(tmp_path, hub).iterdir()} == made_up_files()
@@ -58,7 +58,7 @@ def test_a_refusal_is_not_repeated(hub, recipe, status):
     assert (fetch(recipe, hub).code, len(ranges(hub))) == (3, 1)
 
 
-def test_progress_renews_the_patience(hub, recipe):
+def test_progress_restarts_the_retry_time_out(hub, recipe):
     hub.faults = {WEIGHTS: ["half"] * 5}
     assert (fetch_impatiently(recipe, hub).returncode, len(ranges(hub))) == (0, 6)
 

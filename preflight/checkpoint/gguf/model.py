@@ -4,9 +4,9 @@ from collections import Counter
 from typing import get_args
 
 from preflight.checkpoint.gguf.header import GgufTensor, Header, read_header
+from preflight.checkpoint.json_object import JsonObject
 from preflight.checkpoint.shards import with_siblings
 from preflight.checkpoint.store import BrokenFile, Store
-from preflight.checkpoint.table import JsonObject
 from preflight.core.facts.checkpoint import Checkpoint, Component, Fault, Part, Size
 from preflight.core.facts.context import Context
 from preflight.core.names import Format

@@ -3,28 +3,21 @@
 import re
 from collections import Counter
 from collections.abc import Iterator
-from typing import NamedTuple
 
 from preflight.checkpoint.config import Config
 from preflight.checkpoint.layers import Layer, role_of
 from preflight.checkpoint.patterns import as_name
-from preflight.checkpoint.scheme import Declaration
+from preflight.checkpoint.scheme import LayerScheme, QuantConfig
 from preflight.core.facts.checkpoint import Component, Role
 
 _MLP = ("gate_proj", "up_proj", "down_proj")
 _NUMBERED_MLP = ("w1", "w3", "w2")
 
 
-class Outlined(NamedTuple):
-    layer: Layer
-    weights: int  # of all its experts together; 0 where the config does not say
-    split: int = 0  # the input width, where tensor parallelism divides it
+class ImpliedModel:
+    """Layer names differ between families, as `mlp` and `feed_forward` do. The quantization config's spelling wins."""
 
-
-class Outline:
-    """Names differ between model families. Each is spelled as the quantization config spells it, where it does."""
-
-    def __init__(self, config: Config, declared: Declaration) -> None:
+    def __init__(self, config: Config, declared: QuantConfig) -> None:
         self.config, self.text = config, config.text
         written = declared.skip.written + [name for target in declared.targets for name in target.modules.written]
         names = [name for name in map(as_name, written) if role_of(name, 0) == "main"]
@@ -36,7 +29,7 @@ class Outline:
         self.hidden = self.text.number("hidden_size", "dim", "n_embd", "d_model")
         self.one_mixer = config.model_type.startswith("nemotron_h") or "mixer" in self.words
 
-    def layers(self) -> Iterator[Outlined]:
+    def layers(self) -> Iterator[LayerScheme]:
         depth = self.config.layers or 1
         for index in range(depth):
             yield from self._block(f"{self.root}.{index}", "main", index)
@@ -52,7 +45,7 @@ class Outline:
     def _spelling(self, *choices: str) -> str:
         return next((choice for choice in choices if choice in self.words), choices[0])
 
-    def _block(self, prefix: str, role: Role, index: int) -> Iterator[Outlined]:
+    def _block(self, prefix: str, role: Role, index: int) -> Iterator[LayerScheme]:
         types = self.config.layer_types
         kind = types[index] if index < len(types) else ""
         if interval := not kind and self.config.gdn and self.text.number("full_attention_interval"):
@@ -73,7 +66,7 @@ class Outline:
         step = text.number("decoder_sparse_step", "interleave_moe_layer_step") or 1
         return index >= text.number("first_k_dense_replace", "num_dense_layers") and (index + 1) % step == 0
 
-    def _attention(self, prefix: str, role: Role, index: int) -> Iterator[Outlined]:
+    def _attention(self, prefix: str, role: Role, index: int) -> Iterator[LayerScheme]:
         text, heads, hidden = self.text, self.config.heads, self.hidden
         size = text.number("v_head_dim", "head_dim") or hidden // (heads or 1)
         width = heads * size
@@ -93,18 +86,19 @@ class Outline:
                 weights = {"qkv_proj": hidden * width + 2 * keys, "o_proj": hidden * width}
         for name, count in weights.items():
             layer = Layer(f"{prefix}.{module}.{name}", "attention", role, index)
-            yield Outlined(layer, count, width if name in ("o_proj", "wo") else 0)
+            yield LayerScheme(layer, None, count, width if name in ("o_proj", "wo") else 0)
 
-    def _recurrent(self, prefix: str, role: Role, index: int) -> Iterator[Outlined]:
-        """Gated delta and Mamba layers. The output projection stands for the input's too, whose name varies."""
+    def _recurrent(self, prefix: str, role: Role, index: int) -> Iterator[LayerScheme]:
+        """Gated delta and Mamba layers. out_proj also counts the weights of in_proj, whose name varies."""
         text = self.text
         width = text.number("linear_num_value_heads", "mamba_num_heads") * text.number(
             "linear_value_head_dim", "mamba_head_dim"
         )
         module = "mixer" if self.one_mixer else "linear_attn" if self.config.gdn else "mamba"
-        yield Outlined(Layer(f"{prefix}.{module}.out_proj", "attention", role, index), 3 * self.hidden * width, width)
+        layer = Layer(f"{prefix}.{module}.out_proj", "attention", role, index)
+        yield LayerScheme(layer, None, 3 * self.hidden * width, width)
 
-    def _feed_forward(self, prefix: str, role: Role, index: int, *, sparse: bool) -> Iterator[Outlined]:
+    def _feed_forward(self, prefix: str, role: Role, index: int, *, sparse: bool) -> Iterator[LayerScheme]:
         text = self.text
         usual = "mixer" if self.one_mixer else "ffn" if self.config.deepseek_v4 else "mlp"
         dense = f"{prefix}.{self._spelling(usual, 'feed_forward', 'ffn', 'mlp')}"
@@ -131,9 +125,9 @@ class Outline:
 
     def _mlp(
         self, module: str, component: Component, role: Role, index: int, width: int, inputs: int
-    ) -> Iterator[Outlined]:
+    ) -> Iterator[LayerScheme]:
         words = self.expert_words if component == "experts" else self.words - self.expert_words
         names = _NUMBERED_MLP if "w2" in words else _MLP[1:] if self.one_mixer else _MLP
         for name in names:
             layer = Layer(f"{module}.{name}", component, role, index)
-            yield Outlined(layer, width * inputs, width if name == names[-1] else 0)
+            yield LayerScheme(layer, None, width * inputs, width if name == names[-1] else 0)

@@ -2,10 +2,10 @@
 
 from preflight.checkpoint import scheme as schemes
 from preflight.checkpoint.config import Config
+from preflight.checkpoint.json_object import JsonObject
 from preflight.checkpoint.layers import first_expert
 from preflight.checkpoint.patterns import Patterns
-from preflight.checkpoint.scheme import Declaration, Scheme, Target, Unrecognised, targets_of
-from preflight.checkpoint.table import JsonObject
+from preflight.checkpoint.scheme import QuantConfig, Scheme, Target, Unrecognised, targets_of
 from preflight.core.names import Format
 from preflight.core.util.text import excerpt
 
@@ -30,7 +30,7 @@ _ALGORITHMS = {
 
 
 def flat(block: JsonObject) -> JsonObject:
-    return block.table("quantization") or block
+    return block.child("quantization") or block
 
 
 def scheme_named(algorithm: str) -> Scheme | None:
@@ -45,21 +45,21 @@ def skipped(block: JsonObject) -> Patterns:
     return Patterns(flat(block).strings("ignore", "exclude_modules"))
 
 
-def read(block: JsonObject, config: Config) -> Declaration:
+def read(block: JsonObject, config: Config) -> QuantConfig:
     body, sidecar = flat(block), flat(config.sidecar)
     if "quant_algo" not in body:
         if "quant_algo" not in sidecar:
             raise Unrecognised("the ModelOpt config names no algorithm (quant_algo)")
         body = sidecar
     algorithm = body.word("quant_algo")
-    sidecar_only = block is config.sidecar and block.table("producer").word("name") == "modelopt"
+    sidecar_only = block is config.sidecar and block.child("producer").word("name") == "modelopt"
     if algorithm == "mixed_precision":
-        return _mixed(body if body.table("quantized_layers") else sidecar, sidecar_only)
+        return _mixed(body if body.child("quantized_layers") else sidecar, sidecar_only)
     scheme = scheme_named(algorithm)
-    groups = body.tables("config_groups").values()
+    groups = body.children("config_groups").values()
     if algorithm == "nvfp4" and groups and not any(group.get("input_activations") for group in groups):
         scheme = schemes.NVFP4_A16
-    return Declaration(
+    return QuantConfig(
         default=scheme,
         experts=scheme_named(body.word("moe_quant_algo")),
         skip=skipped(body),
@@ -72,13 +72,13 @@ def read(block: JsonObject, config: Config) -> Declaration:
 def listed_layers(body: JsonObject) -> dict[str, Scheme | None]:
     algorithms = {
         first_expert(name): str(entry.get("quant_algo") or "")
-        for name, entry in body.table("quantized_layers").items()
+        for name, entry in body.child("quantized_layers").items()
         if isinstance(entry, dict)
     }
     return {name: scheme_named(algorithm.lower()) for name, algorithm in algorithms.items()}
 
 
-def _mixed(body: JsonObject, sidecar_only: bool) -> Declaration:
+def _mixed(body: JsonObject, sidecar_only: bool) -> QuantConfig:
     """`config_groups` is not read: it can be wrong, and the engines follow `quantized_layers`."""
     if not (layers := listed_layers(body)):
         raise Unrecognised("the ModelOpt config says MIXED_PRECISION, but no file lists its quantized_layers")
@@ -87,7 +87,7 @@ def _mixed(body: JsonObject, sidecar_only: bool) -> Declaration:
         "modelopt-mixed-without-nvfp4": formats.isdisjoint({Format.NVFP4, Format.NVFP4_A16, Format.W4A8}),
         "modelopt-mixed-sidecar-only": sidecar_only,
     }
-    return Declaration(targets=targets_of(layers), skip=skipped(body), quirks=tuple(filter(quirks.get, quirks)))
+    return QuantConfig(targets=targets_of(layers), skip=skipped(body), quirks=tuple(filter(quirks.get, quirks)))
 
 
 def kv_cache(block: JsonObject) -> str | None:
@@ -95,7 +95,7 @@ def kv_cache(block: JsonObject) -> str | None:
     body = flat(block)
     if named := body.word("kv_cache_quant_algo", "kv_cache_scheme"):
         return None if named in ("none", "no_quant") else excerpt(named.replace("_", "-"), 40)
-    scheme = body.table("kv_cache_scheme")
+    scheme = body.child("kv_cache_scheme")
     if not (bits := scheme.number("num_bits")):
         return None
     return f"int{bits}" if scheme.word("type") == "int" else "nvfp4" if bits == 4 else f"fp{bits}"

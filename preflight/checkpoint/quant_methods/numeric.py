@@ -1,4 +1,4 @@
-"""From a description of the numbers to a format, for the dialects that describe them."""
+"""Maps type, bit width and scale granularity to a format, for methods whose configs give those and no name."""
 
 from typing import NamedTuple
 
@@ -11,7 +11,7 @@ _FP8 = {"tensor": Format.FP8, "channel": Format.FP8_ROWWISE, "block": Format.FP8
 _ACTIVATIONS: dict[tuple[str, int], Activations] = {("float", 4): "fp4", ("float", 8): "fp8", ("int", 8): "int8"}
 
 
-class Numbers(NamedTuple):
+class QuantArgs(NamedTuple):
     type: str  # float or int
     bits: int
     strategy: str = ""  # what shares a scale: tensor, channel, block or group
@@ -22,7 +22,7 @@ class Numbers(NamedTuple):
         return excerpt(f"{self.bits}-bit {self.type}" + (f" ({scales})" if scales else ""), 60)
 
 
-def scheme_for(weights: Numbers, inputs: Numbers | None) -> Scheme | None:
+def scheme_for(weights: QuantArgs, inputs: QuantArgs | None) -> Scheme | None:
     if weights.bits >= 16:
         return None
     activations = _ACTIVATIONS.get((inputs.type, inputs.bits)) if inputs and inputs.bits < 16 else "16bit"
@@ -31,19 +31,19 @@ def scheme_for(weights: Numbers, inputs: Numbers | None) -> Scheme | None:
     return Scheme(format_, activations, weights.group)
 
 
-def _format(weights: Numbers, activations: Activations) -> Format | None:
+def _format(weights: QuantArgs, activations: Activations) -> Format | None:
     match weights:
-        case Numbers("float", 4, _, 16):
+        case QuantArgs("float", 4, _, 16):
             return {"fp4": Format.NVFP4, "16bit": Format.NVFP4_A16}.get(activations)
-        case Numbers("float", 4, _, 32):
+        case QuantArgs("float", 4, _, 32):
             return Format.MXFP4
-        case Numbers("float", 8, "group", 32):
+        case QuantArgs("float", 8, "group", 32):
             return Format.MXFP8
-        case Numbers("float", 8):
+        case QuantArgs("float", 8):
             return _FP8.get(weights.strategy)
-        case Numbers("int", 4):
+        case QuantArgs("int", 4):
             return {"16bit": Format.INT4, "fp8": Format.W4A8, "int8": Format.W4A8}.get(activations)
-        case Numbers("int", 8):
+        case QuantArgs("int", 8):
             return Format.INT8
     return None
 

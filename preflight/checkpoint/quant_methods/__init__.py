@@ -1,16 +1,16 @@
-"""Finds the quantization config that counts, and hands it to its dialect."""
+"""Finds the quantization config that an engine would use, and hands it to its method's parser."""
 
 from collections.abc import Callable
 from dataclasses import replace
 
 from preflight.checkpoint.config import SIDECAR, Config
-from preflight.checkpoint.dialects import compressed, floats, integers, modelopt, quark
-from preflight.checkpoint.scheme import Declaration, Unrecognised
-from preflight.checkpoint.table import JsonObject
+from preflight.checkpoint.json_object import JsonObject
+from preflight.checkpoint.quant_methods import compressed, floats, integers, modelopt, quark
+from preflight.checkpoint.scheme import QuantConfig, Unrecognised
 from preflight.core.errors import InputError
 from preflight.core.util.text import excerpt
 
-_DIALECTS: dict[str, Callable[[JsonObject, Config], Declaration]] = {
+_PARSERS: dict[str, Callable[[JsonObject, Config], QuantConfig]] = {
     "modelopt": modelopt.read,
     "compressed-tensors": compressed.read,
     "quark": quark.read,
@@ -41,36 +41,36 @@ _ALIASES = {
 
 
 def find_block(config: Config) -> tuple[str, JsonObject]:
-    """The file and the block that count, in vLLM's order. The block is empty for an unquantized checkpoint."""
+    """The file and its quantization config, searched in vLLM's order. The config is empty if unquantized."""
     for key in ("quantization_config", "compression_config"):
         if not isinstance(config.text.get(key) or {}, dict):
             raise InputError(f"{config.name}: {key} must be a JSON object")
     candidates = [
-        (config.name, _mistral_block(config.top.table("quantization")) if config.mistral else JsonObject()),
-        (config.name, config.top.table("quantization_config")),
+        (config.name, _mistral_block(config.top.child("quantization")) if config.mistral else JsonObject()),
+        (config.name, config.top.child("quantization_config")),
         (SIDECAR, config.sidecar),
-        (config.name, config.top.table("compression_config")),
-        (config.name, config.text.table("quantization_config", "compression_config", "quantization")),
+        (config.name, config.top.child("compression_config")),
+        (config.name, config.text.child("quantization_config", "compression_config", "quantization")),
         *config.legacy.items(),
     ]
     return next(((name, block) for name, block in candidates if block), (config.name, JsonObject()))
 
 
-def declare(block: JsonObject, config: Config) -> Declaration:
+def declare(block: JsonObject, config: Config) -> QuantConfig:
     """Raises Unrecognised."""
     if not block:
-        return Declaration()
+        return QuantConfig()
     method = _method(block)
-    if method not in _DIALECTS:
+    if method not in _PARSERS:
         raise Unrecognised(f"the quantization method '{excerpt(block.word('quant_method'), 60)}' is not known")
-    declared = _DIALECTS[method](block, config)
+    declared = _PARSERS[method](block, config)
     own, sidecar = modelopt.kv_cache(block), modelopt.kv_cache(config.sidecar)
     kv_cache = own or sidecar or declared.kv_cache
     return replace(declared, method=method, kv_cache=kv_cache, kv_cache_sidecar_only=bool(sidecar and not own))
 
 
-def spelled_method(block: JsonObject) -> str | None:
-    """The name by which an engine looks up its loader, whether or not there is a dialect for it here."""
+def method_name(block: JsonObject) -> str | None:
+    """The name by which an engine looks up its loader, whether or not Preflight can parse that method."""
     try:
         method = _method(block)
     except Unrecognised:

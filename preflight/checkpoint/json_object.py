@@ -1,9 +1,10 @@
-"""JSON objects whose shape nobody guarantees."""
+"""Tolerant access to a checkpoint's JSON, whose keys and types vary."""
 
 import json
 import re
 from typing import Any
 
+from preflight.checkpoint.hub.transfer import download
 from preflight.checkpoint.store import Store
 from preflight.core.errors import InputError
 from preflight.core.util.text import byte_size
@@ -24,7 +25,7 @@ class JsonObject(dict[str, Any]):
         return next((int(match[1]) for match in found if match), 0)
 
     def word(self, *keys: str) -> str:
-        """In lower case."""
+        """A string, in lower case."""
         return str(self._first(str, keys)).lower()
 
     def sequence(self, *keys: str) -> list[Any]:
@@ -33,22 +34,23 @@ class JsonObject(dict[str, Any]):
     def strings(self, *keys: str) -> list[str]:
         return [item for item in self.sequence(*keys) if isinstance(item, str)]
 
-    def table(self, *keys: str) -> "JsonObject":
+    def child(self, *keys: str) -> "JsonObject":
         return JsonObject(self._first(dict, keys))
 
-    def tables(self, key: str) -> dict[str, "JsonObject"]:
-        return {name: JsonObject(value) for name, value in self.table(key).items() if isinstance(value, dict)}
+    def children(self, key: str) -> dict[str, "JsonObject"]:
+        return {name: JsonObject(value) for name, value in self.child(key).items() if isinstance(value, dict)}
 
 
 def json_bytes(store: Store, name: str) -> bytes:
     if (size := store.size(name)) > MAX_JSON_BYTES:
         limit = byte_size(MAX_JSON_BYTES)
         raise InputError(f"{store.where(name)} has {byte_size(size)}; the limit for JSON is {limit}")
-    store.fetch([name])
+    if store.snapshot:
+        download(store.snapshot, [name])
     return store.read(name, 0, store.size(name))
 
 
-def read_table(store: Store, name: str) -> JsonObject:
+def read_json(store: Store, name: str) -> JsonObject:
     """A JSON file; empty if the checkpoint has no such file."""
     if name not in store.names:
         return JsonObject()

@@ -16,7 +16,7 @@ _LEAF = re.compile(r"[._](?:weight|weight_packed|qweight|blocks)$")
 _SCALES = ("weight_scale", "weight_scale_inv", "scale", "scales", "qscale_weight", "weight.absmax", "SCB", "scale_inv")
 
 
-class Stored(NamedTuple):
+class StoredLayer(NamedTuple):
     layer: Layer
     name: str  # of its weight
     weight: Tensor
@@ -27,8 +27,8 @@ class Stored(NamedTuple):
         return f"{self.name} {self.weight.dtype} {list(self.weight.shape)}"
 
 
-def stored_layers(tensors: dict[str, Tensor], blocks: int) -> Iterator[Stored]:
-    """Of a block's experts, one for each type and shape."""
+def stored_layers(tensors: dict[str, Tensor], blocks: int) -> Iterator[StoredLayer]:
+    """The linear layers. Of a block's experts, only one for each dtype and shape is yielded."""
     seen = set()
     for name, weight in tensors.items():
         if not name.endswith(_WEIGHTS):
@@ -40,23 +40,23 @@ def stored_layers(tensors: dict[str, Tensor], blocks: int) -> Iterator[Stored]:
         module = _LEAF.sub("", name)
         if (weight.dtype and len(weight.shape) < 2) or not (layer := layer_of(module, blocks)):
             continue
-        scale = _companion(tensors, module, *_SCALES)
+        scale = _sibling(tensors, module, *_SCALES)
         if weight.dtype in PLAIN:
-            yield Stored(layer, name, weight, False, (PLAIN[weight.dtype],))
+            yield StoredLayer(layer, name, weight, False, (PLAIN[weight.dtype],))
         elif weight.dtype:
-            yield Stored(layer, name, weight, True, _formats(tensors, module, name, scale))
+            yield StoredLayer(layer, name, weight, True, _formats(tensors, module, name, scale))
         else:
-            yield Stored(layer, name, weight, scale is not None or name.endswith(("qweight", "_packed")), ())
+            yield StoredLayer(layer, name, weight, scale is not None or name.endswith(("qweight", "_packed")), ())
 
 
-def _companion(tensors: dict[str, Tensor], module: str, *leaves: str) -> Tensor | None:
+def _sibling(tensors: dict[str, Tensor], module: str, *leaves: str) -> Tensor | None:
     names = (module + joint + leaf for leaf in leaves for joint in "._")
     return next((tensors[name] for name in names if name in tensors), None)
 
 
 def _formats(tensors: dict[str, Tensor], module: str, name: str, scale: Tensor | None) -> tuple[Format, ...]:
     weight = tensors[name]
-    if _companion(tensors, module, "weight.absmax", "SCB"):
+    if _sibling(tensors, module, "weight.absmax", "SCB"):
         return (Format.BNB,)
     if name.endswith("qweight"):
         return _packed_integers(weight, scale)
@@ -69,7 +69,7 @@ def _formats(tensors: dict[str, Tensor], module: str, name: str, scale: Tensor |
     if scale.dtype == "F8_E4M3":
         # compressed-tensors keeps an input scale exactly for W4A4. In ModelOpt, one proves nothing.
         if name.endswith("_packed"):
-            return (Format.NVFP4,) if _companion(tensors, module, "input_global_scale") else (Format.NVFP4_A16,)
+            return (Format.NVFP4,) if _sibling(tensors, module, "input_global_scale") else (Format.NVFP4_A16,)
         return Format.NVFP4, Format.NVFP4_A16
     if scale.dtype in ("U8", "F8_E8M0"):
         return (Format.MXFP4,)
