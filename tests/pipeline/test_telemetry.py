@@ -45,10 +45,10 @@ def watch(nvml, record, monkeypatch):
 
 def load(watching, seconds=0.0):
     watching.under_load(True)
-    watching._sampling.sample_now()
+    watching._monitor.sample_now()
     time.sleep(seconds)
     watching.under_load(False)
-    watching._sampling.sample_now()
+    watching._monitor.sample_now()
 
 
 def test_a_run_on_a_sound_server_is_accepted_against_its_order(nvml, tmp_path):
