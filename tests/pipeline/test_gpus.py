@@ -81,7 +81,7 @@ def test_a_waiver_does_not_stand_in_for_a_gpu(tmp_path, nvml):
         (("--gpus", uuid_of(3)), "0", "PCI_BUS_ID 2 1"),
     ],
 )
-def test_a_local_engine_gets_its_cards_as_indices_in_bus_order(tmp_path, nvml, flags, visible, seen):
+def test_a_local_engine_gets_its_gpus_as_indices_in_bus_order(tmp_path, nvml, flags, visible, seen):
     env = nvml.machine(card(0, "8 9", bus=9), card(1), card(2), card(3)) | {"CUDA_VISIBLE_DEVICES": visible}
     result = run(gpu_recipe(tmp_path, SHOWS_CARDS), *flags, env=env)
     assert findings(result.run, "engine-start")[0]["evidence"][0]["text"] == seen

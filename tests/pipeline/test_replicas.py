@@ -45,7 +45,7 @@ def moments(log, kind):
     return [float(line.split()[1]) for line in log.read_text().splitlines() if line.startswith(kind)]
 
 
-def test_a_slow_card_and_a_crashing_one_are_named(tmp_path, nvml):
+def test_a_slow_gpu_and_a_crashing_one_are_named(tmp_path, nvml):
     result = run(recipe_for(tmp_path, SLOW="1", CRASHES="2"), "--all-gpus", env=nvml.machine(*map(card, range(3))))
     assert result.code == 1
     assert "testing 3 of this machine's 3 GPUs" in findings(result.run, "gpus")[0]["message"]
@@ -117,7 +117,7 @@ def test_real_llama_cpp_replicas(tmp_path, nvml, demo_kit):
         ("ah", None, [], "fail", "needs 2 x sm_120"),
     ],
 )
-def test_no_card_is_left_out_in_silence(kinds, visible, chosen, status, said):
+def test_no_gpu_is_left_out_in_silence(kinds, visible, chosen, status, said):
     gpus = [Gpu(index=i, uuid=uuid_of(i), name=k, arch="9.0" if k == "h" else "12.0") for i, k in enumerate(kinds)]
     cards, found = choose_every_gpu(Host(driver="595", gpus=gpus), Gpus(arch="12.0", count=2), visible)
     assert ([gpu.index for gpu in cards], found.status.value) == (chosen, status)
@@ -125,7 +125,7 @@ def test_no_card_is_left_out_in_silence(kinds, visible, chosen, status, said):
 
 
 @pytest.mark.parametrize(("device", "status", "total"), [("0x2bb5", "unknown", "2 GPUs"), ("0x128b", "pass", "1 GPU")])
-def test_a_card_that_a_container_hides_counts_but_an_old_one_for_the_display_does_not(device, status, total):
+def test_a_gpu_that_a_container_hides_counts_but_an_old_one_for_the_display_does_not(device, status, total):
     host = host_of({}, missing=[{"pci_bus_id": "0000:09:00.0", "device_id": device}], system={"confined": True})
     _, found = choose_every_gpu(host, Gpus(arch="12.0"), None)
     assert (found.status.value, f"testing 1 of this machine's {total}:" in found.message) == (status, True)

@@ -27,18 +27,18 @@ from tests.support.recipes import SERVES, run
 
 
 @pytest.fixture
-def record(tmp_path):
+def builder(tmp_path):
     (job,) = load_jobs([str(gpu_recipe(tmp_path, ""))], Overrides())
     return ReportBuilder(job, str, folder=tmp_path)
 
 
 @pytest.fixture
-def watch(nvml, record, monkeypatch):
+def watch(nvml, builder, monkeypatch):
     def start(cards, tested=2, own_engine=True, **machine):
         for name, value in nvml.machine(*cards, **machine).items():
             monkeypatch.setenv(name, value)
-        record.note(host=read_host())
-        return watch_gpus(record, record.facts.host.gpus[:tested], None, own_engine=own_engine)
+        builder.note(host=read_host())
+        return watch_gpus(builder, builder.facts.host.gpus[:tested], None, own_engine=own_engine)
 
     return start
 
@@ -60,14 +60,14 @@ def test_a_run_on_a_sound_server_is_accepted_against_its_order(nvml, tmp_path):
     assert (result.code, report["facts"]["order"]["gpus"][0]["count"]) == (0, 2)
 
 
-def test_faults_under_load_are_named_with_their_cards(nvml, record, watch, capsys):
+def test_faults_under_load_are_named_with_their_gpus(nvml, builder, watch, capsys):
     faults = {0: {"width": 8}, 1: {"reasons": 0x24, "celsius": None, "old_celsius": 88}, 2: {"field271": 10**6}}
     faults |= {3: {"replays": 40}, 4: {"xid": 119}, 6: {"ecc_uncorrected": 1}}
     with watch(server(7), tested=5) as watching:
         nvml.change(*server(7, faults, **BUSY))
         nvml.tree.log("NVRM: Xid (PCI:0000:06:00): 48, made up")
         load(watching, 1.1)
-    raised = [its for its in record.findings if its.status in (Status.WARN, Status.FAIL)]
+    raised = [its for its in builder.findings if its.status in (Status.WARN, Status.FAIL)]
     assert sorted((its.message[:5], its.status.value, its.rule) for its in raised) == [
         ("GPU 0", "fail", "pcie-link"),
         ("GPU 1", "fail", "gpu-slowdown"),
@@ -78,72 +78,72 @@ def test_faults_under_load_are_named_with_their_cards(nvml, record, watch, capsy
         ("GPU 6", "fail", "ecc-errors"),
     ]
     assert any("thermal slowdown" in its.message and "88 °C" in its.message for its in raised)
-    print_telemetry(make_console(), record.facts.host, record.facts.telemetry)
+    print_telemetry(make_console(), builder.facts.host, builder.facts.telemetry)
     assert re.search(r"\n1 +Gen5 x16 +598 W +88 °C +power-cap \d+ s, thermal \d+ s", capsys.readouterr().out)
 
 
 @pytest.mark.parametrize(
     ("driver", "verdict"), [("575.57.08", "accepted"), ("580.65.06", "accepted"), ("580.82.07", "rejected")]
 )
-def test_older_drivers_have_other_things_in_the_slowdown_fields(nvml, record, watch, driver, verdict):
+def test_older_drivers_have_other_things_in_the_slowdown_fields(nvml, builder, watch, driver, verdict):
     with watch(server(1), driver=driver) as watching:
         nvml.change(*server(1, field271=10**9, **BUSY), driver=driver)
         load(watching)
-    assert outcome(record.findings)[0] == verdict
+    assert outcome(builder.findings)[0] == verdict
 
 
 @pytest.mark.parametrize("cards", [server(2), [spark(busy=90)]], ids=["idle", "spark"])
-def test_a_load_shorter_than_a_sample_raises_no_alarm(record, watch, cards):
+def test_a_load_shorter_than_a_sample_raises_no_alarm(builder, watch, cards):
     with watch(cards) as watching:
         watching.under_load(True)
         watching.under_load(False)
-    assert outcome(record.findings) == ("accepted", [])
-    assert [its.status for its in record.findings if its.rule == "gpu-released"] == [Status.PASS]
+    assert outcome(builder.findings) == ("accepted", [])
+    assert [its.status for its in builder.findings if its.rule == "gpu-released"] == [Status.PASS]
 
 
-def test_a_lost_card_is_saved_at_once_and_judged_however_the_block_ends(nvml, record, watch):
+def test_a_lost_gpu_is_saved_at_once_and_judged_however_the_block_ends(nvml, builder, watch):
     def saved():
-        return json.loads((record.folder / "report.json").read_text())["facts"].get("telemetry")
+        return json.loads((builder.folder / "report.json").read_text())["facts"].get("telemetry")
 
     with pytest.raises(KeyboardInterrupt), watch(server(2)) as watching:
         nvml.change(*server(2, {1: {"all": LOST}}))
         watching.under_load(True)
         assert wait_for(saved, timeout=10)["cards"][1]["lost_at_s"] is not None
         raise KeyboardInterrupt
-    assert outcome(record.findings) == ("rejected", ["fail gpu-lost"])
+    assert outcome(builder.findings) == ("rejected", ["fail gpu-lost"])
 
 
 @pytest.mark.parametrize(("fault", "why"), [("hang", "gave no answer for"), ("crash", "it ended with code 70")])
-def test_a_hung_driver_or_a_dead_sampler_is_never_accepted(nvml, record, watch, monkeypatch, fault, why):
+def test_a_hung_driver_or_a_dead_sampler_is_never_accepted(nvml, builder, watch, monkeypatch, fault, why):
     with watch(server(2)) as watching:
         monkeypatch.setattr(monitor, "SILENCE_S", 0.5 if fault == "hang" else 60)
         nvml.change(*server(2, all=fault))
         load(watching)
-    assert outcome(record.findings) == ("incomplete", ["unknown gpu-watch"])
-    assert why in record.facts.telemetry.fault
+    assert outcome(builder.findings) == ("incomplete", ["unknown gpu-watch"])
+    assert why in builder.facts.telemetry.fault
 
 
-def test_no_engine_starts_on_a_driver_that_cannot_be_watched(nvml, record, watch):
+def test_no_engine_starts_on_a_driver_that_cannot_be_watched(nvml, builder, watch):
     stage = watch(server(2))
     nvml.change(init_status=18)
     with pytest.raises(Halt), stage:
         pytest.fail("the engine would have started")
-    assert outcome(record.findings) == ("incomplete", ["unknown gpu-watch"])
+    assert outcome(builder.findings) == ("incomplete", ["unknown gpu-watch"])
 
 
-def test_memory_may_take_a_moment_to_come_back(nvml, record, watch, monkeypatch):
+def test_memory_may_take_a_moment_to_come_back(nvml, builder, watch, monkeypatch):
     monkeypatch.setattr(watching, "RELEASE_S", 60)
     with watch(server(2)):
         nvml.change(*server(2, used_mib=90_000))
         threading.Timer(0.4, nvml.change, server(2)).start()
-    assert outcome(record.findings) == ("accepted", [])
+    assert outcome(builder.findings) == ("accepted", [])
 
 
-def test_an_order_that_no_stage_saw_is_not_lost_and_a_cpu_run_starts_no_sampler(record, monkeypatch):
+def test_an_order_that_no_stage_saw_is_not_lost_and_a_cpu_run_starts_no_sampler(builder, monkeypatch):
     monkeypatch.delattr(watching, "GpuMonitor")
-    with watch_gpus(record, (), order_of(), own_engine=True) as watch:
+    with watch_gpus(builder, (), order_of(), own_engine=True) as watch:
         watch.under_load(True)
-    assert (outcome(record.findings), record.facts.telemetry) == (("incomplete", ["unknown order"]), None)
+    assert (outcome(builder.findings), builder.facts.telemetry) == (("incomplete", ["unknown order"]), None)
 
 
 @pytest.mark.parametrize(
@@ -157,10 +157,10 @@ def test_an_order_that_no_stage_saw_is_not_lost_and_a_cpu_run_starts_no_sampler(
         ([{}, {"arch": "sm_100"}], {"open_modules": False}, False),
     ],
 )
-def test_any_cards_fault_rejects_a_run_but_it_halts_only_where_the_start_is_wasted(record, cards, facts, halts):
+def test_any_gpus_fault_rejects_a_run_but_it_halts_only_where_the_start_is_wasted(builder, cards, facts, halts):
     host, halted = host_of(*cards, **facts), False
     try:
-        examine_host(record, host, host.gpus[:1], order_of(count=2, ecc="on"), own_engine=True)
+        examine_host(builder, host, host.gpus[:1], order_of(count=2, ecc="on"), own_engine=True)
     except Halt:
         halted = True
-    assert (halted, outcome(record.findings)[0]) == (halts, "rejected")
+    assert (halted, outcome(builder.findings)[0]) == (halts, "rejected")

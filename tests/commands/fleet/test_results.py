@@ -115,7 +115,7 @@ def test_a_hundred_hosts_take_a_line_each_and_shared_faults_are_told_once():
     assert "REJECTED: 100 hosts: 30 rejected, 70 accepted" in text
 
 
-def test_an_accepted_host_does_not_hide_its_warnings_waivers_and_idle_cards():
+def test_an_accepted_host_does_not_hide_its_warnings_waivers_and_idle_gpus():
     run = host_run("a")
     notes = [finding("kernel-gap", status, "made up") for status in (Status.WARN, Status.WAIVED)]
     run = run.model_copy(update={"findings": notes, "facts": run.facts.model_copy(update={"gpus": run.facts.gpus[:1]})})

@@ -20,7 +20,7 @@ LARGE = LLAMA | {
 }
 
 
-def test_a_hub_id_becomes_a_file_for_this_machines_cards(tmp_path, nvml):
+def test_a_hub_id_becomes_a_file_for_this_machines_gpus(tmp_path, nvml):
     with Hub("made/up", {"config.json": encoded(quantized(modelopt("NVFP4")))}) as hub:
         env = hub.env(tmp_path / "hub") | nvml.machine(card(0, "12 1"))
         result = preflight("init", "made/up", "--out", "new.yaml", cwd=tmp_path, env=env)
@@ -31,7 +31,7 @@ def test_a_hub_id_becomes_a_file_for_this_machines_cards(tmp_path, nvml):
     assert recipe["engines"] == [{"name": "vllm", "version": "0.35.0", "image": "vllm/vllm-openai:v0.35.0"}]
 
 
-def test_the_architecture_is_marked_without_cards_and_asked_for_among_mixed_ones(init, tmp_path, nvml, monkeypatch):
+def test_the_architecture_is_marked_without_gpus_and_asked_for_among_mixed_ones(init, tmp_path, nvml, monkeypatch):
     for name, value in nvml.machine().items():
         monkeypatch.setenv(name, value)
     result = init(write(tmp_path / "m", LLAMA), flags=())
