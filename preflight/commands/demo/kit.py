@@ -87,7 +87,7 @@ def _install_tools(folder: Path, progress: Progress, offline: bool) -> Path:
         if offline:
             raise Unavailable("download", "the demo's tools are not installed yet, and the run is offline", _RETRY)
         shutil.rmtree(tools, ignore_errors=True)
-        progress.stage(f"installing the demo's tools (about 50 MB) into {tools}")
+        progress.stage(f"installing the demo's tools (about 45 MB) into {tools}")
         flags = ("--quiet", "--only-binary=:all:", "--target", tools)
         _run("install the demo's tools", *_pip_install(tools.parent / "pip"), *flags, *_TOOLS)
         installed.touch()
