@@ -37,6 +37,31 @@ class _Range:
         return data
 
 
+class _ZstdRange:
+    """Not ZstdFile, which reads far ahead: usually only an image's first bytes are needed."""
+
+    def __init__(self, blob: Blob, image: Image) -> None:
+        self._packed = _Range(blob, image)
+        self._begin_frame()
+
+    def _begin_frame(self) -> None:
+        from preflight.core.util.zstd import zstd
+
+        self._frame = zstd.ZstdDecompressor(options={zstd.DecompressionParameter.window_log_max: MAX_READ.bit_length()})
+
+    def read(self, size: int, /) -> bytes:
+        data = b""
+        while len(data) < size and not (data and self._frame.eof):
+            packed = b""
+            if self._frame.eof:
+                packed = self._frame.unused_data
+                self._begin_frame()
+            if self._frame.needs_input and not (packed := packed or self._packed.read(2**14)):
+                break
+            data += self._frame.decompress(packed, size - len(data))
+        return data
+
+
 def contents_of(blob: Blob, module: Module) -> Contents:
     image = _smallest(module)
     pattern = _PTX_KERNEL if image.target.ptx else _CUBIN_KERNEL
@@ -106,15 +131,14 @@ def _unpack(blob: Blob, image: Image, *, strings_only: bool = False) -> bytes:
 
 
 def _zstd(blob: Blob, image: Image, strings_only: bool) -> bytes:
-    import zstandard
+    from preflight.core.util.zstd import zstd
 
     try:
-        stated = zstandard.frame_content_size(_Range(blob, image).read(_ZSTD_HEADER))
-        unpacker = zstandard.ZstdDecompressor(max_window_size=2 * MAX_READ)
-        data = _read_all(unpacker.stream_reader(_Range(blob, image), read_size=2**14).read, strings_only)  # type: ignore[arg-type]
-    except zstandard.ZstdError as error:
+        stated = zstd.get_frame_info(_Range(blob, image).read(_ZSTD_HEADER)).decompressed_size
+        data = _read_all(_ZstdRange(blob, image).read, strings_only)
+    except zstd.ZstdError as error:
         raise Unreadable(f"the image at byte {image.offset} cannot be decompressed: {error}") from None
-    if stated not in (-1, image.size) or len(data) < min(image.size, _STEP if strings_only else MAX_READ):
+    if stated not in (None, image.size) or len(data) < min(image.size, _STEP if strings_only else MAX_READ):
         raise Unreadable(f"the image at byte {image.offset} does not have the {image.size} bytes that it claims")
     return data
 
