@@ -68,7 +68,7 @@ class Checkpoint(Fact):
     mla: bool = False
     gdn: bool = False
     model_type: str | None = None
-    method: str | None = None  # the dialect of its quantization config: modelopt, compressed-tensors, ...
+    method: str | None = None  # the method in its quantization config: modelopt, compressed-tensors, ...
     quant_method: str | None = None  # as the config spells it, with ModelOpt's algorithm: fbgemm_fp8, modelopt/nvfp4
     parts: tuple[Part, ...] = ()
     kv_cache: str | None = None  # the cache format that it declares

@@ -40,7 +40,7 @@ Version = Annotated[Text, AfterValidator(_version)]
 class Traits(Document):
     """Properties of a checkpoint and a recipe. A row's `when` matches if each of its keys shares a value with them."""
 
-    method: Several[MatrixName] = ()  # the dialect of the quantization config
+    method: Several[MatrixName] = ()  # the method in the quantization config
     model_type: Several[MatrixName] = ()
     activations: Several[Activations] = ()  # what the layers in question ask for
     attention: Several[Literal["standard", "mla"]] = ()

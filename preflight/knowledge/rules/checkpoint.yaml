@@ -29,7 +29,7 @@ checkpoint-refused:
   causes:
     - The method is another engine's, is deprecated, or needs a plugin, as bitsandbytes and GGUF do on vLLM.
     - GPTQ with activation ordering, or with asymmetric or unusual widths, on vLLM.
-    - An export that declares its format in a place or a dialect where the engine does not accept it.
+    - An export that declares its format in a file or under a method name that the engine does not accept.
   fix: use another export of the model, or another engine
 memory-fit:
   meaning: >-
