@@ -4,16 +4,12 @@ import asyncio
 import random
 import secrets
 import time
-from contextlib import suppress
-from typing import TYPE_CHECKING, Protocol
+from typing import Protocol
 
 from preflight.core.facts.probes import Api
 from preflight.probes.client.endpoint import Endpoint
 from preflight.probes.client.loop import run_interruptibly
 from preflight.probes.client.requests import PATHS
-
-if TYPE_CHECKING:
-    import aiohttp
 
 _LAG_S = 2.0  # of `docker logs -f` or `kubectl logs -f`
 _POLL_S = 0.02
@@ -33,21 +29,20 @@ def writes_log(endpoint: Endpoint, api: Api, log: Log) -> bool:
     """Also waits for the log to catch up, so that it has all that the server wrote before."""
 
     async def ask() -> bool:
-        async with endpoint.session() as session:
-            if await _logs_a_unique_path(session, endpoint, log):
+        if await _logs_a_unique_path(endpoint, log):
+            return True
+        for _ in range(_ATTEMPTS):
+            if await _grows_only_when_asked(endpoint, api, log):
                 return True
-            for _ in range(_ATTEMPTS):
-                if await _grows_only_when_asked(session, endpoint, api, log):
-                    return True
-            return False
+        return False
 
     return run_interruptibly(ask)
 
 
-async def _logs_a_unique_path(session: "aiohttp.ClientSession", endpoint: Endpoint, log: Log) -> bool:
+async def _logs_a_unique_path(endpoint: Endpoint, log: Log) -> bool:
     """The access log has the 404. The path is below /v1, which a proxy in front of the server passes on."""
     path = f"/v1/preflight-{secrets.token_hex(8)}"
-    await _request(session, endpoint, "GET", path)
+    await endpoint.request(path, min(_TIMEOUT_S, endpoint.request_timeout_s))
     deadline = time.monotonic() + _LAG_S
     while not log.shows(path):
         if time.monotonic() > deadline:
@@ -56,29 +51,15 @@ async def _logs_a_unique_path(session: "aiohttp.ClientSession", endpoint: Endpoi
     return True
 
 
-async def _grows_only_when_asked(session: "aiohttp.ClientSession", endpoint: Endpoint, api: Api, log: Log) -> bool:
+async def _grows_only_when_asked(endpoint: Endpoint, api: Api, log: Log) -> bool:
     """Without an access log, SGLang and llama.cpp still log each request that they work on."""
     prompt = {"messages": [{"role": "user", "content": "Hello"}]} if api == "chat" else {"prompt": "Hello"}
     body = {"model": endpoint.model, **prompt, "max_tokens": 1, "temperature": 0, "stream": True}
     for asks in random.sample([True, False] * _WINDOWS, 2 * _WINDOWS):
         before, ends = log.position(), time.monotonic() + _WINDOW_S
         if asks:
-            await _request(session, endpoint, "POST", PATHS[api], body)
+            await endpoint.request(PATHS[api], min(_TIMEOUT_S, endpoint.request_timeout_s), post=body)
         await asyncio.sleep(max(ends - time.monotonic(), _WINDOW_S / 2))
         if (log.position() > before) != asks:
             return False
     return True
-
-
-async def _request(
-    session: "aiohttp.ClientSession", endpoint: Endpoint, method: str, path: str, body: object = None
-) -> None:
-    import aiohttp
-
-    timeout = aiohttp.ClientTimeout(total=min(_TIMEOUT_S, endpoint.request_timeout_s))
-    with suppress(aiohttp.ClientError, asyncio.TimeoutError, OSError):
-        async with session.request(
-            method, endpoint.url + path, json=body, timeout=timeout, allow_redirects=False
-        ) as response:
-            while await response.content.readany():
-                pass
