@@ -1,6 +1,6 @@
-"""`preflight host` for eight cards, beside `preflight --version`: `python -m benchmarks.host`. It needs a C compiler.
+"""`preflight host` for eight GPUs, beside `preflight --version`: `python -m benchmarks.host`. It needs a C compiler.
 
-The cards are the tests' stand-in, which answers at once. So this is Preflight's own time, without a real driver's.
+The GPUs are the tests' stand-in, which answers at once. So this is Preflight's own time, without a real driver's.
 """
 
 import os
@@ -33,7 +33,7 @@ def main():
         order.write_text(ORDER)
         commands = {"--version": ["--version"], "host": ["host"], "host --order": ["host", "--order", order]}
         rounds = [{name: measure(arguments, env) for name, arguments in commands.items()} for _ in range(RUNS)]
-    medians = {name: [statistics.median(its[name][kind] for its in rounds) for kind in (0, 1)] for name in commands}
+    medians = {name: [statistics.median(times[name][kind] for times in rounds) for kind in (0, 1)] for name in commands}
     for name, (clock, cpu) in medians.items():
         ratio = clock / medians["--version"][0]
         print(f"{name:<13} {clock:.2f} s, {cpu:.2f} s of CPU, {ratio:.1f} x --version (medians of {RUNS})")

@@ -5,7 +5,7 @@
 #   cache is FP8 by default. No --moe-backend auto, which is the default, and no --reasoning-config.
 schema: 1
 description: >-
-  DeepSeek-V4-Flash, with sparse MLA and experts in MXFP4, on eight RTX PRO 6000 cards.
+  DeepSeek-V4-Flash, with sparse MLA and experts in MXFP4, on eight RTX PRO 6000 GPUs.
   This recipe has not been run on real hardware.
 model:
   id: deepseek-ai/DeepSeek-V4-Flash-0731

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=recipe.schema.json
-# Source: vllm-project/recipes@8959cf6 models/Google/gemma-4-31B-it.yaml, variant nvfp4. It does not list this card.
+# Source: vllm-project/recipes@8959cf6 models/Google/gemma-4-31B-it.yaml, variant nvfp4. It does not list this GPU.
 # Changed: no tool calls, which the source serves with a chat template from vLLM's examples folder.
 schema: 1
 description: >-

@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=recipe.schema.json
-# Source: vllm-project/recipes@8959cf6 models/openai/gpt-oss-120b.yaml. It does not list this card.
+# Source: vllm-project/recipes@8959cf6 models/openai/gpt-oss-120b.yaml. It does not list this GPU.
 # Changed: no VLLM_USE_FLASHINFER_MOE_MXFP4_MXFP8, which this release does not read.
 schema: 1
 description: >-

@@ -1,10 +1,10 @@
 # yaml-language-server: $schema=recipe.schema.json
-# Source: vllm-project/recipes@8959cf6 models/openai/gpt-oss-20b.yaml. It does not list this card.
+# Source: vllm-project/recipes@8959cf6 models/openai/gpt-oss-20b.yaml. It does not list this GPU.
 # Changed: no VLLM_USE_FLASHINFER_MOE_MXFP4_MXFP8, which this release does not read. The context is halved, for the
-#   card's memory.
+#   GPU's memory.
 schema: 1
 description: >-
-  gpt-oss-20b, with experts in MXFP4, on one 24 GB card, such as the RTX PRO 4000.
+  gpt-oss-20b, with experts in MXFP4, on one 24 GB GPU, such as the RTX PRO 4000.
   This recipe has not been run on real hardware.
 model:
   id: openai/gpt-oss-20b

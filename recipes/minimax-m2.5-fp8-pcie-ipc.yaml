@@ -5,7 +5,7 @@
 #   variables for loading and idling are left out.
 schema: 1
 description: >-
-  MiniMax-M2.5 in block FP8 on four RTX PRO 6000 cards, with FlashInfer's PCIe IPC all-reduce. That needs peer-to-peer
+  MiniMax-M2.5 in block FP8 on four RTX PRO 6000 GPUs, with FlashInfer's PCIe IPC all-reduce. That needs peer-to-peer
   access between all four.
   This recipe has not been run on real hardware.
 model:

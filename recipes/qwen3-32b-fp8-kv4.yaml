@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=recipe.schema.json
-# Source: vllm-project/recipes@8959cf6 models/Qwen/Qwen3-32B.yaml, variant fp8. It does not list this card.
+# Source: vllm-project/recipes@8959cf6 models/Qwen/Qwen3-32B.yaml, variant fp8. It does not list this GPU.
 # Source: vLLM 0.35.0 vllm/v1/attention/backends/flashinfer.py, which reads this cache on sm_120.
 # Changed: the cache format is added.
 schema: 1

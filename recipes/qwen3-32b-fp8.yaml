@@ -1,5 +1,5 @@
 # yaml-language-server: $schema=recipe.schema.json
-# Source: vllm-project/recipes@8959cf6 models/Qwen/Qwen3-32B.yaml, variant fp8. It does not list this card.
+# Source: vllm-project/recipes@8959cf6 models/Qwen/Qwen3-32B.yaml, variant fp8. It does not list this GPU.
 # Changed: nothing.
 schema: 1
 description: >-

@@ -1,10 +1,10 @@
 # yaml-language-server: $schema=recipe.schema.json
 # Source: vllm-project/recipes@8959cf6 models/Qwen/Qwen3.5-122B-A10B.yaml, "FP8 on 2xH200". It does not name the NVL
-#   card.
+#   GPU.
 # Changed: tool calls are on, with the parser that the source gives.
 schema: 1
 description: >-
-  Qwen3.5-122B-A10B in block FP8 on two H200 NVL cards.
+  Qwen3.5-122B-A10B in block FP8 on two H200 NVL GPUs.
   This recipe has not been run on real hardware.
 model:
   id: Qwen/Qwen3.5-122B-A10B-FP8

@@ -5,7 +5,7 @@
 #   test. The intervals that hold back requests and streamed tokens are left at their defaults. No --trust-remote-code.
 schema: 1
 description: >-
-  Qwen3.5-397B-A17B in NVFP4 with MTP, on SGLang and four RTX PRO 6000 cards.
+  Qwen3.5-397B-A17B in NVFP4 with MTP, on SGLang and four RTX PRO 6000 GPUs.
   This recipe has not been run on real hardware.
 model:
   id: nvidia/Qwen3.5-397B-A17B-NVFP4

@@ -44,7 +44,7 @@ class LoadHooks:
 class Runner:
     job: Job
     pace: Pace
-    asker: QuestionRunner
+    question_runner: QuestionRunner
     results: Results
     announce: Callable[[str], None]  # shows the user a new stage
     alive: Callable[[], bool]  # whether the engine still runs
@@ -77,7 +77,7 @@ class Runner:
         try:
             while not (await asyncio.wait([task], timeout=_ALIVE_POLL_S))[0]:
                 if not self.alive():
-                    self.asker.prober.report_exit()
+                    self.question_runner.prober.report_exit()
                     raise Stopped
             return await task
         finally:
@@ -96,7 +96,7 @@ class Runner:
         """A step that saves the answers, also if it is cut short, and adds the finding that `check` makes of them."""
 
         async def work() -> list[Answer]:
-            self.asker.prober.begin(during)
+            self.question_runner.prober.begin(during)
             answers = []
             try:
                 async for answer in asking:
@@ -119,7 +119,7 @@ class Runner:
             await asyncio.sleep(_REPLICA_POLL_S)
 
     async def _record_faults(self, test: str, needs_tokens: int | None = None) -> None:
-        prober = self.asker.prober
+        prober = self.question_runner.prober
         await prober.settle()
         found = [check_incident(incident, test, needs_tokens=needs_tokens) for incident in prober.take_incidents()]
         found += [check_workaround(workaround, test) for workaround in prober.take_workarounds()]

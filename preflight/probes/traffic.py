@@ -19,7 +19,7 @@ _STARTED_TOGETHER = 8
 
 @dataclass(frozen=True)
 class Traffic:
-    asker: QuestionRunner
+    question_runner: QuestionRunner
     scale: Scale
     input_tokens: int
     output_tokens: int
@@ -29,15 +29,15 @@ class Traffic:
     async def send(self, *, warm: bool = True) -> Reply:
         """Until the engine is `warm`, a pause may be JIT compilation."""
         words = self.scale.words(self.input_tokens)
-        reply = await self.asker.prober.send(Request(story_prompt(words), self.output_tokens, forced=True))
+        reply = await self.question_runner.prober.send(Request(story_prompt(words), self.output_tokens, forced=True))
         if not reply.fault and (fault := self.scale.overcount(words, reply.input_tokens)):
             reply.fault = fault
-            self.asker.prober.report(fault)
+            self.question_runner.prober.report(fault)
         if warm and not reply.fault and reply.finished - reply.started > self.stall_s:
             pause = max(map(sub, [*reply.arrivals[1:], reply.finished], reply.arrivals), default=0)
             if pause > self.stall_s:
                 reply.fault = Fault(FaultKind.STALL, f"the stream stalled for {pause:.1f} s before it went on")
-                self.asker.prober.report(reply.fault)
+                self.question_runner.prober.report(reply.fault)
         return reply
 
     @staticmethod
@@ -59,9 +59,9 @@ class Traffic:
 class Mixer:
     """Asks known questions in rounds during the load, since some kernels break only in a batch."""
 
-    def __init__(self, asker: QuestionRunner, questions: Sequence[Question]) -> None:
+    def __init__(self, question_runner: QuestionRunner, questions: Sequence[Question]) -> None:
         self.started = self.finished = 0
-        self._asker, self._questions = asker, questions
+        self._question_runner, self._questions = question_runner, questions
         self._right = 0
         self._wrong: Counter[int] = Counter()  # by round
         self._first_wrong: Answer | None = None
@@ -69,7 +69,7 @@ class Mixer:
     async def ask_next(self) -> Answer:
         round_number, index = divmod(self.started, len(self._questions))
         self.started += 1
-        answer = await self._asker.ask(self._asker.task(self._questions[index]))
+        answer = await self._question_runner.ask(self._question_runner.task(self._questions[index]))
         self.finished += 1
         self._right += answer.outcome == "right"
         if answer.outcome in ("wrong", "broken"):

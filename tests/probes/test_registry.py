@@ -22,8 +22,8 @@ from tests.support.scripted import Scripted
 PROMPT = "What is the capital of Japan? This is the made-up test."
 
 
-async def _ask(asker):
-    yield await asker.ask(asker.task(Question(prompt=PROMPT, expect="Tokyo"), "made-up"))
+async def _ask(question_runner):
+    yield await question_runner.ask(question_runner.task(Question(prompt=PROMPT, expect="Tokyo"), "made-up"))
 
 
 def _check(answers):
@@ -36,7 +36,7 @@ def _replies(facts):
 
 MADE_UP = EngineTest(
     "made-up",
-    lambda runner: runner.ask("made-up", "the made-up question", _ask(runner.asker), _check),
+    lambda runner: runner.ask("made-up", "the made-up question", _ask(runner.question_runner), _check),
     applies=lambda job, pace: not pace.quick,
     facts=("answers",),
     left_out=unless_reported({"made-up": "a made-up feature"}),
@@ -91,7 +91,7 @@ def test_one_that_makes_no_finding_leaves_the_run_incomplete(register):
 
 def test_a_failed_request_is_recorded_even_outside_a_step(register):
     async def careless(runner):
-        async for _ in _ask(runner.asker):
+        async for _ in _ask(runner.question_runner):
             runner.results.add(finding("made-up", Status.PASS, "asked"))
 
     register(MADE_UP._replace(run=careless))

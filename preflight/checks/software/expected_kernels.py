@@ -16,13 +16,13 @@ def expected_kernels(entry: EngineEntry, checkpoint: Checkpoint | None, cells: S
     arguments = Arguments(entry)
     if not arguments.complete:
         return frozenset()
-    book = arguments.flags
-    asked = {layer: matrix_name(arguments.value(flags) or "auto") for layer, flags in book.backends.items()}
-    asked["attention"] = matrix_name(arguments.value(book.attention) or "auto")
+    flags = arguments.flags
+    asked = {layer: matrix_name(arguments.value(flags) or "auto") for layer, flags in flags.backends.items()}
+    asked["attention"] = matrix_name(arguments.value(flags.attention) or "auto")
     automatic = [(cell.layer, cell.kernel) for cell in cells if cell.kernel]
-    if checkpoint and book.vision_kernel and any(part.role == "vision" for part in checkpoint.parts):
-        unused = arguments.has(book.no_vision) or (checkpoint.model_type or "").startswith(book.other_vision)
-        automatic += [] if unused else [("vision", book.vision_kernel)]
+    if checkpoint and flags.vision_kernel and any(part.role == "vision" for part in checkpoint.parts):
+        unused = arguments.has(flags.no_vision) or (checkpoint.model_type or "").startswith(flags.other_vision)
+        automatic += [] if unused else [("vision", flags.vision_kernel)]
     return frozenset(
         f"{layer}:{kernel if asked.get(layer, 'auto') == 'auto' else asked[layer]}"
         for layer, kernel in [*automatic, ("attention", "auto")]

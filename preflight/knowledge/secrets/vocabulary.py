@@ -10,6 +10,7 @@ from preflight.knowledge.kernels import normalize
 _ENGINE_FILES = ("flags", "kernels", "matrix", "methods", "settings", "signatures", "late_signatures")
 _SOURCES = (*(f"engines/*/{name}" for name in _ENGINE_FILES), "knowledge/signatures/*", "knowledge/kernels")
 _ALSO = "http://127.0.0.1 http://0.0.0.0 http://localhost float16 bfloat16 float32"
+_COMMENT = re.compile(r"(?:^|  )# .*", re.MULTILINE)
 _SHORTEST_PATTERN = 12  # a shorter one, such as *CPU*, could match a key
 
 
@@ -34,7 +35,7 @@ def contains_words(text: str, whole: str) -> bool:
 @cache
 def _text() -> str:
     files = (path.read_text(encoding="utf-8") for pattern in _SOURCES for path in PACKAGE.glob(f"{pattern}.yaml"))
-    return "\n".join([_ALSO, *files]).replace("\\", "").lower()
+    return _COMMENT.sub("", "\n".join([_ALSO, *files])).replace("\\", "").lower()
 
 
 @cache

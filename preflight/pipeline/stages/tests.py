@@ -37,11 +37,13 @@ def run_tests(server: Server, builder: ReportBuilder, progress: Progress, pace: 
     async def work() -> None:
         client = Client(server.endpoint, job.tests, stream_quirks(job.engine.name, job.engine.version, model))
         prober = Prober(client, server, builder.redact, progress.detail)
-        asker = QuestionRunner(prober, job.tests.max_answer_tokens, await client.context_length())
+        question_runner = QuestionRunner(prober, job.tests.max_answer_tokens, await client.context_length())
         if pace.quick:
             builder.add(_check_quick(job, pace))
         with suppress(Stopped), closing(client.wire):
-            await Runner(job, pace, asker, builder, progress.stage, server.alive, hooks).run(_selected(job, pace))
+            await Runner(job, pace, question_runner, builder, progress.stage, server.alive, hooks).run(
+                _selected(job, pace)
+            )
 
     try:
         run_interruptibly(work)

@@ -71,18 +71,18 @@ async def _run(runner: "Runner") -> None:
     questions, mark = _questions(tests, runner.pace.quick), pass_mark(tests)
     check = partial(_check, total=len(_questions(tests, quick=False)), mark=mark)
     runner.announce("asking questions")
-    answers = await runner.ask("answers", "the questions", _ask(runner.asker, questions, mark), check)
+    answers = await runner.ask("answers", "the questions", _ask(runner.question_runner, questions, mark), check)
     right = [pair for pair in zip(questions, answers, strict=False) if pair[1].outcome == "right"]
     shortest = sorted(right, key=lambda pair: pair[1].output_tokens or 0)[:_MAX_KNOWN]
     runner.known_questions = [question for question, _ in shortest]
 
 
-async def _ask(asker: "QuestionRunner", questions: Sequence[Question], mark: float) -> AsyncIterator[Answer]:
+async def _ask(question_runner: "QuestionRunner", questions: Sequence[Question], mark: float) -> AsyncIterator[Answer]:
     """Stops once the pass mark is out of reach, if requests also keep failing or using up their token budget."""
     misses = costly = 0
     for number, question in enumerate(questions, 1):
-        asker.prober.progress(f"question {number} of {len(questions)}")
-        answer = await asker.ask(asker.task(question))
+        question_runner.prober.progress(f"question {number} of {len(questions)}")
+        answer = await question_runner.ask(question_runner.task(question))
         yield answer
         if answer.outcome != "right":
             misses += 1

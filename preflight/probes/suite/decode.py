@@ -17,20 +17,22 @@ _DECODE_TOKENS = 64
 
 
 async def _run(runner: "Runner") -> None:
-    client = runner.asker.prober.client
-    await runner.ask("decode", "the long decode", _ask(runner.asker), lambda got: _check(got, client.checks_logprobs))
+    client = runner.question_runner.prober.client
+    await runner.ask(
+        "decode", "the long decode", _ask(runner.question_runner), lambda got: _check(got, client.checks_logprobs)
+    )
 
 
-async def _ask(asker: "QuestionRunner") -> AsyncIterator[Answer]:
+async def _ask(question_runner: "QuestionRunner") -> AsyncIterator[Answer]:
     """Greedy and sampled, since the two verify a draft with different kernels."""
     from preflight.probes.client.requests import Request
     from preflight.probes.prompts import story_prompt
     from preflight.probes.questions import Task
 
-    budget = min(_DECODE_TOKENS, asker.budget())
-    yield await asker.ask_to_count()
+    budget = min(_DECODE_TOKENS, question_runner.budget())
+    yield await question_runner.ask_to_count()
     sampled = Request(story_prompt(0), budget, forced=True, sampled=True)
-    yield await asker.ask_once(Task("decode", sampled, None, lambda *_: None))
+    yield await question_runner.ask_once(Task("decode", sampled, None, lambda *_: None))
 
 
 def _check(answers: Sequence[Answer], logprobs: bool) -> Finding:

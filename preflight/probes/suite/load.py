@@ -71,7 +71,7 @@ async def prompt_scale(runner: "Runner") -> "Scale":
     from preflight.probes.client.prober import Stopped
     from preflight.probes.prompts import calibrate
 
-    runner.scale = runner.scale or await runner.step("load", calibrate(runner.asker.prober))
+    runner.scale = runner.scale or await runner.step("load", calibrate(runner.question_runner.prober))
     if runner.scale is None:
         raise Stopped
     return runner.scale
@@ -82,7 +82,7 @@ async def planned_traffic(runner: "Runner") -> "Traffic":
 
     tests, scale = runner.job.tests, await prompt_scale(runner)
     lengths = tests.load.input_tokens, _output_tokens(tests, runner.pace.quick)
-    return Traffic(runner.asker, scale, *lengths, runner.known_questions, stall_s=tests.request_timeout_s / 4)
+    return Traffic(runner.question_runner, scale, *lengths, runner.known_questions, stall_s=tests.request_timeout_s / 4)
 
 
 async def _run(runner: "Runner") -> None:
@@ -124,11 +124,11 @@ class Level:
         from preflight.probes.traffic import Mixer
 
         self._traffic, self._concurrency, self._planned = traffic, concurrency, requests
-        self._prober = traffic.asker.prober
+        self._prober = traffic.question_runner.prober
         self._faults_before, self._failures_before = self._prober.faults, self._prober.failures
         self._too_long = self._counted = False
         self._reset()
-        self._mixer = Mixer(traffic.asker, traffic.questions)
+        self._mixer = Mixer(traffic.question_runner, traffic.questions)
         self._duration_s = 0.0
         self._client = ClientLoad(cpu_share=0, late_share=0, saturated=False)
 
@@ -184,7 +184,7 @@ class Level:
         asking = max(1, self._concurrency // 4)
         total = max(len(self._traffic.questions), asking)
         if worker == self._concurrency - 1 and not self.given_up:
-            await self._traffic.asker.ask_to_count()
+            await self._traffic.question_runner.ask_to_count()
             self._counted = True
         while not (self._counted and self._mixer.finished >= total) and not self.given_up:
             if worker >= self._concurrency - asking and self._mixer.started < total:

@@ -26,7 +26,7 @@ async def _run(runner: "Runner") -> None:
     context, scale = runner.job.tests.long_context, await prompt_scale(runner)
     assert context
     runner.announce(f"hiding a fact in {context:,} tokens")
-    asking = _ask(runner.asker, scale, context)
+    asking = _ask(runner.question_runner, scale, context)
     await runner.ask("long-context", "the long-context test", asking, lambda got: _check(got[0], context), context)
 
 
@@ -41,15 +41,15 @@ def _question(words: int) -> AnySpelling:
     return AnySpelling(prompt=prompt, expect=f"{name}{number}", spellings=(f"{name}{number}", f"{name} {number}"))
 
 
-async def _ask(asker: "QuestionRunner", scale: "Scale", context: int) -> AsyncIterator[Answer]:
+async def _ask(question_runner: "QuestionRunner", scale: "Scale", context: int) -> AsyncIterator[Answer]:
     """The prompt and the room for the reply fill 99% of the context. More room means a shorter prompt."""
 
     async def ask(room: int) -> Answer:
         question = _question(scale.words(int(context * 0.99) - room - _NEEDLE_OVERHEAD))
-        return await asker.ask_once(asker.task(question, "long-context", room))
+        return await question_runner.ask_once(question_runner.task(question, "long-context", room))
 
-    most = min(asker.max_tokens, context // 4)
-    room = min(1024 if asker.thinks else 128, context // 8, most)
+    most = min(question_runner.max_tokens, context // 4)
+    room = min(1024 if question_runner.thinks else 128, context // 8, most)
     answer = await ask(room)
     if answer.outcome in ("undecided", "wrong") and answer.finish_reason == "length" and most > room:
         answer = await ask(most if answer.outcome == "undecided" else min(most, 4 * room))

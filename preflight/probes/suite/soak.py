@@ -53,7 +53,7 @@ class SoakRun:
         from preflight.probes.traffic import Mixer
 
         self._traffic, self._concurrency, self._seconds, self._save = traffic, concurrency, seconds, save
-        self._prober = traffic.asker.prober
+        self._prober = traffic.question_runner.prober
         self._faults_before, self._failures_before = self._prober.faults, self._prober.failures
         count = min(max(round(seconds / _WINDOW_S), _MIN_WINDOWS), _MAX_WINDOWS)
         self._window_s = seconds / count
@@ -62,7 +62,7 @@ class SoakRun:
         self._closed: list[SoakWindow] = []
         self._worker_clocks = [0.0] * concurrency  # until when each worker's tokens are accounted for
         self._sent = 0
-        self._mixer = Mixer(traffic.asker, traffic.questions)
+        self._mixer = Mixer(traffic.question_runner, traffic.questions)
         self._meter, self._lengths = ClientMeter(), LengthMeter(traffic.output_tokens)
 
     async def run(self) -> None:
@@ -90,7 +90,7 @@ class SoakRun:
         if self._traffic.questions and self._sent % _QUESTION_EVERY == 0:
             return (await self._mixer.ask_next()).output_tokens or 0
         if self._sent % _COUNT_EVERY == 0:
-            return (await self._traffic.asker.ask_to_count()).output_tokens or 0
+            return (await self._traffic.question_runner.ask_to_count()).output_tokens or 0
         reply = await self._traffic.send()
         if reply.fault:
             return 0

@@ -34,22 +34,24 @@ _TOOL = {
 
 
 async def _run(runner: "Runner") -> None:
-    if runner.asker.prober.client.api == "completions":
+    if runner.question_runner.prober.client.api == "completions":
         message = "tools need the chat API, and a model with a chat template"
         runner.results.add(finding("tool-call", Status.FAIL, message))
     else:
-        await runner.ask("tool-call", "the tool calls", _ask(runner.asker), _check)
+        await runner.ask("tool-call", "the tool calls", _ask(runner.question_runner), _check)
 
 
-async def _ask(asker: "QuestionRunner") -> AsyncIterator[Answer]:
+async def _ask(question_runner: "QuestionRunner") -> AsyncIterator[Answer]:
     """Several calls, since speculative decoding may break the parser in only some of them."""
     from preflight.probes.client.requests import Request
     from preflight.probes.questions import Task
 
     for city, unit in _CITIES.items():
-        request = Request(f"Use the tool to get the weather in {city}, in {unit}.", asker.budget(), tool=_TOOL)
+        request = Request(
+            f"Use the tool to get the weather in {city}, in {unit}.", question_runner.budget(), tool=_TOOL
+        )
         expect = f"get_weather({json.dumps({'city': city, 'unit': unit})})"
-        answer = await asker.ask(Task("tool-call", request, expect, partial(_wrong_call, city, unit)))
+        answer = await question_runner.ask(Task("tool-call", request, expect, partial(_wrong_call, city, unit)))
         yield answer
         if answer.outcome not in ("right", "wrong"):
             return
