@@ -9,7 +9,7 @@ import yaml
 from preflight.core.names import ContainerRuntime
 from preflight.runtimes.image_ids import with_config_digest
 from preflight.runtimes.images import inspect_image
-from tests.heavy.test_upgrades import podman  # noqa: F401
+from tests.support.podman import podman  # noqa: F401
 from tests.support.processes import answers, background, free_port, wait_for
 from tests.support.program import preflight
 from tests.support.recipes import write_recipe

@@ -1,5 +1,7 @@
 """A real slowdown of real llama.cpp, and pins on real images."""
 
+# ruff: noqa: F811 (fixtures are imported)
+
 import tarfile
 
 import pytest
@@ -7,7 +9,7 @@ import yaml
 
 from tests.support import cuda
 from tests.support.inprocess import preflight_here
-from tests.support.podman import Podman
+from tests.support.podman import podman  # noqa: F401
 from tests.support.program import findings, statuses
 from tests.support.recipes import FEW_TOKENS, llama_engine, llama_recipe, made_up_checkpoint, run
 
@@ -42,16 +44,6 @@ def test_a_real_slowdown_is_found_and_its_cause_named(tmp_path, demo_kit):
     for folder in (old, new):
         itself = preflight_here("compare", folder, folder)
         assert (itself.code, itself.out.splitlines()[-1]) == (0, "NO REGRESSION: the same setup; no regression")
-
-
-@pytest.fixture
-def podman(tmp_path_factory, monkeypatch):
-    store = Podman(tmp_path_factory.mktemp("p"))
-    for name, value in store.env.items():
-        monkeypatch.setenv(name, value)
-    yield store
-    assert store.containers() == []
-    store("rmi", "--all", "--force")
 
 
 def make_image(podman, name, vllm, flashinfer):

@@ -45,3 +45,13 @@ class Podman:
 
     def containers(self):
         return self("ps", "--all", "--format", "{{.Names}}").split()
+
+
+@pytest.fixture
+def podman(tmp_path_factory, monkeypatch):
+    store = Podman(tmp_path_factory.mktemp("p"))
+    for name, value in store.env.items():
+        monkeypatch.setenv(name, value)
+    yield store
+    assert store.containers() == []
+    store("rmi", "--all", "--force")

@@ -81,3 +81,9 @@ def everything_written(result, folder):
     """All that a run printed or saved."""
     saved = [path.read_text(errors="replace") for path in (folder / "logs").rglob("*") if path.is_file()]
     return "\n".join([result.out, result.err, *saved])
+
+
+def recipe_in(folder, source=SERVES, version="0.35.0"):
+    model = {"id": str(made_up_checkpoint(folder / "model")), "format": "bf16"}
+    engine = {"name": "vllm", "version": version, "command": [script(folder, source)]}
+    return write_recipe(folder, model=model, engines=[engine])

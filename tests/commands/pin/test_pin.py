@@ -6,7 +6,7 @@ import shutil
 import pytest
 import yaml
 
-from preflight.commands.pin import recipes as pinning
+from preflight.commands.pin import recipes
 from tests.support.hub import Hub
 from tests.support.inprocess import preflight_here
 from tests.support.program import findings, statuses
@@ -139,7 +139,7 @@ def test_an_image_without_a_digest_is_pinned_by_its_id(tmp_path, monkeypatch):
 
 def test_a_recipe_inside_the_package_is_pinned_as_a_copy(tmp_path, recipe, monkeypatch):
     recipe.write_text(shipped := recipe.read_text().replace("./env", f"{tmp_path}/env"))
-    monkeypatch.setattr(pinning, "PACKAGE", tmp_path)
+    monkeypatch.setattr(recipes, "PACKAGE", tmp_path)
     monkeypatch.chdir(tmp_path / "m")
     assert preflight_here("pin", recipe, "--json").json["recipes"][0]["path"] == "box.yaml"
     assert (recipe.read_text(), "packages" in entry_of(tmp_path / "m/box.yaml")) == (shipped, True)

@@ -7,9 +7,9 @@ from pathlib import Path
 
 import pytest
 
-from tests.pipeline.test_gpus import TABLE, nvfp4_checkpoint
 from tests.support import scripted
 from tests.support.engine_logs import vllm
+from tests.support.gpu_runs import TABLE, nvfp4_checkpoint
 from tests.support.nvml import server as cards
 from tests.support.program import ROOT, findings, statuses
 from tests.support.recipes import run, write_recipe

@@ -7,7 +7,7 @@ import time
 import pytest
 
 from preflight.checkpoint.files import transformers_files
-from tests.pipeline.test_fetch import fetch, hub, recipe, snapshot  # noqa: F401
+from tests.support.fetching import fetch, hub, recipe, snapshot  # noqa: F401
 from tests.support.program import preflight
 from tests.support.recipes import made_up_files
 

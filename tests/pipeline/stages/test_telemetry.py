@@ -11,14 +11,14 @@ from preflight.core.findings import Status
 from preflight.host import telemetry as monitor
 from preflight.host.inventory import read_host
 from preflight.pipeline.builder import Halt, ReportBuilder
-from preflight.pipeline.stages import telemetry as watching
+from preflight.pipeline.stages import telemetry as stage_module
 from preflight.pipeline.stages.gpus import examine_host
 from preflight.pipeline.stages.telemetry import watch_gpus
 from preflight.recipe.jobs import load_jobs
 from preflight.recipe.overrides import Overrides
 from preflight.report.terminal.console import make_console
 from preflight.report.terminal.host import print_telemetry
-from tests.pipeline.test_gpus import gpu_recipe
+from tests.support.gpu_runs import gpu_recipe
 from tests.support.hosts import ORDER, host_of, order_of, outcome
 from tests.support.nvml import BUSY, LOST, server, spark
 from tests.support.processes import wait_for
@@ -132,7 +132,7 @@ def test_no_engine_starts_on_a_driver_that_cannot_be_watched(nvml, builder, watc
 
 
 def test_memory_may_take_a_moment_to_come_back(nvml, builder, watch, monkeypatch):
-    monkeypatch.setattr(watching, "RELEASE_S", 60)
+    monkeypatch.setattr(stage_module, "RELEASE_S", 60)
     with watch(server(2)):
         nvml.change(*server(2, used_mib=90_000))
         threading.Timer(0.4, nvml.change, server(2)).start()
@@ -140,7 +140,7 @@ def test_memory_may_take_a_moment_to_come_back(nvml, builder, watch, monkeypatch
 
 
 def test_an_order_that_no_stage_saw_is_not_lost_and_a_cpu_run_starts_no_sampler(builder, monkeypatch):
-    monkeypatch.delattr(watching, "GpuMonitor")
+    monkeypatch.delattr(stage_module, "GpuMonitor")
     with watch_gpus(builder, (), order_of(), own_engine=True) as watch:
         watch.under_load(True)
     assert (outcome(builder.findings), builder.facts.telemetry) == (("incomplete", ["unknown order"]), None)

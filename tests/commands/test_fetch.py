@@ -1,5 +1,7 @@
 """Downloads, from a made-up hub."""
 
+# ruff: noqa: F811 (fixtures are imported)
+
 import signal
 import subprocess
 
@@ -7,32 +9,12 @@ import pytest
 
 from preflight.checkpoint.files import gguf_parts, transformers_files
 from preflight.core.errors import InputError
-from tests.support.hub import Hub
+from tests.support.fetching import fetch, hub, recipe, snapshot  # noqa: F401
 from tests.support.processes import background, wait_for
 from tests.support.program import PREFLIGHT, findings, preflight, statuses
-from tests.support.recipes import everything_written, made_up_files, run, script, write_recipe
+from tests.support.recipes import everything_written, made_up_files, run
 
 MIB = 2**20
-
-
-@pytest.fixture
-def hub():
-    with Hub("org/model", made_up_files() | {"README.md": b"#", "original/consolidated.pth": b"copy"}) as hub:
-        yield hub
-
-
-@pytest.fixture
-def recipe(tmp_path):
-    engine = {"name": "vllm", "version": "0.35.0", "command": [script(tmp_path, "import sys; print(sys.argv[2])")]}
-    return write_recipe(tmp_path, model={"id": "org/model", "format": "bf16"}, engines=[engine])
-
-
-def snapshot(tmp_path, hub):
-    return tmp_path / "hf/hub/models--org--model/snapshots" / hub.commit
-
-
-def fetch(recipe, hub, *flags, **env):
-    return preflight("fetch", recipe, "--json", *flags, env=hub.env(recipe.parent / "hf") | env)
 
 
 def downloads(hub):

@@ -12,7 +12,7 @@ from preflight import api
 from preflight.pipeline import interrupts
 from tests.support.engine_logs import gemm, moe, vllm
 from tests.support.loglines import ILLEGAL
-from tests.test_api import recipe_in
+from tests.support.recipes import recipe_in
 
 # In a new process, so that the threads also meet in the imports and in the caches.
 READS_LOGS = """

@@ -12,7 +12,7 @@ import pytest
 
 from preflight import api
 from tests.support.processes import answers
-from tests.support.recipes import SERVES, made_up_checkpoint, script, write_recipe
+from tests.support.recipes import recipe_in
 
 USERS_TESTS = """
 import json, urllib.request
@@ -29,12 +29,6 @@ def test_other():
     import sys
     assert "pydantic" not in sys.modules or "--preflight" in str(sys.argv)
 """
-
-
-def recipe_in(folder, source=SERVES, version="0.35.0"):
-    model = {"id": str(made_up_checkpoint(folder / "model")), "format": "bf16"}
-    engine = {"name": "vllm", "version": version, "command": [script(folder, source)]}
-    return write_recipe(folder, model=model, engines=[engine])
 
 
 def run_pytest(folder, *flags):
