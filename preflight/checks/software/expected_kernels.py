@@ -17,7 +17,7 @@ def expected_kernels(entry: EngineEntry, checkpoint: Checkpoint | None, cells: S
     if not arguments.complete:
         return frozenset()
     flags = arguments.flags
-    asked = {layer: matrix_name(arguments.value(flags) or "auto") for layer, flags in flags.backends.items()}
+    asked = {layer: matrix_name(arguments.value(names) or "auto") for layer, names in flags.backends.items()}
     asked["attention"] = matrix_name(arguments.value(flags.attention) or "auto")
     automatic = [(cell.layer, cell.kernel) for cell in cells if cell.kernel]
     if checkpoint and flags.vision_kernel and any(part.role == "vision" for part in checkpoint.parts):
