@@ -8,6 +8,7 @@ decides which are reused.
 import asyncio
 import errno
 from collections.abc import Callable
+from io import BytesIO
 from math import inf
 from types import SimpleNamespace
 from typing import TYPE_CHECKING
@@ -20,6 +21,7 @@ if TYPE_CHECKING:
 Receiver = Callable[[int, bytes], bool]  # takes the status and a part of the body; returns True once it needs no more
 
 _LONGEST_HEADER = 2**16
+_LARGE_BODY = 2**20  # aiohttp warns of more than this as plain bytes
 _LINGER_S = 0.1  # for the server to end the body itself; it would log an abort if the client hung up first
 _WATCH_S = 1.0
 _BUSY = 32  # requests in flight; with fewer, a new connection for each does not show in the figures
@@ -55,7 +57,7 @@ class Wire:
         try:
             async with session.post(
                 self._endpoint.url + path,
-                data=document,
+                data=BytesIO(document) if len(document) > _LARGE_BODY else document,
                 headers=headers | {"Connection": "keep-alive" if keep else "close"},
                 timeout=self._timeout,
                 allow_redirects=False,

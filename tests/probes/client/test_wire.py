@@ -108,3 +108,11 @@ def test_https_with_a_key_and_a_path_prefix(tmp_path, monkeypatch):
         monkeypatch.setattr(aiohttp, "TCPConnector", partial(aiohttp.TCPConnector, ssl=trusting))
         assert post() == 200
     assert json.loads(echoed) == ["/a%20b/v1", "Bearer made-up-key", "{}"]
+
+
+@pytest.mark.filterwarnings("error")  # as in a user's own test suite
+def test_a_prompt_of_megabytes_is_sent_without_a_warning():
+    prompt, echoed = "word " * 2**19, bytearray()
+    with http.Server(Echo) as server:
+        asyncio.run(wire.Wire(Endpoint(server.url), 60).post("/", prompt.encode(), lambda _, part: echoed.extend(part)))
+    assert json.loads(echoed)[2] == prompt
