@@ -81,7 +81,7 @@ def grid(cells: Sequence[Cell]) -> str:
         if set(words) != {"?"}:
             group = "weights" if layer in ("linear", "moe") else layer
             layers.setdefault((group, name, *words), []).append(layer)
-    rows = [(f"`{name}`", ", ".join(its), *words) for (_, name, *words), its in layers.items()]
+    rows = [(f"`{name}`", ", ".join(kinds), *words) for (_, name, *words), kinds in layers.items()]
     return table(("Format", "Layer", *arches), rows)
 
 

@@ -26,7 +26,7 @@ def behind(prefix, *lines):
 @pytest.mark.parametrize("prefix", PREFIXES)
 @pytest.mark.parametrize("last", [MISSING, "TypeError: this text is new"])
 def test_a_crash_reads_as_it_does_without(scan, prefix, last):
-    plain, prefixed = (scan("Loading", *behind(its, *TRACEBACK, last)) for its in ("", prefix))
+    plain, prefixed = (scan("Loading", *behind(start, *TRACEBACK, last)) for start in ("", prefix))
     assert plain.crashed
     assert prefixed.problems == plain.problems
 

@@ -33,5 +33,7 @@ def link(generation, width):
 
 def outcome(findings):
     """The verdict, and all that calls for action."""
-    raised = [its for its in findings if its.blocks or its.status is Status.WARN]
-    return verdict_of(findings).value, sorted(f"{its.status.value} {its.component or its.rule}" for its in raised)
+    raised = [found for found in findings if found.blocks or found.status is Status.WARN]
+    return verdict_of(findings).value, sorted(
+        f"{found.status.value} {found.component or found.rule}" for found in raised
+    )

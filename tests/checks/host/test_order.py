@@ -82,7 +82,7 @@ def test_a_card_against_its_line(card, line, expected):
 
 def test_mixed_cards_find_their_lines_in_any_order():
     cards = [{}, {"link_limit": link(5, 8)}, {"name": "NVIDIA L40S", "arch": "sm_89"}]
-    lines = [{"count": 1, "edition": "Server", "link": its} for its in ("x8", "x16")] + [
+    lines = [{"count": 1, "edition": "Server", "link": width} for width in ("x8", "x16")] + [
         {"count": 1, "edition": "L40S"}
     ]
     for some_cards, some_lines in itertools.product(itertools.permutations(cards), itertools.permutations(lines)):

@@ -71,7 +71,9 @@ def test_a_gpu_that_slows_down_only_in_the_soak_is_named(seconds, late, status):
 
 def test_a_load_of_a_moment_blames_no_gpu_and_clears_none():
     found = replicas.check_replicas([replica(n, rate, seconds=0.01) for n, rate in enumerate([730, 890, 1240], 1)])
-    assert [(its.status.value, its.blocks) for its in found if its.rule == "replica-speed"] == [("unknown", True)] * 2
+    assert [(finding.status.value, finding.blocks) for finding in found if finding.rule == "replica-speed"] == [
+        ("unknown", True)
+    ] * 2
 
 
 def test_editions_are_compared_among_themselves():

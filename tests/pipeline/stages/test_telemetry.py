@@ -67,8 +67,8 @@ def test_faults_under_load_are_named_with_their_gpus(nvml, builder, watch, capsy
         nvml.change(*server(7, faults, **BUSY))
         nvml.tree.log("NVRM: Xid (PCI:0000:06:00): 48, made up")
         load(watching, 1.1)
-    raised = [its for its in builder.findings if its.status in (Status.WARN, Status.FAIL)]
-    assert sorted((its.message[:5], its.status.value, its.rule) for its in raised) == [
+    raised = [found for found in builder.findings if found.status in (Status.WARN, Status.FAIL)]
+    assert sorted((found.message[:5], found.status.value, found.rule) for found in raised) == [
         ("GPU 0", "fail", "pcie-link"),
         ("GPU 1", "fail", "gpu-slowdown"),
         ("GPU 2", "fail", "gpu-slowdown"),
@@ -77,7 +77,7 @@ def test_faults_under_load_are_named_with_their_gpus(nvml, builder, watch, capsy
         ("GPU 5", "fail", "xid"),
         ("GPU 6", "fail", "ecc-errors"),
     ]
-    assert any("thermal slowdown" in its.message and "88 °C" in its.message for its in raised)
+    assert any("thermal slowdown" in found.message and "88 °C" in found.message for found in raised)
     print_telemetry(make_console(), builder.facts.host, builder.facts.telemetry)
     assert re.search(r"\n1 +Gen5 x16 +598 W +88 °C +power-cap \d+ s, thermal \d+ s", capsys.readouterr().out)
 
@@ -98,7 +98,7 @@ def test_a_load_shorter_than_a_sample_raises_no_alarm(builder, watch, cards):
         watching.under_load(True)
         watching.under_load(False)
     assert outcome(builder.findings) == ("accepted", [])
-    assert [its.status for its in builder.findings if its.rule == "gpu-released"] == [Status.PASS]
+    assert [found.status for found in builder.findings if found.rule == "gpu-released"] == [Status.PASS]
 
 
 def test_a_lost_gpu_is_saved_at_once_and_judged_however_the_block_ends(nvml, builder, watch):
