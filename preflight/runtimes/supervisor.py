@@ -65,7 +65,7 @@ def main() -> int:
             argv,
             request["env"],
             file_actions=no_input,
-            setsid=True,
+            setpgroup=0,  # not setsid, which conda-forge's Python lacks; this process has no terminal anyway
             setsigdef=[signal.SIGPIPE, signal.SIGXFSZ],
         )
     except OSError as error:

@@ -45,3 +45,18 @@ def test_the_latest_line_follows_a_progress_bar(tmp_path):
         output.follow_file(source.read)
         assert output.latest == "shards 20%"
         assert [(item.line, item.text) for item in output.recent(5)] == [(1, "first"), (3, "shards 20%")]
+
+
+def test_a_python_whose_posix_spawn_lacks_setsid(tmp_path, monkeypatch):
+    """As conda-forge's does. The engine still gets a process group of its own."""
+    (tmp_path / "sitecustomize.py").write_text(
+        "import os\n"
+        "def refusing(*args, setsid=False, spawn=os.posix_spawn, **keys):\n"
+        "    if setsid:\n"
+        "        raise NotImplementedError('posix_spawn: setsid unavailable on this platform')\n"
+        "    return spawn(*args, **keys)\n"
+        "os.posix_spawn = refusing\n"
+    )
+    monkeypatch.setenv("PYTHONPATH", str(tmp_path))
+    done = ProcessRuntime().run(python("import os; print(os.getpgrp() == os.getpid())"), 60)
+    assert (done.exit_code, done.output) == (0, "True\n")
