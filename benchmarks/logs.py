@@ -19,8 +19,9 @@ from typing import NamedTuple
 GREP = ["grep", "-ciE", "fallback|marlin|w4a16|weight-only"]
 SCAN = """
 import pathlib, sys
-from preflight.logscan.scanner import scan_log
-facts = scan_log(pathlib.Path(sys.argv[1]))
+from preflight.core.facts.log import summary
+from preflight.logscan.scanner import scan_starts
+facts = summary(scan_starts(pathlib.Path(sys.argv[1])))
 assert facts.problems[-1].rule == "illegal-memory-access", "the crash at the end was missed"
 assert facts.problems[-1].evidence[0].line == facts.lines, "another line was taken for the crash"
 """

@@ -5,13 +5,13 @@ from preflight.core.model import Document
 from preflight.knowledge import data
 
 
-class GpuModel(Document):
+class LargestGpu(Document):
     name: str
     memory_gib: int
     shared: bool = False  # the host uses the same memory
     source: str
 
 
-def largest_gpu(arch: Arch) -> GpuModel | None:
+def largest_gpu(arch: Arch) -> LargestGpu | None:
     entry = data.load("knowledge/gpus.yaml").get(arch)
-    return GpuModel.model_validate(entry) if entry else None
+    return LargestGpu.model_validate(entry) if entry else None

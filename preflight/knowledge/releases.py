@@ -1,7 +1,6 @@
 """Reads engines/NAME/releases.yaml: the CUDA versions, kernel gaps and security advisories of an engine's releases."""
 
 import re
-from functools import cache
 from typing import Literal
 
 from preflight.core.arch import Arch
@@ -9,8 +8,8 @@ from preflight.core.config.recipe import EngineEntry
 from preflight.core.model import Document
 from preflight.core.names import EngineName
 from preflight.core.util.release import is_within, release_of
-from preflight.knowledge import data
 from preflight.knowledge.cuda import toolkit_for
+from preflight.knowledge.data import EngineFile
 
 
 class VersionRange(Document):
@@ -56,19 +55,15 @@ class Advisory(VersionRange):
     fix: str
 
 
-class Releases(Document):
+class Releases(EngineFile):
+    file = "releases.yaml"
     builds: tuple[Build, ...]  # upstream's default builds
     gaps: tuple[KnownGap, ...] = ()  # the versions count only if the library cannot be read
     advisories: tuple[Advisory, ...] = ()
 
 
-@cache
-def releases(engine: EngineName) -> Releases:
-    return Releases.model_validate(data.load(f"engines/{engine}/releases.yaml"))
-
-
 def default_build(engine: EngineName, version: str) -> Build | None:
-    earlier = [build for build in releases(engine).builds if build.covers(version)]
+    earlier = [build for build in Releases.of(engine).builds if build.covers(version)]
     return max(earlier, key=lambda build: release_of(build.since or "") or (), default=None)
 
 

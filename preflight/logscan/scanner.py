@@ -5,7 +5,7 @@ from pathlib import Path
 from typing import get_args
 
 from preflight.core.config.signatures import Severity, Signature
-from preflight.core.facts.log import LogFacts, Start, summary
+from preflight.core.facts.log import Start
 from preflight.core.names import EngineName
 from preflight.logscan import lines
 from preflight.logscan.blocks import blocks
@@ -17,10 +17,6 @@ from preflight.logscan.source import name_of, open_log
 from preflight.logscan.starts import Starts
 
 _SMALL_BLOCK = 8 << 10
-
-
-def scan_log(path: Path, *, engine: EngineName | None = None, extra: Sequence[Signature] = ()) -> LogFacts:
-    return summary(scan_starts(path, engine=engine, extra=extra))
 
 
 def scan_starts(

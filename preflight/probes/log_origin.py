@@ -4,12 +4,12 @@ import asyncio
 import random
 import secrets
 import time
-from typing import Protocol
 
 from preflight.core.facts.probes import Api
 from preflight.probes.client.endpoint import Endpoint
 from preflight.probes.client.loop import run_interruptibly
 from preflight.probes.client.requests import PATHS
+from preflight.runtimes.output import Output
 
 _LAG_S = 2.0  # of `docker logs -f` or `kubectl logs -f`
 _POLL_S = 0.02
@@ -19,13 +19,7 @@ _ATTEMPTS = 3  # a periodic line may fall into a window without a request
 _TIMEOUT_S = 30
 
 
-class Log(Protocol):
-    def position(self) -> int: ...
-
-    def shows(self, text: str) -> bool: ...
-
-
-def writes_log(endpoint: Endpoint, api: Api, log: Log) -> bool:
+def writes_log(endpoint: Endpoint, api: Api, log: Output) -> bool:
     """Also waits for the log to catch up, so that it has all that the server wrote before."""
 
     async def ask() -> bool:
@@ -39,7 +33,7 @@ def writes_log(endpoint: Endpoint, api: Api, log: Log) -> bool:
     return run_interruptibly(ask)
 
 
-async def _logs_a_unique_path(endpoint: Endpoint, log: Log) -> bool:
+async def _logs_a_unique_path(endpoint: Endpoint, log: Output) -> bool:
     """The access log has the 404. The path is below /v1, which a proxy in front of the server passes on."""
     path = f"/v1/preflight-{secrets.token_hex(8)}"
     await endpoint.request(path, min(_TIMEOUT_S, endpoint.request_timeout_s))
@@ -51,7 +45,7 @@ async def _logs_a_unique_path(endpoint: Endpoint, log: Log) -> bool:
     return True
 
 
-async def _grows_only_when_asked(endpoint: Endpoint, api: Api, log: Log) -> bool:
+async def _grows_only_when_asked(endpoint: Endpoint, api: Api, log: Output) -> bool:
     """Without an access log, SGLang and llama.cpp still log each request that they work on."""
     prompt = {"messages": [{"role": "user", "content": "Hello"}]} if api == "chat" else {"prompt": "Hello"}
     body = {"model": endpoint.model, **prompt, "max_tokens": 1, "temperature": 0, "stream": True}

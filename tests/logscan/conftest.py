@@ -1,6 +1,6 @@
 import pytest
 
-from preflight.logscan.scanner import scan_log
+from tests.support.loglines import scan_log
 
 
 @pytest.fixture

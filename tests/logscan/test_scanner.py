@@ -13,8 +13,8 @@ from hypothesis import strategies as st
 from preflight.core.errors import InputError
 from preflight.knowledge.signatures import shipped
 from preflight.logscan import blocks
-from preflight.logscan.scanner import scan_log, strip_prefix
-from tests.support.loglines import ANSWERED, ILLEGAL, MARLIN, READY, TRACEBACK, chosen, config, problems, vllm
+from preflight.logscan.scanner import strip_prefix
+from tests.support.loglines import ANSWERED, ILLEGAL, MARLIN, READY, TRACEBACK, chosen, config, problems, scan_log, vllm
 from tests.support.program import corpus
 
 LINES = [
@@ -76,7 +76,7 @@ def test_a_kept_log_reads_as_the_clean_one(scan, way):
 
 
 def test_standard_input():
-    code = "import pathlib, preflight.logscan.scanner as s; print(s.scan_log(pathlib.Path('-')).version)"
+    code = "import pathlib, preflight.logscan.scanner as s; print(s.scan_starts(pathlib.Path('-'))[0].log.version)"
     done = subprocess.run([sys.executable, "-c", code], input=KEPT["gzip"], capture_output=True, check=True)
     assert done.stdout == b"0.35.0\n"
 

@@ -10,7 +10,7 @@ from preflight.core.arch import Arch
 from preflight.core.config.job import Job
 from preflight.core.facts.checkpoint import Checkpoint, Part
 from preflight.core.findings import verdict_of
-from preflight.logscan.scanner import scan_log
+from tests.support.loglines import scan_log
 
 VERSIONS = {"vllm": "0.35.0", "sglang": "1.0.1", "trtllm": "1.2.0", "llamacpp": "b9222"}
 ATTENTION = "model.layers.[0-3].self_attn.{qkv_proj,o_proj}"

@@ -1,5 +1,8 @@
 """Made-up log lines, in the engines' formats."""
 
+from preflight.core.facts.log import summary
+from preflight.logscan.scanner import scan_starts
+
 TRACEBACK = ["Traceback (most recent call last):", '  File "/app/model.py", line 7, in forward', "    run()"]
 READY = "INFO:     Application startup complete."
 ANSWERED = 'INFO:     127.0.0.1:4242 - "POST /v1/chat/completions HTTP/1.1" 200 OK'
@@ -26,3 +29,7 @@ def chosen(log):
 def problems(log):
     """Those that warn or fail."""
     return [(problem.rule, problem.status.value) for problem in log.problems if problem.status.value != "info"]
+
+
+def scan_log(path, **options):
+    return summary(scan_starts(path, **options))

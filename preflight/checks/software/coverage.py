@@ -64,9 +64,9 @@ def _without_code(library: Library, arch: Arch, deployment: Deployment, *, fatal
 
 
 def _gap(library: Library, gap: Gap) -> Finding:
-    from preflight.knowledge.releases import releases
+    from preflight.knowledge.releases import Releases
 
-    known = (issue for engine in EngineName for issue in releases(engine).gaps)
+    known = (issue for engine in EngineName for issue in Releases.of(engine).gaps)
     fixes = (f"for {each.hit_by}, {each.fix}" for each in known if (each.file, each.arch) == (gap.source, gap.arch))
     fix = next(fixes, f"test every feature that you will use, or add {gap.arch} to this file's targets and rebuild")
     message = f"{library.name} has no code for {gap.arch} in {describe_gap(gap)}, which it builds for comparable GPUs"

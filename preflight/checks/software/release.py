@@ -15,20 +15,20 @@ from preflight.core.util.args import flags
 from preflight.engines import ENGINES
 from preflight.knowledge import cuda
 from preflight.knowledge.catalogue import finding
-from preflight.knowledge.releases import Build, KnownGap, build_of, releases
+from preflight.knowledge.releases import Build, KnownGap, Releases, build_of
 from preflight.knowledge.software import switches_compat_on
 
 
 def check_advisories(entry: EngineEntry, software: Software | None) -> Iterator[Finding]:
     version = _version(entry, software)
-    for advisory in releases(entry.name).advisories:
+    for advisory in Releases.of(entry.name).advisories:
         if advisory.covers(version) and advisory.flag in _flags(entry):
             message = f"{ENGINES[entry.name].title} {version} with {advisory.flag} has {advisory.flaw}"
             yield finding("security-advisory", Status.WARN, f"{message} ({advisory.source})", fix=advisory.fix)
 
 
 def check_known_gaps(entry: EngineEntry, software: Software | None, deployment: Deployment) -> Iterator[Finding]:
-    for issue in releases(entry.name).gaps:
+    for issue in Releases.of(entry.name).gaps:
         if issue.arch not in deployment.archs or not _triggers(entry, issue):
             continue
         checkpoint = deployment.checkpoint

@@ -7,9 +7,8 @@ from preflight.core.config.signatures import Signature
 from preflight.core.errors import InputError
 from preflight.knowledge.catalogue import rules
 from preflight.knowledge.signatures import FILES, entries
-from preflight.logscan.scanner import scan_log
 from preflight.pipeline.user_knowledge import read_user_knowledge
-from tests.support.loglines import ILLEGAL, vllm
+from tests.support.loglines import ILLEGAL, scan_log, vllm
 
 NO_GRAPHS = vllm("CUDAGraphMode.FULL is not supported with X; setting cudagraph_mode=NONE", "WARNING")
 

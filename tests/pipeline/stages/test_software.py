@@ -13,12 +13,12 @@ from preflight.core.config.job import Job
 from preflight.core.facts.checkpoint import Checkpoint
 from preflight.core.facts.software import Processor
 from preflight.core.findings import Status
-from preflight.logscan.scanner import scan_log
 from preflight.pipeline.builder import ReportBuilder
 from preflight.pipeline.stages import software
 from preflight.pipeline.stages.software import examine_software
 from preflight.report.terminal.progress import Progress
 from tests.support import cuda
+from tests.support.loglines import scan_log
 from tests.support.nvml import Nvml, card
 from tests.support.program import findings, preflight
 from tests.support.recipes import made_up_checkpoint, run, write_recipe
