@@ -42,7 +42,7 @@ def binaries_report(paths: Sequence[str], archs: Sequence[Arch], driver: str | N
 
         processor = this_processor()
     if driver := driver or _host_driver(archs):
-        from preflight.checks.software.driver import check_driver
+        from preflight.checks.host.driver import check_driver
 
         findings += dict.fromkeys(found for arch in archs for found in check_driver(driver, arch))
     else:

@@ -3,10 +3,10 @@
 from pathlib import Path
 
 from preflight import __version__
+from preflight.checks.host.driver import check_driver_for
 from preflight.checks.host.inventory import check_inventory
 from preflight.checks.host.naming import gpu_summary
 from preflight.checks.host.system import check_container_gpus, check_resources
-from preflight.checks.software.driver import check_driver_for
 from preflight.core.config.order import Order, OrderLine
 from preflight.core.errors import InputError
 from preflight.core.facts.host import Host, HostFault

@@ -6,12 +6,12 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 from pathlib import Path
 
+from preflight.checks.host.driver import check_driver
 from preflight.checks.host.gpu_choice import choose_gpus
 from preflight.checks.host.gpu_health import check_mig
 from preflight.checks.host.naming import for_each_gpu
 from preflight.checks.host.system import check_made_up
 from preflight.checks.recipe.flags import check_flags, check_p2p_workaround
-from preflight.checks.software.driver import check_driver
 from preflight.core.config.job import Job
 from preflight.core.errors import Unavailable
 from preflight.core.facts.host import Host

@@ -6,6 +6,7 @@ import time
 from collections.abc import Sequence
 from urllib.parse import urlsplit
 
+from preflight.checks.host.driver import check_driver, check_driver_for
 from preflight.checks.host.gpu_choice import (
     check_fault,
     check_own_choice,
@@ -18,7 +19,6 @@ from preflight.checks.host.gpu_health import needs_recovery
 from preflight.checks.host.inventory import check_inventory
 from preflight.checks.host.naming import gpu_summary
 from preflight.checks.host.system import check_container_gpus, check_resources
-from preflight.checks.software.driver import check_driver, check_driver_for
 from preflight.core.config.order import Order
 from preflight.core.errors import Unavailable
 from preflight.core.facts.host import Gpu, Host, HostFault

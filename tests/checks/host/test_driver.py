@@ -1,6 +1,6 @@
 import pytest
 
-from preflight.checks.software.driver import check_driver
+from preflight.checks.host.driver import check_driver
 from preflight.core.arch import Arch
 
 
