@@ -8,7 +8,7 @@ from preflight.knowledge.catalogue import finding
 _MIN_BACKED_SHARE = 0.75  # of the tokens in `usage`; a few replies may be misjudged, but not a quarter of them
 # Of the planned length. Replies that end early warn below the first, and make the figures invalid below the second.
 _SHORT_SHARE, _TOO_SHORT_SHARE = 0.5, 0.1
-_SILENT_FIX = "lower tests.load.output_tokens to a length that the model reaches, or check how the server counts tokens"
+SILENT_FIX = "lower tests.load.output_tokens to a length that the model reaches, or check how the server counts tokens"
 
 
 def replies_unfit(replies: ReplyLengths | None) -> bool:
@@ -44,7 +44,7 @@ def check_lengths(rule: str, replies: ReplyLengths | None, where: str) -> list[F
             f"the figures count {replies.mean:,.1f} output tokens a reply {where}, but {replies.mean_silent:,.1f} of "
             "them printed nothing: the stream only paused, as it does while a model repeats its end token"
         )
-        found.append(finding(rule, Status.WARN, message, component="silent", fix=_SILENT_FIX))
+        found.append(finding(rule, Status.WARN, message, component="silent", fix=SILENT_FIX))
     if replies.ended_early:
         share = replies.mean / replies.planned
         status = Status.UNKNOWN if share < _TOO_SHORT_SHARE else Status.WARN if share < _SHORT_SHARE else Status.INFO

@@ -24,7 +24,7 @@ if TYPE_CHECKING:
 
 MAX_FAULTS = 20  # after so many, the load is given up
 _QUICK_REQUESTS, _QUICK_OUTPUT_TOKENS = 4, 64
-_SILENT_DOUBT = "only tokens that printed nothing let it pass"
+SILENT_DOUBT = "only tokens that printed nothing let it pass"
 _FLOORS = {"min_output_tokens_per_s": "output", "min_total_tokens_per_s": "total"}
 _CEILINGS = {"max_ttft_p99_ms": "ttft", "max_tpot_p99_ms": "tpot", "max_itl_p99_ms": "itl"}
 
@@ -271,7 +271,7 @@ def check_slo(level: LoadLevel, expect: Expect, *, shortened: bool) -> Iterator[
             message = f"{rate:,.1f} {name} tokens/s {where}; the floor is {floor:,.10g}"
             inflated = name == "total" and _total_rate_at_full_length(level) < floor <= rate
             early = "replies that ended early raise the prompts' share of the tokens" if inflated else None
-            silent = _SILENT_DOUBT if rate - level.output_tokens_per_s * (1 - shown) < floor <= rate else None
+            silent = SILENT_DOUBT if rate - level.output_tokens_per_s * (1 - shown) < floor <= rate else None
             yield _limit_finding("throughput", name, message, rate >= floor, doubt or early or silent)
     for key, name in _CEILINGS.items():
         if ceiling := getattr(expect, key):
@@ -282,7 +282,7 @@ def check_slo(level: LoadLevel, expect: Expect, *, shortened: bool) -> Iterator[
                 )
             else:
                 message = f"p99 {name.upper()} is {stats.p99:,.1f} ms {where}; the ceiling is {ceiling:,.10g}"
-                silent = _SILENT_DOUBT if name == "tpot" and ceiling * shown < stats.p99 <= ceiling else None
+                silent = SILENT_DOUBT if name == "tpot" and ceiling * shown < stats.p99 <= ceiling else None
                 yield _limit_finding("latency", name, message, stats.p99 <= ceiling, doubt or silent)
 
 

@@ -7,7 +7,7 @@ from statistics import fmean, median
 from typing import TYPE_CHECKING
 
 from preflight.checks.serving.answers import check_mixed, pass_mark
-from preflight.checks.serving.load import check_lengths, client_saturated, replies_unfit
+from preflight.checks.serving.load import SILENT_FIX, check_lengths, client_saturated, replies_unfit, visible_share
 from preflight.core.blocks import Block, Chart, Charts, Prose, Series, Table, duration
 from preflight.core.config.slo import Expect
 from preflight.core.facts.probes import Soak, SoakWindow
@@ -16,7 +16,7 @@ from preflight.core.report import Facts
 from preflight.core.util.text import counted
 from preflight.knowledge.catalogue import finding
 from preflight.probes.definition import EngineTest
-from preflight.probes.suite.load import MAX_FAULTS, p50_p99, percentile_series, planned_traffic, slo_rules
+from preflight.probes.suite.load import MAX_FAULTS, SILENT_DOUBT, p50_p99, percentile_series, planned_traffic, slo_rules
 
 if TYPE_CHECKING:
     from preflight.probes.runner import Runner
@@ -40,7 +40,7 @@ async def _run(runner: "Runner") -> None:
     async def work() -> None:
         await soaking.run()
         soak = soaking.facts()
-        results.add(*_check(soak, runner.job.expect))
+        results.add(*_check(soak, runner.job.expect, visible_share(soaking.late_lengths.reading())))
         if soak.answers:
             results.add(check_mixed(soak.answers, "during the soak", mark=pass_mark(tests)))
 
@@ -64,6 +64,7 @@ class SoakRun:
         self._sent = 0
         self._mixer = Mixer(traffic.question_runner, traffic.questions)
         self._meter, self._lengths = ClientMeter(), LengthMeter(traffic.output_tokens)
+        self.late_lengths = LengthMeter(traffic.output_tokens)  # of the replies that end in the last third
 
     async def run(self) -> None:
         self._prober.begin(f"the soak at concurrency {self._concurrency}")
@@ -97,6 +98,8 @@ class SoakRun:
         if (window := int((reply.started - self._meter.started) / self._window_s)) < len(self._tokens):
             self._totals[window].add(reply)
         self._lengths.add(reply)
+        if self._now() >= self._seconds - len(self._tokens) // 3 * self._window_s:
+            self.late_lengths.add(reply)
         return reply.backed_tokens
 
     def _spread_tokens(self, tokens: int, start: float, end: float) -> None:
@@ -138,12 +141,15 @@ class SoakRun:
         )
 
 
-def _check(soak: Soak, expect: Expect) -> list[Finding]:
+def _check(soak: Soak, expect: Expect, shown: float) -> list[Finding]:
+    """`shown` is the share of the last third's tokens that printed something."""
     lengths = check_lengths("soak", soak.replies, "during the soak")
-    return lengths if replies_unfit(soak.replies) and not soak.failed else [*_check_windows(soak, expect), *lengths]
+    if replies_unfit(soak.replies) and not soak.failed:
+        return lengths
+    return [*_check_windows(soak, expect, shown), *lengths]
 
 
-def _check_windows(soak: Soak, expect: Expect) -> list[Finding]:
+def _check_windows(soak: Soak, expect: Expect, shown: float) -> list[Finding]:
     done = f"{counted(soak.requests, 'request')} in {soak.duration_s:,.0f} s at concurrency {soak.concurrency}"
     limit = expect.max_drift_percent
     if soak.failed:
@@ -154,27 +160,36 @@ def _check_windows(soak: Soak, expect: Expect) -> list[Finding]:
         status = Status.UNKNOWN if limit or slo_rules(expect) else Status.PASS
         message = f"{done}, none failed; the drift could not be measured"
         return [finding("soak", status, message, required=True), client_saturated(soak.client, "during the soak")]
-    if broken := list(_check_late_slo(soak, expect)):
-        return broken
+    late = list(_check_late_slo(soak, expect, shown))
+    if any(found.status is Status.FAIL for found in late):
+        return late
     message = f"{done}; the output rate drifted by {soak.drift_percent:+.1f}%"
     if -soak.drift_percent <= (limit or _NOTABLE_DRIFT_PERCENT):
-        return [finding("soak", Status.PASS, message, required=True)]
+        return late or [finding("soak", Status.PASS, message, required=True)]
     expected = f"a fall of at most {limit:g}%" if limit else None
-    return [finding("soak", Status.FAIL if limit else Status.WARN, message, required=True, expected=expected)]
+    return [*late, finding("soak", Status.FAIL if limit else Status.WARN, message, required=True, expected=expected)]
 
 
-def _check_late_slo(soak: Soak, expect: Expect) -> Iterator[Finding]:
+def _check_late_slo(soak: Soak, expect: Expect, shown: float) -> Iterator[Finding]:
     """A GPU that throttles in the first window shows no drift, so the last third must also meet the recipe's limits."""
     late = soak.last_third
     rate, floor = fmean(window.output_tokens_per_s for window in late), expect.min_output_tokens_per_s
-    if floor and rate < floor * _SOAK_SHARE_OF_FLOOR:
+    if floor and rate * shown < floor * _SOAK_SHARE_OF_FLOOR:
         message = f"{rate:,.1f} output tokens/s in the soak's last third; the floor is {floor:,.10g}"
-        yield finding("soak", Status.FAIL, message)
+        yield _missed(message, certain=rate < floor * _SOAK_SHARE_OF_FLOOR)
     for name, ceiling in (("ttft", expect.max_ttft_p99_ms), ("tpot", expect.max_tpot_p99_ms)):
         p99s = [stats.p99 for window in late if (stats := getattr(window, f"{name}_ms"))]
-        if ceiling and p99s and median(p99s) > ceiling:
+        if ceiling and p99s and median(p99s) > ceiling * (shown if name == "tpot" else 1):
             message = f"p99 {name.upper()} is {median(p99s):,.1f} ms in the soak's last third"
-            yield finding("soak", Status.FAIL, f"{message}; the ceiling is {ceiling:,.10g}")
+            yield _missed(f"{message}; the ceiling is {ceiling:,.10g}", certain=median(p99s) > ceiling)
+
+
+def _missed(message: str, *, certain: bool) -> Finding:
+    if certain:
+        return finding("soak", Status.FAIL, message)
+    return finding(
+        "soak", Status.UNKNOWN, f"not judged, since {SILENT_DOUBT}: {message}", required=True, fix=SILENT_FIX
+    )
 
 
 def _tables(facts: Facts) -> Iterator[tuple[str, Table]]:

@@ -93,3 +93,22 @@ def test_raw_logits_are_no_fault():
 def test_a_base_model_may_repeat_itself_after_its_answer():
     rambling = saying("It is Paris. " + "And so it is said. " * 30, lambda call: "France" in call.prompt)
     assert troubles(probe(rambling, api="completions")) == {}
+
+
+@pytest.mark.parametrize(
+    ("expect", "unproved"),
+    [({"min_output_tokens_per_s": 60}, True), ({"max_tpot_p99_ms": 25}, True), ({"min_output_tokens_per_s": 5}, False)],
+)
+def test_tokens_that_print_nothing_keep_no_promise_in_the_soak(expect, unproved):
+    loads, soaking = [], []
+
+    def script(call):
+        loads.extend([call] * call.is_load)
+        if soaking or (counting(call) and loads):  # the last level is being finished
+            soaking.append(call)
+            if call.is_load:  # 200 tokens/s by `usage`, and 25 by the text
+                vars(call).update(content=[" word"] * 8 + [""] * 56, skips_empty_chunks=True, token_s=0.005)
+
+    report = probe(script, load={"concurrency": [1], "output_tokens": 64}, expect=expect, soak_s=2)
+    assert ("only tokens that printed nothing let it pass" in text_of(report, "soak")) == unproved
+    assert not (unproved and report["verdict"] == "accepted")
