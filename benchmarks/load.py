@@ -34,7 +34,7 @@ from preflight.probes.client.status import wait_until_ready
 from preflight.probes.level import Level
 from preflight.probes.prompts import calibrate
 from preflight.probes.questions import QuestionRunner
-from preflight.probes.suite.soak import SoakRun
+from preflight.probes.suite.performance.soak import SoakRun
 from preflight.probes.traffic import Traffic
 from preflight.report.terminal.progress import Progress
 

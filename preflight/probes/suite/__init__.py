@@ -4,29 +4,11 @@
 the functions that send requests.
 """
 
-from preflight.probes.suite import (
-    accuracy,
-    answers,
-    capacity,
-    decode,
-    dropped_streams,
-    expected_speed,
-    fidelity,
-    full_cache,
-    images,
-    load,
-    long_context,
-    long_reply,
-    markup_leak,
-    memory_growth,
-    multilingual,
-    prefix_cache,
-    repeatability,
-    soak,
-    speculation,
-    structured_output,
-    tool_call,
-)
+from preflight.probes.suite.caches import dropped_streams, prefix_cache, repeatability, speculation
+from preflight.probes.suite.correctness import accuracy, answers, decode, fidelity
+from preflight.probes.suite.features import images, markup_leak, multilingual, structured_output, tool_call
+from preflight.probes.suite.length import full_cache, long_context, long_reply
+from preflight.probes.suite.performance import capacity, expected_speed, load, memory_growth, soak
 
 # Reports list the tests in this order. They also run in it, within each phase.
 TESTS = [

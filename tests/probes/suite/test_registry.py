@@ -104,7 +104,7 @@ def test_the_entries_fit_together():
     names, titles = [test.name for test in TESTS], [title for test in TESTS for title in test.handover]
     assert (len(set(names)), len(set(titles))) == (len(names), len(titles))
     assert {name for test in TESTS for name in test.facts} <= Facts.model_fields.keys()
-    modules = {path.stem for path in (ROOT / "preflight/probes/suite").glob("[a-z]*.py")}
+    modules = {path.stem for path in (ROOT / "preflight/probes/suite").rglob("[a-z]*.py")}
     assert modules == {name.replace("-", "_") for name in names}
 
 

@@ -13,7 +13,7 @@ from preflight.core.facts.probes import Answer
 from preflight.core.facts.probes.counters import PrefixCache
 from preflight.probes.client.stream import Reply, Token
 from preflight.probes.shared_prefix import QUERIES, PrefixAsker
-from preflight.probes.suite import prefix_cache, repeatability
+from preflight.probes.suite.caches import prefix_cache, repeatability
 from tests.support.counting import Counting
 from tests.support.probing import probe_url, troubles
 from tests.support.program import findings, statuses

@@ -4,7 +4,7 @@ from pathlib import Path
 
 import pytest
 
-from preflight.probes.suite import dropped_streams
+from preflight.probes.suite.caches import dropped_streams
 from tests.support.counting import Counting
 from tests.support.probing import probe_url, troubles
 from tests.support.program import statuses

@@ -6,7 +6,7 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from preflight.probes.suite.full_cache import plan
+from preflight.probes.suite.length.full_cache import plan
 from tests.support.program import findings, statuses
 from tests.support.recipes import SMALL_TESTS, all_but, run
 from tests.support.scripted import Scripted

@@ -75,7 +75,7 @@ def test_the_stated_answer_counts(reply, is_right):
 
 @pytest.fixture(autouse=True)
 def _fewer_problems(monkeypatch):
-    monkeypatch.setattr("preflight.probes.suite.accuracy._PROBLEMS", 40)
+    monkeypatch.setattr("preflight.probes.suite.correctness.accuracy._PROBLEMS", 40)
 
 
 def ask(behave, mark=None, **options):

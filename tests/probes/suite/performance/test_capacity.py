@@ -12,7 +12,7 @@ from preflight.checks.serving.capacity import CapacitySearch
 from preflight.checks.serving.slo import check_slo
 from preflight.core.config.slo import Expect
 from preflight.core.facts.probes import LoadLevel, SoakWindow
-from preflight.probes.suite.soak import drift_percent
+from preflight.probes.suite.performance.soak import drift_percent
 from tests.support import compared
 from tests.support.plans import config_only
 from tests.support.probing import probe, probe_url, setting, text_of, troubles

@@ -11,7 +11,7 @@ from preflight.core.findings import Status
 from preflight.core.report import Facts
 from preflight.knowledge.catalogue import finding
 from preflight.probes.definition import EngineTest, Phase
-from preflight.probes.suite.load import handover_table, planned_traffic, terminal_table
+from preflight.probes.suite.performance.load import handover_table, planned_traffic, terminal_table
 
 if TYPE_CHECKING:
     from preflight.probes.runner import Runner

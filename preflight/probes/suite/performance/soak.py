@@ -18,8 +18,8 @@ from preflight.core.report import Facts
 from preflight.core.util.text import counted
 from preflight.knowledge.catalogue import finding
 from preflight.probes.definition import EngineTest, Phase
-from preflight.probes.suite import memory_growth
-from preflight.probes.suite.load import p50_p99, percentile_series, planned_traffic
+from preflight.probes.suite.performance import memory_growth
+from preflight.probes.suite.performance.load import p50_p99, percentile_series, planned_traffic
 
 if TYPE_CHECKING:
     from preflight.probes.runner import Runner

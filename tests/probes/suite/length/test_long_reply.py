@@ -5,7 +5,7 @@ from itertools import count
 
 import pytest
 
-from tests.probes.suite.test_long_context import SALAD, bad
+from tests.probes.suite.length.test_long_context import SALAD, bad
 from tests.support.probing import probe_url, text_of
 from tests.support.program import statuses
 from tests.support.recipes import SMALL_TESTS, all_but, run

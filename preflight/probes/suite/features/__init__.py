@@ -1,0 +1,1 @@
+"""The optional features of the API."""

@@ -1,0 +1,1 @@
+"""Long prompts, long replies and a full KV cache."""
