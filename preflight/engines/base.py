@@ -74,6 +74,8 @@ class Engine(ABC):
     download_flags: ClassVar[tuple[str, ...]] = ()  # these fetch the model from somewhere other than the hub
     modelscope_variable: ClassVar[str | None] = None  # makes it fetch from ModelScope
     node_count_flags: ClassVar[tuple[str, ...]] = ("--nnodes",)
+    # Flags and variables with which it may use another number of GPUs than `parallel_sizes` or `gpus_used` says.
+    other_gpu_settings: ClassVar[tuple[str, ...]] = ()
 
     @abstractmethod
     def _leading_arguments(self, command: Sequence[str], args: Sequence[str], target: Target) -> list[str]:

@@ -17,8 +17,16 @@ from preflight.recipe.volumes import Volume, holder_of
 
 _MANAGED_SWITCHES = ("--rm", "--detach", "--interactive", "--tty", "--publish-all", "--replace", "--quiet")
 _SWITCHES = ("--init", "--privileged", "--read-only", "--no-healthcheck", "--oom-kill-disable", "--sig-proxy")
-_PODMAN_SWITCHES = ("--env-host", "--http-proxy", "--no-hosts", "--rmi", "--read-only-tmpfs", "--tls-verify")
-_MANAGED_FLAGS = (*_MANAGED_SWITCHES, "--name", "--restart", "--publish", "--expose", "--pull")
+_PODMAN_SWITCHES = (
+    "--env-host",
+    "--http-proxy",
+    "--no-hosts",
+    "--rmi",
+    "--read-only-tmpfs",
+    "--tls-verify",
+    "--passwd",
+)
+MANAGED_FLAGS = (*_MANAGED_SWITCHES, "--name", "--restart", "--publish", "--expose", "--pull")
 _LONG_NAMES = {"-e": "--env", "-v": "--volume", "-p": "--publish"}
 _JIT_HOME = "/root/.cache"
 _SNAPSHOT = re.compile(r"/models--([\w.-]+?)--([\w.-]+)/snapshots/(\w+)(?:/(.+\.gguf))?/?$")  # in the hub's cache
@@ -45,7 +53,7 @@ def is_container(words: list[str]) -> bool:
 def read_container(outer: ShellCommand, draft: Draft) -> Container:
     draft.runtime = ContainerRuntime(Path(outer.words[0]).name)
     words, container = outer.words[outer.words.index("run") + 1 :], Container()
-    for flag, value in _options(words):
+    for flag, value in take_options(words):
         if value is None or not _read_option(flag, value, outer, container, draft):
             _keep_or_drop(flag, value, draft)
     if not words:
@@ -58,7 +66,7 @@ def read_container(outer: ShellCommand, draft: Draft) -> Container:
     return container
 
 
-def _options(words: list[str]) -> Iterator[tuple[str, str | None]]:
+def take_options(words: list[str]) -> Iterator[tuple[str, str | None]]:
     """Removes the options from the front of `words`, up to the image, and yields each with its value."""
     while words and words[0].startswith("-"):
         word = words.pop(0)
@@ -108,7 +116,7 @@ def _read_option(flag: str, value: str, outer: ShellCommand, container: Containe
 
 
 def _keep_or_drop(flag: str, value: str | None, draft: Draft) -> None:
-    if flag in _MANAGED_FLAGS or (value is None and not flag.startswith("--")):
+    if flag in MANAGED_FLAGS or (value is None and not flag.startswith("--")):
         draft.left_out.append(flag)
     elif value is None:
         draft.runtime_args.append(flag)

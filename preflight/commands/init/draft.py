@@ -2,7 +2,7 @@
 
 import re
 import shlex
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterable, Iterator, Sequence
 from dataclasses import dataclass, field
 from pathlib import Path
 
@@ -12,7 +12,7 @@ from preflight.commands.init.shell import as_shell_text
 from preflight.core.arch import Arch
 from preflight.core.names import ContainerRuntime, EngineName, Format
 from preflight.core.util.args import group_by_flag
-from preflight.core.util.text import excerpt
+from preflight.core.util.text import comma_list, excerpt
 
 _PLAIN = re.compile(r"(?!(?:null|true|false|yes|no|on|off)$)[A-Za-z/][\w./@+-]*(?::[\w./@+-]+)*", re.I | re.ASCII)
 _HINTS = """\
@@ -59,6 +59,11 @@ class Draft:
 
     def note_missing(self, source: str) -> None:
         self.ask_to_check("env", f"{source} was not read, so its variables are missing")
+
+    def note_dropped(self, settings: Iterable[str]) -> None:
+        """For a deployment's settings that may change how the engine runs. Names only, never values."""
+        if names := list(dict.fromkeys(settings)):
+            self.ask_to_check("runtime_args", f"these settings were left out: {comma_list(names, 20)}")
 
 
 def recipe_text(draft: Draft) -> str:

@@ -3,7 +3,7 @@
 import math
 import posixpath
 import re
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 
 from preflight.commands.init.config_file import FileReader, read_config
 from preflight.commands.init.draft import Draft
@@ -11,6 +11,7 @@ from preflight.commands.init.secrets import refuse_unknown
 from preflight.commands.init.shell import ShellCommand, as_shell_text
 from preflight.core.errors import InputError
 from preflight.core.util.args import canonical, flags, group_by_flag, has_flag, value_of
+from preflight.core.util.text import joined
 from preflight.engines import ENGINES
 from preflight.engines.base import Engine
 from preflight.knowledge.config_file import ConfigFormat
@@ -81,8 +82,9 @@ def read_server(command: ShellCommand, engine: Engine, start: int, read: FileRea
         except InputError as cause:
             raise InputError(f"the command: {error}: {cause}") from None
         raise InputError(f"the command: {error}") from None
+    is_open = _note_other_gpu_settings(in_order, command.env, engine, draft) or draft.unread_config
     # `count` gives the tensor-parallel size back, unless a config file has another.
-    only_tensor = set(sizes) == {"tensor"} and not (from_file or draft.unread_config)
+    only_tensor = set(sizes) == {"tensor"} and not (from_file or is_open)
     for group in group_by_flag(args):
         _read_group(group, engine, draft, only_tensor=only_tensor)
     preset = [[flag, command.env.pop(name)] for name, flag in engine.flag_variables.items() if name in command.env]
@@ -97,8 +99,21 @@ def read_server(command: ShellCommand, engine: Engine, start: int, read: FileRea
     if not engine.parallel_flags:
         count = engine.gpus_used(draft.args)
         draft.on_cpu, draft.count = count == 0, count or None
-    elif sizes or not draft.unread_config:
+    elif sizes or not is_open:
         draft.count = math.prod(sizes.values())
+
+
+def _note_other_gpu_settings(args: list[str], env: Container[str], engine: Engine, draft: Draft) -> bool:
+    """Whether the flags that are read surely leave the GPU count open. Any further YAML file may, too."""
+    known = [name for name in engine.other_gpu_settings if name in env or has_flag(args, name)]
+    own = list(map(canonical, ConfigFormat.of(engine.name).flags))
+    files = [flag for flag, values in flags(args) if flag not in own and "".join(values).endswith((".yaml", ".yml"))]
+    if known or files:
+        text = f"{joined([*known, *files])} may change how many GPUs the engine uses, and this count ignores that"
+        if engine.parallel_flags:
+            text += "; if `count` is not its parallel size, start the server yourself and use `run --url`"
+        draft.ask_to_check("count", text)
+    return bool(known)
 
 
 def _model_first(args: list[str], engine: Engine) -> list[str]:

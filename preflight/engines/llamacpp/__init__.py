@@ -11,6 +11,7 @@ from preflight.engines.base import Engine, Target, default
 
 _BUILD = re.compile(r"b?([0-9]{1,5})", re.IGNORECASE)
 _COMMIT = re.compile(r"[0-9a-f]{7,40}", re.IGNORECASE)
+_CUDA_DEVICE = re.compile(r"(?<![^\s=,])CUDA([0-9]{1,2})(?![^\s,])")
 # The build number is a count of commits, so a shallow clone or a source archive gives 1 or 0.
 _LOST_BUILD_NUMBERS = ("0", "1")
 
@@ -37,6 +38,10 @@ class LlamaCpp(Engine):
         for name in ("model", "model-url", "hf-repo", "hf-file", "host", "port")
     }
     download_flags = ("-mu", "--model-url", "-dr", "--docker-repo")
+    other_gpu_settings = (
+        "--rpc",
+        *(f"LLAMA_ARG_{name}" for name in ("DEVICE", "TENSOR_SPLIT", "SPLIT_MODE", "MAIN_GPU")),
+    )
 
     def _leading_arguments(self, command: Sequence[str], args: Sequence[str], target: Target) -> list[str]:
         if target.gpu_count:  # left to itself it would move layers to the CPU until the rest fits
@@ -54,13 +59,15 @@ class LlamaCpp(Engine):
         devices = value_of(args, "--device", "-dev")
         if devices == "none" or value_of(args, "--n-gpu-layers", "--gpu-layers", "-ngl") == "0":
             return 0
-        if numbers := re.findall("CUDA([0-9]{1,2})", devices or ""):
-            return max(map(int, numbers)) + 1  # CUDA3 names the same GPU only if four are visible
+        # A draft model or some tensors may be on a further GPU. CUDA3 names the same GPU only if four are visible.
+        named = max((int(number) + 1 for number in _CUDA_DEVICE.findall(" ".join(args))), default=1)
+        if _CUDA_DEVICE.search(devices or ""):
+            return named
         if shares := value_of(args, "--tensor-split", "-ts"):
-            return len(re.split("[,/]", shares))
+            return max(named, len(re.split("[,/]", shares)))
         if value_of(args, "--split-mode", "-sm") == "none":
             main = value_of(args, "--main-gpu", "-mg") or ""
-            return int(main) + 1 if re.fullmatch("[0-9]{1,2}", main) else 1
+            return max(named, int(main) + 1 if re.fullmatch("[0-9]{1,2}", main) else 1)
         return None
 
     def first_key(self, keys: str) -> str:

@@ -36,6 +36,7 @@ class SGLang(Engine):
     needs_serve = True
     module = "sglang.launch_server"
     modelscope_variable = "SGLANG_USE_MODELSCOPE"
+    other_gpu_settings = ("--num-gpus",)  # multimodal_gen/runtime/server_args/server_args.py
 
     def _leading_arguments(self, command: Sequence[str], args: Sequence[str], target: Target) -> list[str]:
         serve = [] if command[-1] in ("serve", self.module) else ["serve"]

@@ -54,6 +54,11 @@ class Vllm(Engine):
     model_is_positional = True
     modelscope_variable = "VLLM_USE_MODELSCOPE"
     node_count_flags = ("--nnodes", "-n")
+    other_gpu_settings = (
+        "--omni",  # vLLM-Omni places each stage as its --deploy-config says, or else as the model's default one does
+        *("--data-parallel-size-local", "-dpl", "--data-parallel-rank", "-dpn", "--data-parallel-external-lb", "-dpe"),
+        "VLLM_DP_SIZE",
+    )
 
     def _leading_arguments(self, command: Sequence[str], args: Sequence[str], target: Target) -> list[str]:
         serve = [] if command[-1] == "serve" else ["serve"]

@@ -2,6 +2,7 @@
 
 import json
 import os
+import re
 import shutil
 import subprocess
 
@@ -314,3 +315,58 @@ def test_any_value_in_any_place_gives_a_draft_or_a_message(text, place, value):
         read_text(yaml.safe_dump_all(documents) if text[0] != "{" else json.dumps(documents), None, None, Draft())
     except InputError as error:
         assert "\0" not in str(error)
+
+
+def inspected_with(host, **keys):
+    return json.dumps([INSPECTED[0] | {"HostConfig": INSPECTED[0]["HostConfig"] | host} | keys])
+
+
+def test_an_inspected_container_keeps_its_limits_and_devices(convert):
+    host = {"Memory": 2**30, "NanoCpus": 15 * 10**8, "CpusetMems": "0", "CpuShares": 0, "Tmpfs": {"/t": "size=1g"}}
+    host |= {"Devices": [{"PathOnHost": "/dev/a", "PathInContainer": "/dev/b"}], "Init": True, "IpcMode": "host"}
+    result = convert(inspected_with(host | {"Ulimits": [{"Name": "nofile", "Soft": 1, "Hard": 2}]}))
+    assert " ".join(result.job.engine.runtime_args) == (
+        "--device /dev/a:/dev/b --ipc host --init --cpuset-mems 0 --memory 1073741824 --cpus 1.5 --ulimit nofile=1:2 "
+        "--tmpfs /t:size=1g"
+    )
+    assert "left out:" not in result.out
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        (inspected_with({"IpcMode": "container:a", "Sysctls": {"a": "1"}}), "left out: the shared --ipc, Sysctls"),
+        (inspected_with({"IpcMode": "shareable"}, OCIRuntime="crun"), "Podman may not show `--ipc host`"),
+        (QUADLET + "Secret=token\nPublishPort=1:1\n[Service]\nCPUAffinity=0-7", "left out: Secret, CPUAffinity\n"),
+        (
+            "services: {a: {image: vllm/vllm-openai, command: a/b, tty: true, cpu_quota: 1,"
+            " deploy: {resources: {limits: {memory: 1g}}}}}",
+            "left out: cpu_quota, the limit on memory\n",
+        ),
+        (
+            "containers: [{image: vllm/vllm-openai, args: [a/b], resources: {limits: {cpu: 2, nvidia.com/gpu: 1}}}]",
+            "left out: the limit on cpu\n",
+        ),
+    ],
+    ids=["docker", "podman's API", "quadlet", "compose", "kubernetes"],
+)
+def test_a_setting_that_is_left_out_is_named(convert, text, note):
+    assert note in convert(text).out
+
+
+@pytest.mark.parametrize(
+    ("command", "count", "named"),
+    [
+        ("CUDA_VISIBLE_DEVICES=0,1 vllm serve a/b --omni --deploy-config d.yaml", 2, "--omni and --deploy-config"),
+        ("vllm serve a/b --omni", 1, "--omni"),
+        ("vllm serve a/b -dp 4 --data-parallel-size-local 2", 4, "--data-parallel-size-local"),
+        ("trtllm-serve a/b --made_up_options=o.yml", 1, "--made-up-options"),
+        ("LLAMA_ARG_TENSOR_SPLIT=1,1 llama-server -hf a/b", 1, "LLAMA_ARG_TENSOR_SPLIT"),
+        ("llama-server -hf a/b --device CUDA0 --device-draft CUDA1", 2, None),
+        ("llama-server -hf a/b -sm none -ot exps=CUDA2 --alias CUDA9-test", 3, None),
+    ],
+)
+def test_the_gpu_count_is_right_or_marked(convert, command, count, named):
+    result = convert(command, name="start.sh")
+    assert result.job.gpus.count == count
+    assert re.findall("CHECK: (.*) may change how many GPUs", result.out) == ([named] if named else [])

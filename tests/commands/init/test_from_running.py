@@ -74,3 +74,36 @@ def test_a_container_is_read_by_its_name_its_process_and_its_description(init, e
     assert entry.runtime_args == ["--shm-size", "1g", "--volume", f"{tmp_path}:/w"]
     assert by_process.out == result.out and "s3cr3t" not in result.out + described.out
     assert (described.job.gpus.count, described.job.engine.command) == (4, ["/w/vllm"])
+
+
+PODMAN_OPTIONS = {
+    "--ipc host": "--ipc host",
+    "--init --init-path /bin/sh": "--init",
+    "--device nvidia.com/gpu=0 --device /dev/zero": "--device /dev/zero",
+    "--ulimit nofile=1024:2048 --ulimit memlock=-1": "--ulimit nofile=1024:2048 --ulimit memlock=-1",
+    "--group-add keep-groups --cap-drop NET_RAW": "--group-add keep-groups --cap-drop NET_RAW",
+    "--privileged --network=host": "--network host --privileged",
+    "--read-only --read-only-tmpfs=false --add-host a:127.0.0.1": "--read-only --add-host a:127.0.0.1",
+    "-v /usr:/overlay:O": "--volume /usr:/overlay:O",
+    "--mount type=image,src=IMAGE,dst=/i": "--mount type=image,source=IMAGE,target=/i",
+    "--label a=b --log-driver none -it --restart always -p 127.0.0.1:8000:8000": "",
+}
+
+
+@pytest.mark.heavy
+def test_what_podman_does_not_list_is_taken_from_its_command_or_named(init, tmp_path, podman):  # noqa: F811
+    image = podman.make_image("localhost/ours:0.34.0", ["/bin/sh"])
+
+    def described(options, words="vllm serve made/up"):
+        created = podman("create", *options.replace("IMAGE", image).split(), image, *words.split())
+        text = podman("inspect", created)
+        podman("rm", created)
+        return init("--format", "fp8", stdin=text.encode())
+
+    for options, expected in PODMAN_OPTIONS.items():
+        assert described(options).job.engine.runtime_args == expected.replace("IMAGE", image).split()
+    assert "left out:" not in described(options).out
+    assert described("--entrypoint llama-server -e LLAMA_ARG_HF_REPO=made/up", "").job.model.id == "made/up"
+    (tmp_path / "token").write_text("s3cr3t")
+    podman("secret", "create", "token", tmp_path / "token")
+    assert "left out: --secret, --pids-limit" in described("--secret token,type=env --pids-limit 9").out

@@ -34,6 +34,12 @@ _OPTIONS = {
     "mem_limit": "--memory",
 }
 _SWITCHES = ("privileged", "init", "read_only")
+# The other keys that are read, and those that do not change how the engine runs.
+_ACCOUNTED_FOR = re.compile(
+    r"image|build|command|entrypoint|environment|env_file|extends|volumes|configs|devices|gpus|deploy|ulimits|network.*"
+    r"|ports|expose|container_name|hostname|restart|healthcheck|depends_on|links|labels|annotations|logging|profiles"
+    r"|platform|pull_policy|stdin_open|tty|stop_.*|x-.*"
+)
 _MOST_EXTENDS = 10
 
 
@@ -164,9 +170,9 @@ def _command(
     if not (image := text_at(service, "image")):
         image = f"{project}-{name}"
         draft.ask_to_check("image", "this is Compose's name for the image that it builds; build it first")
-    ignored = [key for key in ("secrets", "volumes_from", "sysctls", "extra_hosts", "dns") if key in service]
-    if ignored:
-        draft.ask_to_check("runtime_args", f"the service's {', '.join(ignored)} were left out")
+    dropped = [key for key in service if key not in (*_OPTIONS, *_SWITCHES) and not _ACCOUNTED_FOR.fullmatch(str(key))]
+    dropped += [f"the limit on {key}" for key in mapping_at(service, "deploy", "resources", "limits")]
+    draft.note_dropped(dropped + ["network_mode"] * (":" in text_at(service, "network_mode")))
     options = [*_options(service), *_gpus(service), *_volumes(service, document, project, folder, draft)]
     entrypoint = None if service.get("entrypoint") is None else _words(service, "entrypoint")
     env = _variables(service, variables, folder, draft)

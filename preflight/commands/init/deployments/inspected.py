@@ -6,11 +6,11 @@ from functools import partial
 from pathlib import Path
 from typing import Any
 
-from preflight.commands.init.deployments.service import Service, container_command, list_at, text_at, texts_at
+from preflight.commands.init.deployments.inspected_options import options_of
+from preflight.commands.init.deployments.service import Service, container_command, text_at, texts_at
 from preflight.commands.init.draft import Draft
 from preflight.commands.init.shell import ShellCommand
 from preflight.core.errors import InputError
-from preflight.core.util.args import is_on
 from preflight.core.util.text import comma_list
 
 _FROM_THE_RUNTIME = ("HOME", "HOSTNAME", "TERM", "container", "PATH")
@@ -19,7 +19,6 @@ _FROM_AN_IMAGE = re.compile(
     r"(?:NV|UV|PIP|NVIDIA_REQUIRE)_\w+|\w+_(?:VERSION|ARCH_LIST|BUILD_\w+|IMAGE_TAG)|NVARCH|CUDA_HOME|VLLM_USAGE_SOURCE"
     r"|NVIDIA_(?:PRODUCT_NAME|DRIVER_CAPABILITIES|BUILD_ID)|(?:LD_)?LIBRARY_PATH|DEBIAN_FRONTEND|LANG|LANGUAGE|LC_ALL"
 )
-_DEFAULT_SHM_BYTES = 64 * 2**20
 
 
 def services(containers: Sequence[Any]) -> Iterator[Service]:
@@ -31,7 +30,11 @@ def services(containers: Sequence[Any]) -> Iterator[Service]:
 
 
 def words_of(container: Any) -> list[str]:
-    return texts_at(container, "Config", "Entrypoint") + texts_at(container, "Config", "Cmd")
+    if not isinstance(container["Config"].get("Entrypoint"), str):
+        return texts_at(container, "Config", "Entrypoint") + texts_at(container, "Config", "Cmd")
+    # Podman 4 joins the entrypoint's words. Its `Args` repeat a lone `Path`, and under --init they start with `--`.
+    path, args = text_at(container, "Path"), texts_at(container, "Args")
+    return args[1:] if path.endswith("init") and args[:1] == ["--"] else [path] if args == [path] else [path, *args]
 
 
 def variables_of(container: Any) -> dict[str, str]:
@@ -48,7 +51,7 @@ def command_of(container: Any, draft: Draft, image: Any = None, process: ShellCo
     elif dropped := list(filter(_FROM_AN_IMAGE.fullmatch, env)):
         env = {name: value for name, value in env.items() if name not in dropped}
         draft.ask_to_check("env", f"these were taken for the image's own, and left out: {comma_list(dropped, 12)}")
-    options = list(_options(container))
+    options = options_of(container, draft)
     folder = (
         str(process.folder) if process and process.folder.is_absolute() else text_at(container, "Config", "WorkingDir")
     )
@@ -58,33 +61,6 @@ def command_of(container: Any, draft: Draft, image: Any = None, process: ShellCo
     ):
         options += [(flag, value)] if value not in ("", "/", text_at(image, "Config", key)) else []
     words = process.words if process else words_of(container)
-    if not process and isinstance(container["Config"].get("Entrypoint"), str):  # Podman 4 joins its words
-        words = [text_at(container, "Path"), *texts_at(container, "Args")]
     command = container_command(text_at(container, "Config", "Image"), options, env, words, [], Path.cwd())
     command.words[0] = "podman" if "OCIRuntime" in container else "docker"
     return command
-
-
-def _options(container: Any) -> Iterator[tuple[str, str | None]]:
-    host = container.get("HostConfig")
-    for request in list_at(host, "DeviceRequests"):
-        ids = [each.removeprefix("nvidia.com/gpu=") for each in texts_at(request, "DeviceIDs")]
-        yield "--gpus", f"device={','.join(ids)}" if ids else text_at(request, "Count")
-    for word in texts_at(container, "Config", "CreateCommand"):  # Podman lists the GPUs nowhere else
-        yield from (("--device", device) for device in re.findall(r"nvidia\.com/gpu=\S+", word))
-    if text_at(host, "Runtime") == "nvidia":
-        yield "--runtime", "nvidia"
-    modes = {"IpcMode": "--ipc", "NetworkMode": "--network", "PidMode": "--pid"}
-    yield from ((flag, "host") for key, flag in modes.items() if text_at(host, key) == "host")
-    if (size := text_at(host, "ShmSize")).isdecimal() and int(size) > _DEFAULT_SHM_BYTES:
-        yield "--shm-size", size if int(size) % 2**30 else f"{int(size) >> 30}g"
-    if is_on(text_at(host, "Privileged")):
-        yield "--privileged", None
-    lists = {"CapAdd": "--cap-add", "SecurityOpt": "--security-opt", "CpusetCpus": "--cpuset-cpus"}
-    yield from ((flag, value) for key, flag in lists.items() for value in texts_at(host, key))
-    for limit in list_at(host, "Ulimits"):
-        if (name := text_at(limit, "Name").lower().removeprefix("rlimit_")) in ("memlock", "stack"):
-            yield "--ulimit", f"{name}={text_at(limit, 'Soft')}:{text_at(limit, 'Hard')}"
-    for mount in list_at(container, "Mounts"):
-        if source := text_at(mount, "Name") or text_at(mount, "Source"):
-            yield "--volume", f"{source}:{text_at(mount, 'Destination')}{'' if is_on(text_at(mount, 'RW')) else ':ro'}"

@@ -57,6 +57,10 @@ def _command(workload: Any, pod: Any, container: Any, maps: _ConfigMaps, draft: 
     if (replicas := text_at(workload, "spec", "replicas")) not in ("", "0", "1"):
         draft.ask_to_check("count", f"this is for one of {replicas} replicas; `run --all-gpus` starts several")
     draft.if_unset = "only the cluster knows {}; add the ConfigMap to the manifest, or write the values into it"
+    dropped = [f"the limit on {key}" for key in mapping_at(container, "resources", "limits") if key != "nvidia.com/gpu"]
+    context = mapping_at(pod, "securityContext") | mapping_at(container, "securityContext")
+    dropped += [key for key in context if key not in ("privileged", "capabilities")]
+    draft.note_dropped(dropped + [key for key in ("initContainers", "hostNetwork", "hostPID") if pod.get(key)])
     env = _variables(container, maps, draft)
     entrypoint, words = ([_expanded(word, env) for word in texts_at(container, key)] for key in ("command", "args"))
     options = [*_options(pod, container), *_volumes(pod, container, maps, draft)]

@@ -16,6 +16,12 @@ from preflight.recipe.yamltree import read_content
 
 _Section = dict[str, list[str]]
 _QUADLET_OPTIONS = {"Volume": "--volume", "Mount": "--mount", "AddDevice": "--device", "ShmSize": "--shm-size"}
+# A Quadlet's other keys that are read, and those that do not change how the engine runs.
+_ACCOUNTED_FOR = re.compile(
+    r"Image|Exec|Entrypoint|Environment(?:File)?|PodmanArgs|Network(?:Alias)?|ContainerName|HostName|\w+Port|Label"
+    r"|Annotation|AutoUpdate|Pull|Notify|(?:Health|Log|Stop)\w+"
+)
+_RESOURCE_KEYS = ("Limit", "CPU", "NUMA", "Memory", "Allowed", "Nice", "TasksMax", "Device")  # prefixes
 
 
 def read_unit(text: str, path: Path | None, draft: Draft) -> ShellCommand:
@@ -27,6 +33,8 @@ def read_unit(text: str, path: Path | None, draft: Draft) -> ShellCommand:
     draft.if_unset = "no value was found for {}; add Environment= lines, or start the unit and give its PID to --from"
     folder = local_path(_last(service, "WorkingDirectory").lstrip("-") or "/", Path("/"))
     env, is_whole = _variables(service, folder, draft)
+    dropped = [key for key in container if key not in _QUADLET_OPTIONS and not _ACCOUNTED_FOR.fullmatch(key)]
+    draft.note_dropped(dropped + [key for key in service if key.startswith(_RESOURCE_KEYS)])
     if container:
         return _quadlet(container, env, is_whole, path.parent if path else Path.cwd(), draft)
     if len(service["ExecStart"]) != 1:
