@@ -12,6 +12,8 @@ from preflight.probes.client.stream import Reply
 from preflight.probes.meters import ClientMeter, LengthMeter, Totals
 from preflight.probes.traffic import Mixer, Traffic, arrival_times
 
+_SKEWING_SHARE = 0.01  # if so many requests were sent twice, the level is measured once more
+
 
 class Level:
     """A warm-up, the measured requests, and a round with questions. `facts` also works after `run` has raised."""
@@ -52,9 +54,10 @@ class Level:
     async def run(self, *, mix: bool) -> None:
         self._prober.begin(f"the warm-up at concurrency {self._concurrency}")
         await self._traffic.run_workers(self._concurrency, lambda _: self._send(warm=False))
-        ignored_eos = self._prober.client.ignores_eos
+        ignored_eos, repeats = self._prober.client.ignores_eos, self._prober.repeats
         await self.measure()
-        if self._prober.client.ignores_eos != ignored_eos and not self.given_up:  # retried requests skew the figures
+        repeated = self._prober.repeats - repeats >= self._planned * _SKEWING_SHARE
+        if (repeated or self._prober.client.ignores_eos != ignored_eos) and not self.given_up:
             self._reset()
             await self.measure()
         if mix and self._traffic.questions:

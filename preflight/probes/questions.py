@@ -149,8 +149,7 @@ class QuestionRunner:
     def _grade(self, task: Task, reply: Reply, thinking: str, text: str) -> tuple[Outcome, str | None]:
         timed_out = self._thought_too_long(reply)
         if reply.fault and not timed_out:
-            broken = reply.fault.kind is FaultKind.BROKEN or _is_undecodable(task, reply)
-            return "broken" if broken else "failed", reply.fault.detail
+            return "broken" if reply.fault.kind is FaultKind.BROKEN else "failed", reply.fault.detail
         if task.request.forced:
             return "right", None
         cut = timed_out or reply.finish_reason == "length"
@@ -186,7 +185,7 @@ def _request(question: Question, max_tokens: int) -> Request:
 
 
 def _is_undecodable(task: Task, reply: Reply) -> bool:
-    """A test that inspects its replies takes this for damaged text, and not for a failed request."""
+    """A test that inspects its replies takes this for damaged text, which it reports by itself."""
     return task.inspect is not None and reply.undecodable
 
 

@@ -6,15 +6,17 @@ from preflight.core.util.text import counted
 from preflight.knowledge.catalogue import finding
 
 _TIMEOUT_FIX = "read the engine's log; if the server is only slow or queues its requests, raise tests.request_timeout_s"
-_WITHOUT = {
-    "logprobs": "it broke twice with them and went through without, so later replies are not checked for NaN",
-    "ignore_eos": "the server's parser cannot read past the end of the model's turn, so replies now end there",
+_REPEATED = {
+    "logprobs": "without `logprobs`: it broke twice with them and went through without, "
+    "so later replies are not checked for NaN",
+    "ignore_eos": "without `ignore_eos`: the server's parser cannot read past the end of the model's turn, "
+    "so replies now end there",
+    "grammar": "with a `grammar`: the model wrote bytes that are not UTF-8, for which this server gives an error",
 }
 
 
 def check_workaround(workaround: Workaround, test: str) -> Finding:
-    field = workaround.field
-    message = f"a request was repeated without `{field}`: {_WITHOUT[field]}. The failure was: {workaround.failure}"
+    message = f"a request was repeated {_REPEATED[workaround.field]}. The failure was: {workaround.failure}"
     cause = "a known fault of this engine, which says nothing about the machine" if workaround.known else None
     status = Status.INFO if workaround.known else Status.WARN
     return finding("request-repeated", status, message, component=test, cause=cause)

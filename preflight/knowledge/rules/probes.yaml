@@ -55,10 +55,12 @@ request-failed:
 request-repeated:
   meaning: >-
     A request failed only because it had `logprobs` or `ignore_eos`, so it was sent again, and the tests went on, without
-    that field. This warns unless the engine is known to fail so.
+    that field. This warns unless the engine is known to fail so. Or the model wrote bytes that are not UTF-8, in a reply
+    whose text is not graded, so the request was sent again with a grammar that rules them out.
   causes:
     - TensorRT-LLM breaks a stream with log-probabilities that ends on the model's second end token.
     - vLLM before 0.32 cannot parse what gpt-oss writes past the end of its turn.
+    - llama.cpp answers with an error when the model samples bytes that are not UTF-8.
   fix: read the engine's log; if the customer's clients send that field, use a release of the engine that takes it
 context-length:
   meaning: The server refused a request because the prompt and the reply do not fit its context.

@@ -87,7 +87,7 @@ class Client:
             reply = await self._send(request)
         if reply.fault and ignoring_eos and _PAST_END_OF_TURN.search(reply.fault.detail):
             reply = await self._without_ignore_eos(request, reply.fault)
-        elif reply.fault and with_logprobs and _may_be_logprobs(reply):
+        elif reply.fault and with_logprobs and reply.unparsed_text is None and _may_be_logprobs(reply):
             reply = await self._without_logprobs(request, reply, reply.fault)
         if not reply.fault:
             self._api_settled = True

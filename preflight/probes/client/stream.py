@@ -28,6 +28,11 @@ _TOO_LONG = re.compile(
     r"context[ _](?:length|size|window)|maximum (?:model|allowed) length|max_(?:num_tokens|seq_len|model_len)",
     re.IGNORECASE,
 )
+_UNPARSED = re.compile(
+    r"[^:]+: (?:Failed to parse input at pos \d+: (?P<text>.*\ufffd.*)"
+    r"|The model produced output that does not match the expected .+ format)",
+    re.DOTALL,
+)
 
 
 @dataclass
@@ -68,6 +73,7 @@ class Reply:
     bad_logprobs: int = 0
     clamped_logprobs: int = 0  # of the bad ones
     dropped: bool = False  # the client hung up, as the request asked
+    undecodable: bool = False  # the fault is the server's error for bytes that are not UTF-8
     fault: Fault | None = None
 
     @property
@@ -76,10 +82,10 @@ class Reply:
         return self.output_tokens - self.unbacked_tokens
 
     @property
-    def undecodable(self) -> bool:
-        """llama.cpp answers with an error that quotes the text when the model writes bytes that are not UTF-8."""
-        fault = self.fault
-        return fault is not None and fault.kind in (FaultKind.HTTP, FaultKind.ERROR_EVENT) and "\ufffd" in fault.detail
+    def unparsed_text(self) -> str | None:
+        """What llama.cpp quotes in its error for bytes that are not UTF-8. Later builds give no text and no reason."""
+        found = self.fault and _UNPARSED.fullmatch(self.fault.detail)
+        return (found["text"] or "") if found else None
 
     @property
     def hidden_tokens(self) -> int:

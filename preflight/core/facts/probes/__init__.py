@@ -79,9 +79,9 @@ class Incident:
 
 @dataclass(frozen=True)
 class Workaround:
-    """A field that the requests leave out from now on, because it broke the server's stream."""
+    """A field that requests now leave out since it broke the server's stream, or `grammar`, which one request added."""
 
-    field: Literal["logprobs", "ignore_eos"]
+    field: Literal["logprobs", "ignore_eos", "grammar"]
     failure: str
     known: bool  # whether this engine is known to fail so
 

@@ -1,0 +1,102 @@
+"""llama.cpp's error for a reply that is not UTF-8. A bias makes the real model write such bytes on demand."""
+
+from itertools import count
+
+import pytest
+
+from preflight.probes.fidelity.problems import problems
+from tests.support.probing import probe, text_of, troubles
+from tests.support.program import findings, statuses
+from tests.support.proxy import Proxy, proxied_recipe, real_llama
+from tests.support.recipes import FEW_TOKENS, all_but, run
+
+STRAY_BYTE = 111  # SmolLM2's token for a byte that can only continue a character
+QUOTED = "Failed to parse input at pos 22: Once upon a \ufffd time"
+UNQUOTED = "The model produced output that does not match the expected peg-native format"
+
+
+def stumbling(when, error=QUOTED, *, despite_grammar=False):
+    def script(call):
+        call.refusal = None  # of the fields that only llama.cpp knows
+        if when(call) and (despite_grammar or "grammar" not in call.body):
+            call.mishap, call.error = "error", error
+
+    return script
+
+
+def nth(number, when):
+    """Holds for the prompt of the request with this number, among those for which `when` holds."""
+    prompts = []
+    return lambda call: when(call) and (prompts.append(call.prompt) or call.prompt in prompts[number : number + 1])
+
+
+def in_the_load(call):
+    return call.body["max_tokens"] == 40 and call.body.get("ignore_eos")
+
+
+def test_real_llama_cpp_is_accepted_with_a_stray_byte_and_rejected_with_nothing_else(tmp_path, demo_kit):
+    def biased(when):
+        def script(exchange):
+            if when(exchange.body):
+                exchange.body["logit_bias"] = [[STRAY_BYTE, 100]]
+
+        with Proxy(url, script) as proxy:
+            return run(proxied_recipe(tmp_path, demo_kit, tests=FEW_TOKENS), "--url", proxy.url)
+
+    with real_llama(demo_kit) as url:
+        stray = biased(lambda body: body.get("max_tokens") == 1)
+        garbage = biased(lambda body: body.get("ignore_eos") and body["max_tokens"] > 1)
+    assert (stray.code, troubles(stray.run)) == (0, {})
+    assert "Failed to parse input" in text_of(stray.run, "request-repeated")
+    assert (garbage.code, troubles(garbage.run)["broken-output"]) == (1, "fail")
+
+
+@pytest.mark.parametrize("error", [QUOTED, UNQUOTED])
+@pytest.mark.parametrize(
+    ("test", "when"),
+    [
+        ("decode", lambda call: call.body["temperature"]),
+        ("load", in_the_load),
+        ("repeatability", lambda call: call.body.get("top_logprobs")),
+        ("accuracy", lambda call: call.prompt == problems()[0].prompt),
+    ],
+)
+def test_a_stray_byte_fails_no_test_that_does_not_read_the_text(test, when, error):
+    report = probe(stumbling(nth(0, when), error), skip=all_but(test))
+    assert troubles(report) == {}
+    assert [(found["status"], found["component"]) for found in findings(report, "request-repeated")] == [("info", test)]
+
+
+def test_a_level_with_a_repeated_request_is_measured_again():
+    sent = count()
+    script = stumbling(nth(2, lambda call: in_the_load(call) and next(sent) >= 0))
+    (level,) = probe(script, load={"concurrency": [1]})["facts"]["load"]
+    assert (level["valid"], level["requests"], next(sent)) == (True, 4, 1 + 5 + 4)
+
+
+def test_a_base_model_may_stumble_after_its_answer():
+    def script(call):
+        if "France" in call.prompt:
+            call.content = [" Paris", ".\n\n", "And", " more"]
+        stumbling(lambda call: "France" in call.prompt)(call)
+
+    assert troubles(probe(script, api="completions")) == {}
+
+
+@pytest.mark.parametrize(
+    ("script", "rule"),
+    [
+        (stumbling(in_the_load), "broken-output"),
+        (stumbling(in_the_load, UNQUOTED), "broken-output"),
+        (stumbling(nth(0, in_the_load), "Failed to parse input at pos 0: " + "\ufffd" * 9), "broken-output"),
+        (stumbling(nth(0, in_the_load), despite_grammar=True), "request-failed"),
+        (stumbling(nth(0, in_the_load), UNQUOTED, despite_grammar=True), "request-failed"),
+        (stumbling(nth(0, in_the_load), "Failed to parse input at pos 0: <think>"), "request-failed"),
+        (stumbling(nth(0, in_the_load), "CUDA error in \ufffd"), "request-failed"),
+        (stumbling(lambda call: "Count from" in call.prompt), "broken-output"),
+    ],
+    ids=["often", "often, unquoted", "garbage", "again", "again, unquoted", "markup", "crash", "in an answer"],
+)
+def test_garbage_and_other_errors_still_reject(script, rule):
+    report = probe(script)
+    assert (report["verdict"], statuses(report, rule)[0]) == ("rejected", "fail")
