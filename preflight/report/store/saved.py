@@ -2,7 +2,8 @@
 
 import json
 import re
-from collections.abc import Iterator
+from collections.abc import Iterable, Iterator
+from functools import cache
 from pathlib import Path
 from typing import Any, NamedTuple, TypeVar
 
@@ -44,6 +45,19 @@ def read_saved(path: Path) -> list[Saved]:
     if not files:
         raise InputError(f"{path}: there is no {REPORT} in this folder or below it")
     return [_read_file(file) for file in files]
+
+
+def as_fleet_saw_them(files: Iterable[Saved]) -> Iterator[Saved]:
+    """A run in a fleet's `hosts/NAME/` comes from the fleet's report, with its inventory name and any outlier."""
+    read = cache(_read_file)
+    for saved in files:
+        place = saved.path.resolve().parent.parts  # ends in hosts/NAME/RECIPE/TIME/ENGINE
+        joined = Path(*place[:-5], REPORT)
+        if place[-5:-4] == ("hosts",) and saved.path.name == REPORT and joined.is_file():
+            runs = [run for run in read(joined).runs if Path(run.folder or "").parts[-5:] == place[-5:]]
+            yield read(joined)._replace(runs=runs) if runs else saved
+        else:
+            yield saved
 
 
 def report_files(folder: Path) -> list[Path]:

@@ -19,6 +19,7 @@ from preflight.report.store.saved import read_runs
 from preflight.report.store.serialize import to_json
 from preflight.report.terminal.fleet import print_fleet
 from tests.support.fleet import host_run
+from tests.support.inprocess import preflight_here
 
 JOB = Job(
     name="box",
@@ -137,3 +138,11 @@ def test_many_columns_are_split_and_a_name_stays_text():
     text = shown({"a\x1b[2J\n[red]": [host_run("a", recipe=f"model{number}") for number in range(8)]})
     assert max(map(len, text.splitlines())) <= 80
     assert (text.count("accepted 1,000"), text.count("a [red]"), "\x1b" in text) == (8, 2, False)
+
+
+@pytest.mark.parametrize("given", [["."], ["hosts"], ["hosts/a"], [".", "hosts/a"]])
+def test_report_names_a_host_as_the_fleet_does(tmp_path, given):
+    returned(tmp_path, saved(host_run("its-hostname")))
+    results(tmp_path).save({"a": DONE}, CUT_SHORT, interrupted=False)
+    result = preflight_here("report", *(tmp_path / each for each in given), "--json", "--out", tmp_path / "page.html")
+    assert (result.code, [run["machine"] for run in result.json["runs"]]) == (0, ["a"])
