@@ -26,7 +26,7 @@ class ConfigFormat(EngineFile):
         if not self.keys:
             return [word for key, value in settings.items() for word in self._flag(f"--{key}", value)], []
         words, unknown = [], []
-        for key, value in _leaves(settings):
+        for key, value in leaves(settings):
             if switch := self.keys.get(f"{key}={value}"):
                 words.append(switch)
             elif key in self.keys:
@@ -55,9 +55,9 @@ class ConfigFormat(EngineFile):
         return [flag, json.dumps(value, default=str) if isinstance(value, dict) else str(value)]
 
 
-def _leaves(settings: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+def leaves(settings: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
     for key, value in settings.items():
         if isinstance(value, dict):
-            yield from _leaves(value, f"{prefix}{key}.")
+            yield from leaves(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value

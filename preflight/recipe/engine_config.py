@@ -1,5 +1,6 @@
 """Reads an engine's own `--config` file into the job's `args`, so that every check sees what the engine will."""
 
+import json
 import math
 import os
 import posixpath
@@ -14,7 +15,7 @@ from preflight.core.errors import InputError
 from preflight.core.names import EngineName
 from preflight.core.util.args import flags, group_by_flag, has_flag, value_of
 from preflight.engines import ENGINES
-from preflight.knowledge.config_file import ConfigFormat
+from preflight.knowledge.config_file import ConfigFormat, leaves
 from preflight.recipe.paths import local_path
 from preflight.recipe.volumes import VOLUME_FLAGS, Volume, holder_of
 from preflight.recipe.yamltree import read_content, read_documents
@@ -73,6 +74,10 @@ def with_config(job: Job) -> Job:
         path=path,
         flag=flag,
         words=words,
+        settings={
+            str(key): value if isinstance(value, str) else json.dumps(value, default=str, skipkeys=True)
+            for key, value in leaves(settings)
+        },
         is_only_flags=not known.keys,
         unknown=unknown,
         ignored=known.ignored(settings),

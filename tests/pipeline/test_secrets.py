@@ -70,11 +70,11 @@ def recipe_in(folder, source=ECHOES, **keys):
     return write_recipe(folder, model=model, engines=[engine | keys])
 
 
-def changes(old, new):
+def changes(old, new, title="Launch"):
     result = preflight("compare", old, new, "--json")
     assert "hush" not in result.out
     (comparison,) = result.json["facts"]["comparisons"]
-    (launch,) = (section for section in comparison["sections"] if section["title"] == "Launch")
+    (launch,) = (section for section in comparison["sections"] if section["title"] == title)
     return {row["name"] for row in launch["rows"] if row["judgement"] == "changed"}
 
 
@@ -236,3 +236,25 @@ def test_an_inherited_credential_is_masked_in_the_log(tmp_path):
     result = run(recipe_in(tmp_path, args=[], env={}), env=env)
     assert "hush-33" in (tmp_path / "given.json").read_text()
     assert result.code == 0 and "hush" not in everything_written(result, tmp_path)
+
+
+def test_compare_shows_what_changed_in_a_config_file_without_its_secrets(tmp_path):
+    recipe = recipe_in(tmp_path, args=["--config", str(tmp_path / "serve.yaml")], env={})
+
+    def run_with(seqs, secret):
+        transfer = {"kv_connector_extra_config": {"odd": secret, "host": "cache.example"}}
+        settings = {"max-num-seqs": seqs, "port": seqs, "hf-token": "hush-40-token", "kv-transfer-config": transfer}
+        (tmp_path / "serve.yaml").write_text(json.dumps(settings))
+        result = run(recipe)
+        assert result.code == 0 and "hush" not in everything_written(result, tmp_path)
+        return Path(result.run["folder"])
+
+    old, new = run_with(8, "hush-41-more"), run_with(16, "hush-42-more")
+    assert changes(old, new, "Config file") == {"max-num-seqs", "kv-transfer-config.kv_connector_extra_config.odd"}
+    assert changes(old, new) == set() and "max-num-seqs: 8 to 16" in preflight("compare", old, new).out
+    assert "max-num-seqs=16" in (new / "report.html").read_text()
+    report = json.loads((old / "report.json").read_text())
+    del report["facts"]["launch"]["config"]
+    (earlier := tmp_path / "earlier").mkdir()
+    (earlier / "report.json").write_text(json.dumps(report))
+    assert "the old run has no record of the settings in the engine" in preflight("compare", earlier, new).out

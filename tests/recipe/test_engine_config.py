@@ -120,3 +120,15 @@ def test_a_key_in_the_file_is_used_and_not_shown(recipe):
 def test_a_broken_file_is_named(recipe, settings, message):
     with pytest.raises(InputError, match=message):
         job_of(recipe(settings))
+
+
+def test_the_launch_records_settings_that_stand_for_no_flag(recipe):
+    text = (
+        "{moe_config: {backend: CUTLASS}, cuda_graph_config: {batch_sizes: [1, 2]}, env_overrides: {LICENCE: hush-1}}"
+    )
+    path = recipe(text, "--extra_llm_api_options=own.yaml", name="trtllm", version="1.2.0")
+    assert plan(path)["facts"]["launch"]["config"] == {
+        "moe_config.backend": "CUTLASS",
+        "cuda_graph_config.batch_sizes": "[1, 2]",
+        "env_overrides.LICENCE": "[redacted]",
+    }

@@ -11,7 +11,7 @@ from preflight.checks.compare.fidelity import compare_fidelity
 from preflight.checks.compare.findings import compare_findings
 from preflight.checks.compare.hardware import compare_hardware, hardware_difference, is_other_kind
 from preflight.checks.compare.kernels import compare_kernels
-from preflight.checks.compare.launch import compare_launch, compare_settings
+from preflight.checks.compare.launch import compare_config, compare_launch, compare_settings
 from preflight.checks.compare.prefill import compare_prefill
 from preflight.checks.compare.rows import Effect, Result
 from preflight.checks.compare.software import IMPLIED, compare_packages, compare_pins
@@ -33,7 +33,9 @@ def compare_runs(
     pins, packages, hardware = compare_pins(old, new), compare_packages(old, new), compare_hardware(old, new)
     launch, settings, kernels = compare_launch(old, new), compare_settings(old, new), compare_kernels(old, new)
     other_hardware = hardware_difference(old, new)
-    other_flags = any(row.judgement == "changed" and row.name.startswith("-") for row in launch.rows)
+    config = compare_config(old, new)
+    flags = [*(row for row in launch.rows if row.name.startswith("-")), *config.section.rows]
+    other_flags = any(row.judgement == "changed" for row in flags)
     fidelity = compare_fidelity(old, new, bool(other_hardware) or _other_kernels(pins, packages, kernels), other_flags)
     speed = compare_speed(old, new, tolerance, other_hardware)
     if fidelity.section.rows and is_other_kind(old, new):
@@ -48,7 +50,8 @@ def compare_runs(
         speed,
         compare_prefill(old, new, tolerance, other_hardware),
     ]
-    changes = list(_changes(kernels, launch, pins, hardware, settings, packages))  # the likeliest causes first
+    # The likeliest causes come first.
+    changes = list(_changes(kernels, launch, config.section, pins, hardware, settings, packages))
     effects = [effect for result in results for effect in result.effects]
     findings = [_regression_finding(effect, changes) for effect in effects if effect.status is not Status.INFO]
     findings += [
@@ -56,14 +59,15 @@ def compare_runs(
         for result in results
         for what, why in result.gaps
     ]
-    remarks = [remark for result in results for remark in result.remarks]
+    remarks = [remark for result in (config, *results) for remark in result.remarks]
     findings += remarks
     skipped = [what for result in results for what, _ in result.gaps] + [str(each.component) for each in remarks]
     if not any(found.blocks for found in findings):
         message = f"no regression since {old.started}"
         message += f"; not compared: {', '.join(skipped)}" if skipped else ""
         findings.append(finding("regression", Status.PASS, message, required=True))
-    sections = (pins, packages, hardware, launch, settings, kernels, *(result.section for result in results))
+    sections = [pins, packages, hardware, launch, config.section, settings, kernels]
+    sections += [result.section for result in results]
     comparison = Comparison(
         old=Side.model_validate(old, from_attributes=True),
         new=Side.model_validate(new, from_attributes=True),

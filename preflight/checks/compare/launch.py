@@ -5,13 +5,17 @@ from collections import defaultdict
 from collections.abc import Sequence
 from fnmatch import fnmatchcase
 
-from preflight.checks.compare.rows import Values, known_rows, text_row, text_rows
+from preflight.checks.compare.rows import Result, Values, known_rows, text_row, text_rows
 from preflight.core.facts.compare import Section
 from preflight.core.facts.serving import LaunchFacts
+from preflight.core.findings import Status
+from preflight.core.names import EngineName
 from preflight.core.runs import RunReport
-from preflight.core.util.args import canonical, flags
+from preflight.core.util.args import canonical, flags, has_flag
 from preflight.core.util.secrets import MASK
 from preflight.engines import ENGINES
+from preflight.knowledge.catalogue import finding
+from preflight.knowledge.config_file import ConfigFormat
 from preflight.knowledge.secrets.arguments import VARIABLE_FLAGS, rewrite_secrets
 from preflight.knowledge.secrets.launch import hidden_launch
 from preflight.knowledge.secrets.variables import is_harmless
@@ -26,6 +30,8 @@ _OUR_VARIABLES = (
 # Shown elsewhere: among the pins, the kernels and the capacity.
 _OTHER_SETTINGS = ("model", "model_path", "model_class", "kv_cache_dtype", "kv_cache_gib")
 _OUR_SETTINGS = ("host", "port", "served_model_name")
+_CONFIG_TITLE, _IN_CONFIG = "Config file", "config "  # the latter starts the name of a setting's fingerprint
+_HIDDEN_CHANGE = {"judgement": "changed", "change": "a hidden value changed"}
 
 
 def compare_launch(old: RunReport, new: RunReport) -> Section:
@@ -38,10 +44,39 @@ def compare_launch(old: RunReport, new: RunReport) -> Section:
         for name, row in rows.items()
         if _may_hide(before, name, row.old, row.new) or _may_hide(after, name, row.new, row.old)
     }
-    for name in _changed_secrets(before, after):
+    for name in (name for name in _changed_secrets(before, after) if not name.startswith(_IN_CONFIG)):
         row = rows.get(name) or rows.get(f"container {name}") or text_row(name, MASK, MASK)
-        rows[row.name] = row.model_copy(update={"judgement": "changed", "change": "a hidden value changed"})
+        rows[row.name] = row.model_copy(update=_HIDDEN_CHANGE)
     return Section(title="Launch", rows=tuple(rows.values()))
+
+
+def compare_config(old: RunReport, new: RunReport) -> Result:
+    """The settings in the engine's own config file."""
+    if old.engine is not new.engine or not (old.facts.launch and new.facts.launch):
+        return Result(Section(title=_CONFIG_TITLE, rows=()))
+    before, after = _config(old.engine, old.facts.launch), _config(new.engine, new.facts.launch)
+    if before is None or after is None:
+        which = "runs have" if before is after else "old run has" if before is None else "new run has"
+        why = f"the {which} no record of the settings in the engine's config file"
+        remark = finding("incomparable", Status.INFO, why, component="config file", fix="")
+        return Result(Section(title=_CONFIG_TITLE, rows=(), note=f"Not compared: {why}."), remarks=[remark])
+    hidden = _changed_secrets(old.facts.launch, new.facts.launch)
+    rows = (
+        row.model_copy(update=_HIDDEN_CHANGE) if _IN_CONFIG + row.name in hidden else row
+        for row in text_rows(before, after)
+    )
+    return Result(Section(title=_CONFIG_TITLE, rows=tuple(rows)))
+
+
+def _config(name: EngineName, launch: LaunchFacts) -> Values | None:
+    """None if there is a file, but the report is of an earlier release or the file was inside the image."""
+    if launch.config is None:
+        return None if has_flag(launch.command, *ConfigFormat.of(name).flags) else {}
+    return {key: value or '""' for key, value in launch.config.items() if canonical(f"--{key}") not in _our_flags(name)}
+
+
+def _our_flags(name: EngineName) -> list[str]:
+    return list(map(canonical, (*_OUR_FLAGS, *ENGINES[name].address_flags, *ENGINES[name].model_flags)))
 
 
 def compare_settings(old: RunReport, new: RunReport) -> Section:
@@ -80,7 +115,7 @@ def _launch(run: RunReport, launch: LaunchFacts | None) -> Values | None:
     }
     runtime_flags = _flags(container, (*_OUR_CONTAINER_FLAGS, *VARIABLE_FLAGS))
     return {
-        **_flags(words[end:], (*_OUR_FLAGS, *engine.address_flags, *engine.model_flags)),
+        **_flags(words[end:], _our_flags(run.engine)),
         **{name: value or '""' for name, value in variables.items() if name not in _OUR_VARIABLES},
         **{f"container {name}": value for name, value in runtime_flags.items()},
         "command": " ".join(words[:end] or (() if container else words[:1])) or None,

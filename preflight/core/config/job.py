@@ -22,6 +22,7 @@ class EngineConfig(Fact):
     path: Path  # on this machine
     flag: list[str]  # the words that give it to the engine
     words: list[str]  # its settings, as flags
+    settings: dict[str, str] = {}  # all of them as text, by keys such as `kv_cache_config.dtype`
     is_only_flags: bool = False  # the engine would take `words` in place of the file
     unknown: list[str] = []  # its settings whose effect is not known
     ignored: list[str] = []  # its keys that the engine does not act on

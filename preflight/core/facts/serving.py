@@ -40,7 +40,9 @@ class LaunchFacts(Fact):
     command: tuple[str, ...]
     env: dict[str, str]  # what is added to the harness's own environment
     inherited: dict[str, str] = {}  # the variables of the harness's own that engines read
-    # Hashes of the hidden values, by variable or flag. None in a report from before values were hidden.
+    # The settings in the engine's own config file. None without such a file, or if it was not read.
+    config: dict[str, str] | None = None
+    # Hashes of the hidden values, by variable, flag or `config KEY`. None in a report from before values were hidden.
     fingerprints: dict[str, str] | None = None
 
 

@@ -19,7 +19,7 @@ _JSON_TOKEN = re.compile(
 )
 # Sections that an engine hands to a plug-in or a storage client unread, such as kv_connector_extra_config. Their keys
 # can be anything, so text is shown there only under a key that is known to be harmless.
-_OPEN_SECTION = re.compile(r"extra.config|additional.config|linker.config|watermark.config|headers|env.vars|credential")
+_OPEN_SECTION = re.compile(r"(?:extra|additional|linker|watermark).config|headers|env.(?:vars|overrides)|credential")
 _HARMLESS_KEY = re.compile(
     r".*(?:connector|role|backend|protocol|method|mode|type|format|policy|size|device|model|class|module|version"
     r"|host|hostname|addr|address|server|ip|port|url|uri|endpoint|region|bucket|namespace|prefix|pattern"

@@ -36,15 +36,25 @@ def hidden_launch(launch: LaunchFacts, *, fingerprinted: bool = True) -> LaunchF
         by_owner[secret.owner].append(text_of(secret, launch.command))
     variables = launch.inherited | launch.env
     by_owner.update({name: [value] for name, value in variables.items() if not is_harmless(name, value)})
+    settings = launch.config or {}
+    shown = {key: _shown_setting(key, value) for key, value in settings.items()}
+    by_owner.update({f"config {key}": [value] for key, value in settings.items() if shown[key] != value})
     values = {name: "\0".join(texts) for name, texts in by_owner.items() if fingerprinted}
     return LaunchFacts(
         command=tuple(rewrite_secrets(launch.command, lambda _, text: text if is_placeholder(text) else MASK)),
         env={name: shown_value(name, value) for name, value in launch.env.items()},
         inherited={name: shown_value(name, value) for name, value in launch.inherited.items()},
+        config=launch.config and shown,
         fingerprints={
             name: fingerprint(name, value) for name, value in values.items() if MASK not in value and "${" not in value
         },
     )
+
+
+def _shown_setting(key: str, value: str) -> str:
+    """A config file's value is masked as that of a flag is."""
+    flag = "--" + re.sub(r"[\s=]", "-", key)
+    return rewrite_secrets([f"{flag}={value}"], lambda *_: MASK)[0].removeprefix(f"{flag}=")
 
 
 def without_assigned_values(message: str) -> str:

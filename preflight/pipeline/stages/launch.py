@@ -67,15 +67,18 @@ def engine_command(
 
 def note_launch(builder: ReportBuilder, runtime: Runtime, command: Command) -> None:
     argv, env = runtime.invocation(command)
-    launch = LaunchFacts(command=tuple(argv), env=env, inherited=inherited_variables(builder.job, env))
+    job = builder.job
+    config = job.config.settings if job.config and job.config.flag[0] in job.launch_args else None
+    launch = LaunchFacts(command=tuple(argv), env=env, inherited=inherited_variables(job, env), config=config)
     hidden = hidden_launch(launch, fingerprinted=builder.folder is not None)  # only runs are compared
     # `${VAR}` stays a reference.
-    references = {name: text for name, text in builder.job.engine.env.items() if name in env and REFERENCE.search(text)}
+    references = {name: text for name, text in job.engine.env.items() if name in env and REFERENCE.search(text)}
     shown = hidden.env | {name: shown_value(name, text) for name, text in references.items()}
     masked = {
         "command": tuple(map(builder.redact, hidden.command)),
         "env": {name: builder.redact(value) for name, value in shown.items()},
         "inherited": {name: builder.redact(value) for name, value in hidden.inherited.items()},
+        "config": hidden.config and {key: builder.redact(value) for key, value in hidden.config.items()},
     }
     builder.note(launch=hidden.model_copy(update=masked))
 

@@ -37,9 +37,11 @@ def pins(run: RunReport) -> list[tuple[str, Cell]]:
 def _launch_rows(facts: Facts) -> list[tuple[str, Cell]]:
     if not facts.launch:
         return [("Server", code(facts.engine.url))] if facts.engine else []
-    variables = {"Environment": facts.launch.env, "Inherited": facts.launch.inherited}
+    launch = facts.launch
+    variables = {"Environment": launch.env, "Inherited": launch.inherited}
+    variables |= {"Config file": launch.config} if launch.config else {}
     return [
-        ("Command", code(shlex.join(facts.launch.command))),
+        ("Command", code(shlex.join(launch.command))),
         *((name, code(shlex.join(map("=".join, values.items())))) for name, values in variables.items()),
     ]
 

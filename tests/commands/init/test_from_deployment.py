@@ -329,7 +329,7 @@ def test_an_inspected_container_keeps_its_limits_and_devices(convert):
         "--device /dev/a:/dev/b --ipc host --init --cpuset-mems 0 --memory 1073741824 --cpus 1.5 --ulimit nofile=1:2 "
         "--tmpfs /t:size=1g"
     )
-    assert "left out:" not in result.out
+    assert "settings were left out" not in result.out
 
 
 @pytest.mark.parametrize(
