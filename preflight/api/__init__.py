@@ -101,6 +101,7 @@ def diagnose(
     engine: str | None = None,
     max_starts: int = 24,
     time_limit: str = "6h",
+    confirm: bool = False,
     image: str | None = None,
     engine_version: str | None = None,
     runtime: str | None = None,
@@ -127,7 +128,7 @@ def diagnose(
 
     if max_starts < 1:
         raise InputError("--max-starts: give a number above 0")
-    limits = Limits(max_starts, parse("--time-limit", parse_duration, time_limit) or 0)
+    limits = Limits(max_starts, parse("--time-limit", parse_duration, time_limit) or 0, confirm)
     overrides = arguments.overrides_from(engine, image, runtime, engine_version, _path(model_path), gpus, arch)
     pace = Pace(quick=quick, soak_s=parse("--soak", parse_duration, soak))
     subjects = subjects_of(fspath(recipe), overrides, pace)

@@ -17,6 +17,9 @@ def diagnose(
     time_limit: Annotated[
         str, typer.Option("--time-limit", metavar="TIME", help="Begin no trial after this long; 6h by default.")
     ] = "6h",
+    confirm: Annotated[
+        bool, typer.Option("--confirm", help="Go on past a likely remedy, until it cannot have been luck.")
+    ] = False,
     image: options.ImageOption = None,
     engine_version: options.VersionOption = None,
     runtime: options.RuntimeOption = None,

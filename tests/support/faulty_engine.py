@@ -10,6 +10,13 @@ from tests.support.recipes import made_up_checkpoint, script, write_recipe
 
 VERSIONS = {"vllm": "0.35.0", "sglang": "1.0.1"}
 ILLEGAL_ACCESS = "RuntimeError: CUDA error: an illegal memory access was encountered"
+DOZEN = {
+    "vllm": "--kv-cache-dtype fp8 --enable-prefix-caching --max-num-seqs 64 --block-size 32 --dtype bfloat16 --seed 1 "
+    "--async-scheduling --made-up-switch --stream-interval 2 --attention-backend FLASHINFER",
+    "sglang": "--kv-cache-dtype fp8_e4m3 --page-size 64 --max-running-requests 64 --dtype bfloat16 --random-seed 1 "
+    "--enable-torch-compile --made-up-switch --stream-interval 2 --attention-backend flashinfer --enable-mixed-chunk",
+}
+VARIABLES = {"MADE_UP_FAST_PATH": "1", "NCCL_PROTO": "LL"}
 
 
 def recipe_with(folder, faults, *, name="vllm", args=(), env=None, engine=None, **keys):
@@ -23,6 +30,10 @@ def recipe_with(folder, faults, *, name="vllm", args=(), env=None, engine=None, 
     keys.setdefault("model", None)
     keys["model"] = keys["model"] or {"id": str(made_up_checkpoint(folder / "model")), "format": "bf16"}
     return write_recipe(folder, engines=[entry | {"env": env or {}} | (engine or {})], **keys)
+
+
+def dozen(folder, faults, name="vllm", **keys):
+    return recipe_with(folder, faults, name=name, args=DOZEN[name].split(), env=VARIABLES, **keys)
 
 
 def diagnose(recipe, *flags, out=None, **options):

@@ -21,7 +21,7 @@ from preflight.knowledge.remedies import Candidate, EngineRemedies, symptoms
 from preflight.knowledge.secrets.arguments import rewrite_secrets
 from preflight.knowledge.secrets.launch import shown_value
 
-_LEADING_DEFAULTS = 3  # of the engine's defaults, so many come before the recipe's other settings
+_LEADING_DEFAULTS = 2  # of the engine's defaults, so many come before the recipe's other settings
 _FP8 = {Format.FP8, Format.FP8_ROWWISE, Format.FP8_BLOCK}
 _OWN_PRICE = "the engine's default applies, so whatever the recipe wanted of this setting is lost"
 

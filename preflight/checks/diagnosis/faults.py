@@ -159,12 +159,6 @@ def passes_needed(rate: float, luck: float) -> int:
     return math.ceil(math.log(luck) / math.log(1 - rate))
 
 
-def chance_of(failed: Sequence[bool]) -> float:
-    """That a fault which comes at random gives just these results, at the rate that suits them best."""
-    rate = sum(failed) / len(failed)
-    return math.prod(rate if each else 1 - rate for each in failed)
-
-
 def _rules(findings: Iterable[Finding]) -> set[str]:
     return {found.rule for found in findings}
 

@@ -22,7 +22,7 @@ class Search:
         self.failed: list[Changes] = []  # with the fault that is being searched for
         self.spoiled: list[Changes] = []  # by something else, which says nothing about that fault
         self.barred: list[Changes] = []  # known to be of no use, so never part of a trial again
-        self.contradicted = False  # the same changes both passed and failed
+        self.contradicted = False  # some changes passed, and failed together with others
 
     def record_pass(self, trial: Changes) -> None:
         if any(trial <= failed for failed in self.failed):
@@ -43,6 +43,16 @@ class Search:
     def is_smallest(self, trial: Changes) -> bool:
         """Whether no part of it could be a cure."""
         return len(trial) == 1 or not any(self._is_open(trial - {each}, trial) for each in trial)
+
+    def is_allowed(self, trial: Changes) -> bool:
+        names = [name for each in trial for name in self.changes[each].names]
+        return len(names) == len(set(names)) and not any(barred <= trial for barred in self.barred)
+
+    def is_usable(self, cure: Changes) -> bool:
+        return cure not in self.spoiled and self.is_allowed(cure)
+
+    def fits(self, trial: Changes) -> bool:
+        return self.is_allowed(trial) and self._is_careful(trial)
 
     def suspects(self) -> list[int]:
         """The changes that may still be a cure by themselves."""
@@ -65,8 +75,8 @@ class Search:
     def _ordered(self) -> list[int]:
         """A search that passes and fails by turns needs an extra start. The least likely change gets that path."""
         order = list(range(len(self.changes)))
-        if (count := min(len(order), HEAD)) >= HEAD - 2:
-            order.insert(count // 4 + 1, order.pop(count - 1))
+        if (count := min(len(order), HEAD)) >= HEAD - 3:
+            order.insert((count + 1) // 4 + 1, order.pop(count - 1))
         return order
 
     def _smallest_pass(self) -> Changes | None:
@@ -75,7 +85,7 @@ class Search:
     def _is_open(self, cure: Changes, pool: Changes | None) -> bool:
         """A spoiled trial that is part of a passing one holds no harmful change. It was only not enough."""
         too_little = (*self.failed, *(spoiled for spoiled in self.spoiled if pool and spoiled < pool))
-        return cure not in self.spoiled and self._is_allowed(cure) and not any(cure <= each for each in too_little)
+        return self.is_usable(cure) and not any(cure <= each for each in too_little)
 
     def _cures_within(self, pool: Changes) -> list[Changes]:
         members = [each for each in self._ordered() if each in pool]
@@ -87,7 +97,8 @@ class Search:
         return []
 
     def _half(self, cures: Sequence[Changes], pool: Changes) -> Changes:
-        trial = self._gather(cures, most=len(cures) // 2) or cures[0]
+        """The larger half until a trial passes, which leaves a start to see the fault come back."""
+        trial = self._gather(cures, most=(len(cures) + (not self.passed)) // 2) or cures[0]
         return self._padded(trial, pool) if len(cures[0]) == 1 < len(trial) else trial
 
     def _gather(self, cures: Sequence[Changes], most: int | None = None, start: Changes = frozenset()) -> Changes:
@@ -95,7 +106,7 @@ class Search:
         trial = start
         for cure in cures:
             wider = trial | cure
-            fits = wider != trial and self._is_allowed(wider) and self._is_careful(wider)
+            fits = wider != trial and self.fits(wider)
             if fits and (most is None or sum(each <= wider for each in cures) <= most):
                 trial = wider
         return trial
@@ -111,20 +122,20 @@ class Search:
     def _last_resorts(self) -> Iterator[Changes]:
         """All changes at once. Then each kind by itself, in case a change brings a fault that looks like the first."""
         numbers = range(len(self.changes))
-        widest = self._gather(_singles(numbers))
-        if not any(widest <= failed for failed in self.failed):
-            yield widest
+        covered: Changes = frozenset()
+        for each in numbers:  # alternatives, such as two backends, take a turn each
+            if each not in covered:
+                widest = self._gather(_singles(sorted(numbers, key=covered.__contains__)))
+                covered |= widest | {each}
+                if not any(widest <= failed for failed in self.failed):
+                    yield widest
         yield self._gather(_singles(each for each in numbers if not self.changes[each].add))
         yield self._gather(_singles(each for each in numbers if self.changes[each].add))
         if self.spoiled:  # what looked like harm may have been a second fault, which another change cures
             trial: Changes = frozenset()
             for each in numbers:
-                trial |= {each} if self._is_allowed(trial | {each}) else set()
+                trial |= {each} if self.is_allowed(trial | {each}) else set()
             yield trial
-
-    def _is_allowed(self, trial: Changes) -> bool:
-        names = [name for each in trial for name in self.changes[each].names]
-        return len(names) == len(set(names)) and not any(barred <= trial for barred in self.barred)
 
     def _is_careful(self, trial: Changes) -> bool:
         """Whether it has at most half of the changes that may have spoiled each earlier trial."""

@@ -4,7 +4,7 @@ import fcntl
 import os
 import shutil
 import socket
-from collections.abc import Iterator, Sequence
+from collections.abc import Collection, Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import pbkdf2_hmac
 from pathlib import Path
@@ -13,12 +13,14 @@ from preflight.checks.diagnosis.advice import without_advice
 from preflight.checks.diagnosis.changes import changed
 from preflight.checks.diagnosis.costs import costs_of
 from preflight.checks.diagnosis.faults import failures_in
-from preflight.commands.diagnose.investigation import Concluded, Investigation
+from preflight.commands.diagnose.conclusion import Concluded
+from preflight.commands.diagnose.history import run_without_fault, saved_runs
+from preflight.commands.diagnose.investigation import Investigation
 from preflight.commands.diagnose.subjects import Subject
 from preflight.commands.diagnose.trials import WATCHED_ROUNDS, LimitReached, Limits, Plan, Trials
 from preflight.core.errors import InputError
 from preflight.core.facts.host import Gpu
-from preflight.core.facts.remedy import Price, Remedy, Trial
+from preflight.core.facts.remedy import Outcome, Price, Remedy, Trial
 from preflight.core.findings import Status, Verdict
 from preflight.core.report import Facts
 from preflight.core.runs import RunReport, Runs
@@ -32,9 +34,8 @@ from preflight.recipe.variables import expand
 from preflight.recipe.yamltree import read_content
 from preflight.report.handover.bug_report import bug_report
 from preflight.report.store.artifacts import write_artifacts
-from preflight.report.store.folder import BUG_REPORT, ENGINE_LOG, RECIPE, REMEDY, REPORT, write_atomically
+from preflight.report.store.folder import BUG_REPORT, ENGINE_LOG, RECIPE, REMEDY, write_atomically
 from preflight.report.store.recipe import resolved_recipe
-from preflight.report.store.saved import read_runs
 from preflight.report.terminal.progress import Progress
 
 _RULE = "remedy"
@@ -73,7 +74,7 @@ class _Diagnosis:
         self.report: RunReport | None = None
 
     def run(self, limits: Limits, progress: Progress, used: dict[str, Gpu], locks: ExitStack) -> None:
-        earlier = self._unfinished()
+        earlier = self._to_resume(("unfinished", "likely") if limits.confirm else ("unfinished",))
         folder = (
             Path(earlier.folder) if earlier and earlier.folder else run_folder(self._job, self._options, self._folders)
         )
@@ -92,7 +93,9 @@ class _Diagnosis:
             return self._save(Concluded("passes", "the recipe passes as written, so it needs no remedy"))
         if not failures_in(self.report.findings):
             return self._save(Concluded("incomplete", "no test failed, so there is no fault to search for"))
-        self._investigation = Investigation(trials, self.report)
+        if passed := run_without_fault(self._options.out, self._job, self.report):
+            progress.heading(f"the same recipe passed in {passed.folder}, so any remedy will be confirmed")
+        self._investigation = Investigation(trials, self.report, confirm=limits.confirm or bool(passed))
         trials.on_result = lambda: self._save(Concluded("unfinished", "the diagnosis has not finished"))
         trials.on_result()
         try:
@@ -104,7 +107,9 @@ class _Diagnosis:
         if not self._investigation:  # the first run was cut short, so there is nothing to go on from
             self.report = self.report or (self._trials.latest if self._trials else None)
             return
-        if fallback := self._investigation.fallback:
+        if so_far := self._investigation.so_far:
+            why += f"; {so_far}"
+        elif fallback := self._investigation.fallback:
             why += f"; so far only a fallback helps ({'; '.join(change.text for change in fallback.changes)})"
         self._save(Concluded("unfinished", f"{why}. Give the same command again to go on"))
 
@@ -117,18 +122,14 @@ class _Diagnosis:
         terms = (recipe, variables, config, options.pace, options.strict, options.rehearse, run and run.started)
         return pbkdf2_hmac("sha256", ascii(terms).encode(), socket.gethostname().encode(), 100_000, 8).hex()
 
-    def _unfinished(self) -> RunReport | None:
-        """The given run if its diagnosis did not finish, or else the latest of this recipe in --out."""
-        if (run := self._subject.run) and run.facts.remedy and run.facts.remedy.outcome == "unfinished":
+    def _to_resume(self, outcomes: Collection[Outcome]) -> RunReport | None:
+        """The given run if its diagnosis has one of these outcomes, or else the latest of this recipe in --out."""
+        if (run := self._subject.run) and run.facts.remedy and run.facts.remedy.outcome in outcomes:
             self._key = run.facts.remedy.key
             return run
-        for path in sorted(
-            (self._options.out / self._job.name).glob(f"*/{self._job.engine.name}*/{REPORT}"), reverse=True
-        ):
-            with suppress(InputError):
-                (run,) = read_runs(path)
-                if (remedy := run.facts.remedy) and remedy.key == self._key:
-                    return run if remedy.outcome == "unfinished" and remedy.trials else None
+        for run in saved_runs(self._options.out, self._job):
+            if (remedy := run.facts.remedy) and remedy.key == self._key:
+                return run if remedy.outcome in outcomes and remedy.trials else None
         return None
 
     def _save(self, conclusion: Concluded) -> None:
@@ -143,6 +144,8 @@ class _Diagnosis:
                 self.report = self.report.model_copy(update={"findings": findings, "facts": facts})
                 if remedy.recipe:
                     write_atomically(folder / REMEDY, self._changed_recipe(conclusion))
+                else:  # that of a likely remedy which is in doubt again
+                    (folder / REMEDY).unlink(missing_ok=True)
                 if remedy.bug_report:
                     write_atomically(folder / BUG_REPORT, bug_report(self.report, folder / ENGINE_LOG))
                 write_artifacts(folder, self.report)
@@ -172,7 +175,7 @@ class _Diagnosis:
     def _changed_recipe(self, conclusion: Concluded) -> str:
         job = changed(self._job, conclusion.changes)
         notes = [f"{change.text}. Its price: {change.price}." for change in conclusion.changes]
-        if conclusion.outcome == "fallback":
+        if conclusion.outcome != "cured":
             notes.append(f"{self._redact(conclusion.summary)}.")
         if job.overrides:
             notes.append(f"Run it with {' '.join(f'{each.flag} {each.used}' for each in job.overrides)} again.")

@@ -1,51 +1,40 @@
 """Leads the search for one rejected run's remedy, and decides when a pass can be believed."""
 
-import math
-import os
-from collections.abc import Iterator, Sequence
+from collections.abc import Iterator
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
+from preflight.checks.diagnosis import luck
 from preflight.checks.diagnosis.changes import Change, changed, changes_for
 from preflight.checks.diagnosis.costs import new_fallbacks
 from preflight.checks.diagnosis.faults import (
     FALLBACK,
     Fault,
-    chance_of,
     complaint,
     failures_in,
-    gpus_named,
-    machine_faults,
     of_kind,
-    passes_needed,
     rounds_needed,
 )
 from preflight.checks.diagnosis.search import Changes, Search
-from preflight.checks.host.gpu_choice import choose_gpus
 from preflight.checks.matrix import check_matrix
 from preflight.checks.recipe.flags import check_flags
+from preflight.commands.diagnose.conclusion import Concluded, remedied, rule_names
+from preflight.commands.diagnose.machine import check_machine
 from preflight.commands.diagnose.trials import WATCHED_ROUNDS, Plan, Trials
 from preflight.core.config.job import EngineConfig, Job
-from preflight.core.facts.remedy import Outcome, Trial
+from preflight.core.facts.remedy import Trial
 from preflight.core.findings import Finding
 from preflight.core.runs import RunReport
 from preflight.core.util.args import flags
-from preflight.core.util.text import counted, first_few, joined
+from preflight.core.util.text import counted, joined
 from preflight.engines import ENGINES
 from preflight.pipeline.secrets import redactor_for
 
-_USUAL_STARTS = 6  # a search that needed fewer spends the rest on its remedy, and one that needed more makes sure
-_LUCK = 0.02  # the chance that a fault which comes in only some starts stays away from all the confirming ones
-_DOUBT = ". So few starts cannot rule out a fault that comes at random, so run the changed recipe a few more times"
+_QUICK_STARTS = 6  # a search that needs no more ends there with a likely remedy, and any other makes sure
 
 
-class Concluded(Exception):
-    """Ends the search, from any depth."""
-
-    def __init__(
-        self, outcome: Outcome, summary: str, changes: Sequence[Change] = (), run: RunReport | None = None
-    ) -> None:
-        self.outcome, self.summary, self.changes, self.run = outcome, summary, changes, run
+class _ComesAndGoes(Exception):
+    """The same changes have both passed and failed, so halving by single starts cannot find the cure."""
 
 
 @dataclass
@@ -55,43 +44,60 @@ class _Case:
     fault: Fault
     base: tuple[Change, ...]
     search: Search
-    history: list[Trial]  # those that passed or showed the fault, from the one that first did
+    first: Trial  # that showed the fault
+    results: list[tuple[Changes, Trial]] = field(default_factory=list)  # the later ones that passed or showed it
     every_test: bool = False  # the failing tests alone have been seen to miss the fault
     pass_rounds: dict[Changes, int] = field(default_factory=dict)
 
     @property
     def showings(self) -> list[Trial]:
-        return [trial for trial in self.history if trial.result == "same fault"]
+        return [self.first, *(result for _, result in self.results if result.result == "same fault")]
+
+    @property
+    def starts(self) -> list[luck.Start]:
+        """Without the passes that a barred change explains, such as one that brings a fallback."""
+        starts = (luck.Start(trial, result.result == "same fault") for trial, result in self.results)
+        return [each for each in starts if each.failed or self.search.is_allowed(each.trial)]
+
+    @property
+    def came_back(self) -> bool:
+        """Whether the fault showed after a pass. If not, it may have ended by itself, as when a cache has filled."""
+        return (False, True) in pairwise(each.failed for each in self.starts)
+
+    @property
+    def frequency(self) -> str:
+        return f"it showed in {len(self.showings)} of {len(self.results) + 1} runs"
 
     def rounds(self, *, final: bool) -> int:
         return rounds_needed(self.showings, final=final) if self.fault.is_repeatable else 1
 
-    @property
-    def failed(self) -> list[bool]:
-        return [trial.result == "same fault" for trial in self.history]
-
-    def may_be_luck(self, trial: Changes) -> bool:
-        """Whether a fault that strikes at random, once in a start, could have pointed at some cure of this size."""
-        cures = math.comb(len(self.search.changes), len(trial))
-        return not self.fault.is_certain and cures * chance_of(self.failed[1:]) > _LUCK
+    def may_be_luck(self, cure: Changes) -> bool:
+        return not self.fault.is_certain and luck.may_be_luck(cure, self.starts, len(self.search.changes))
 
     def changes(self, trial: Changes) -> tuple[Change, ...]:
         return (*self.base, *(self.search.changes[each] for each in sorted(trial)))
 
+    def text(self, trial: Changes) -> str:
+        return "; ".join(change.text for change in self.changes(trial))
+
 
 class Investigation:
-    def __init__(self, trials: Trials, original: RunReport) -> None:
-        self.trials, self.original = trials, original
+    def __init__(self, trials: Trials, original: RunReport, *, confirm: bool) -> None:
+        """With `confirm`, no remedy is named until luck is ruled out."""
+        self.trials, self.original, self._confirm = trials, original, confirm
         self.skipped: dict[str, str] = {}
         self.fallback: Concluded | None = None  # the remedy, unless a better one is found
+        self.so_far = ""  # what to tell if the search is stopped now
         self._partial: str | None = None
 
     def conclude(self, first: Trial) -> Concluded:
         """Raises LimitReached and KeyboardInterrupt."""
         try:
-            self._check_machine(self.original, ())
+            check_machine(self.trials, self.original, ())
             if blocking := of_kind("setup", failures_in(self.original.findings)):
-                raise Concluded("setup", f"no flag cures {_rules(blocking)}; put that right first, as its finding says")
+                raise Concluded(
+                    "setup", f"no flag cures {rule_names(blocking)}; put that right first, as its finding says"
+                )
             self._cure(Fault(self.original), (), first)
         except Concluded as conclusion:
             return conclusion
@@ -100,18 +106,40 @@ class Investigation:
 
     def _cure(self, fault: Fault, base: tuple[Change, ...], first: Trial) -> None:
         """Returns if nothing cures it."""
-        case = _Case(fault, base, Search(list(self._candidates(fault, base))), [first])
-        search = case.search
+        case = _Case(fault, base, Search(list(self._candidates(fault, base))), first)
+        try:
+            self._halve(case)
+        except _ComesAndGoes:
+            self._search_by_odds(case)
+
+    def _halve(self, case: _Case) -> None:
+        search, first = case.search, case.first
         if first.rounds > 1 and len(first.failed_rounds) == 1 and first.whole:
-            self._control(case)  # it did not come again within that start
-        text = complaint(fault.run)
+            self._see_again(case)  # it did not come again within that start
+        text = complaint(case.fault.run)
         named = next((frozenset([n]) for n, change in enumerate(search.changes) if change.is_named_in(text)), None)
         while trial := named or self._doubtful_pass(case) or search.next_trial():
             named, final = None, search.is_smallest(trial)
             suspects = counted(len(search.suspects()), "suspect") if search.suspects() else "only combinations"
             result, run = self._try(case, trial, final=final, purpose=f"{suspects} left")
             if final and result.result == "passed":
-                self._weigh(case, trial, result, run)
+                self._weigh(case, trial, result, run, confirm=True)
+
+    def _search_by_odds(self, case: _Case) -> None:
+        while (step := luck.next_trial(case.search, case.starts)) and not luck.has_ended(case.starts):
+            trial, suspect = step
+            self.so_far = f"the fault comes and goes ({case.frequency})"
+            self.so_far += f", and the likeliest cure is: {case.text(suspect)}" if suspect else ""
+            if not trial:
+                self._control(case)
+                continue
+            final = case.fault.served or trial == suspect
+            result, run = self._try(case, trial, final=final, purpose=f"the fault comes and goes ({case.frequency})")
+            if trial == suspect and result.result == "passed" and not case.may_be_luck(trial):
+                self._weigh(case, trial, result, run, confirm=False)
+        if not self.fallback:
+            why = "has stopped coming, so no cure can be told" if step else "comes and goes, whatever is changed"
+            raise Concluded("intermittent", f"the fault {why} ({case.frequency})")
 
     def _doubtful_pass(self, case: _Case) -> Changes | None:
         """A pass that no single change explains is repeated, if the fault has since turned out to be rarer."""
@@ -121,19 +149,20 @@ class Investigation:
     def _try(self, case: _Case, trial: Changes, *, final: bool, purpose: str) -> tuple[Trial, RunReport]:
         changes, search = case.changes(trial), case.search
         plan = Plan(changes, case.fault, case.rounds(final=final), whole=final, every_test=case.every_test)
-        result, run = self.trials.run(plan, f"{purpose}; trying: {'; '.join(change.text for change in changes)}")
-        self._check_machine(run, changes)
+        result, run = self.trials.run(plan, f"{purpose}; trying: {case.text(trial)}")
+        check_machine(self.trials, run, changes)
         if result.result == "passed":
             search.record_pass(trial)
             case.pass_rounds[trial] = result.rounds
         elif result.result == "same fault":
             search.record_failure(trial)
-            if result.whole and result.rounds > 1:
+            if result.whole and result.rounds > 1 and not case.every_test:
                 case.every_test, search.passed = True, []
+                case.results = [(tried, each) for tried, each in case.results if each.result != "passed"]
         else:
             self._note_spoiled(case, trial, result, run)
             return result, run
-        case.history.append(result)
+        case.results.append((trial, result))
         return result, run
 
     def _note_spoiled(self, case: _Case, trial: Changes, result: Trial, run: RunReport) -> None:
@@ -150,22 +179,23 @@ class Investigation:
         if len(trial) == 1:
             self.skipped[search.changes[min(trial)].text] = why
 
-    def _weigh(self, case: _Case, trial: Changes, result: Trial, run: RunReport) -> None:
+    def _weigh(self, case: _Case, trial: Changes, result: Trial, run: RunReport, *, confirm: bool) -> None:
         """The fault is gone under these changes, and no part of them would do. Returns if the search must go on."""
         changes, failures = case.changes(trial), failures_in(run.findings)
         texts = joined([f'"{change.text}"' for change in changes])
         fallbacks = new_fallbacks(self.original, run)
         others = [found for found in failures if found not in fallbacks]
         if not others and not any(found.rule == "not-run" for found in run.findings):
-            if (fallbacks and self.fallback) or not self._is_confirmed(case, trial):
-                return case.search.bar(trial) if trial in case.search.passed else None
+            if fallbacks and self.fallback:
+                return case.search.bar(trial)
+            if confirm and not self._holds(case, trial, may_stop=not fallbacks):
+                return None
             if not fallbacks:
-                doubt = _DOUBT if case.may_be_luck(trial) else ""
-                raise Concluded("cured", _cured(changes, run) + doubt, changes, run)
+                raise remedied(changes, run, confirmed=not case.may_be_luck(trial))
             summary = f"this only trades the fault for a fallback, which needs a waiver of {FALLBACK}"
             self.fallback = Concluded("fallback", f"{summary}: {fallbacks[0].message}", changes, run)
         else:
-            problem = f"fails on {_rules(others)}" if others else "ends early"
+            problem = f"fails on {rule_names(others)}" if others else "ends early"
             self._partial = self._partial or f"with {texts} the first fault did not show, but the run {problem}"
             if others and not case.fault.brought(others):
                 rounds = (result.rounds,)
@@ -175,47 +205,58 @@ class Investigation:
         case.search.bar(trial)
         return None
 
-    def _is_confirmed(self, case: _Case, trial: Changes) -> bool:
-        """Rules out, as far as a few starts can, that the fault merely stayed away."""
-        failed = case.failed
+    def _holds(self, case: _Case, trial: Changes, *, may_stop: bool) -> bool:
+        """Tests whether the fault merely stayed away: until luck is ruled out, or to the end of a quick search."""
+        self.so_far = f"it was confirming: {case.text(trial)}"
+        failed = [True, *(each.failed for each in case.starts)]
         by_turns = len(failed) > 3 and all(one != other for one, other in pairwise(failed))
-        erratic = any(len(each.failed_rounds) < each.rounds for each in case.showings)
-        if case.search.contradicted:  # the starts so far then say little, and each cure that is tried may be lucky
-            repeats = passes_needed(sum(failed) / (len(failed) + 2), _LUCK / 2) - 1
-        else:
-            repeats = int(by_turns or (failed[-2] and sum(failed) > 1 and erratic))
-        if not all(self._passes_again(case, trial) for _ in range(repeats)):
-            return False
-        if case.search.contradicted or not failed[-2] or sum(failed) == 1:
-            self._control(case)
-        may_stop = self._starts() <= _USUAL_STARTS and not case.search.contradicted
-        while case.may_be_luck(trial) and not (may_stop and self._starts() >= _USUAL_STARTS):
-            if 2 * sum(case.failed) < len(case.failed):  # the rarer result says more
-                self._control(case)
-            elif not self._passes_again(case, trial):
-                return False
-        return True
+        in_some_rounds = any(len(each.failed_rounds) < each.rounds for each in case.showings)
+        may_stop = may_stop and self._starts() <= _QUICK_STARTS and not (self._confirm or case.search.contradicted)
+        holds = True
+        if not (failed[-2] and case.came_back):
+            self._see_again(case)
+        elif by_turns or in_some_rounds:
+            holds = self._passes_again(case, trial)
+        while holds and case.may_be_luck(trial):
+            if may_stop and self._starts() >= _QUICK_STARTS and not self.trials.earlier:  # a saved trial may refute it
+                break
+            if luck.needs_control(trial, case.starts):
+                self._see_again(case)
+            else:
+                holds = self._passes_again(case, trial)
+        self.so_far = ""
+        return holds
 
     def _passes_again(self, case: _Case, trial: Changes) -> bool:
-        return self._try(case, trial, final=True, purpose="confirming")[0].result == "passed"
+        """A fault of the start itself needs no second whole run."""
+        result, _ = self._try(case, trial, final=case.fault.served, purpose="confirming")
+        if result.result == "same fault":
+            raise _ComesAndGoes
+        return result.result == "passed"
 
     def _starts(self) -> int:
         """With the first run, even if it was an earlier command's."""
         return 1 + sum(trial.started and trial.result != "unfinished" for trial in self.trials.done[1:])
 
-    def _control(self, case: _Case) -> None:
-        """Runs the recipe without the changes under trial, and ends the search unless the fault shows again."""
-        watch = case.history[0].whole and len(case.history) == 1
+    def _see_again(self, case: _Case) -> None:
+        """Ends the halving unless the fault shows without the changes."""
+        if self._control(case):
+            return
+        if len(case.showings) > 1:
+            raise _ComesAndGoes
+        raise Concluded(
+            "intermittent", f"the fault did not recur without any change ({case.frequency}), so no cure can be told"
+        )
+
+    def _control(self, case: _Case) -> bool:
+        """Whether the fault shows without the changes under trial."""
+        watch = case.first.whole and not case.results
         rounds = 2 * WATCHED_ROUNDS if watch else case.rounds(final=True)
-        plan = Plan(case.base, case.fault, rounds, whole=True, watch=watch, every_test=case.every_test)
+        plan = Plan(case.base, case.fault, rounds, whole=case.fault.served, watch=watch, every_test=case.every_test)
         result, run = self.trials.run(plan, "checking that the fault is still there without the changes")
-        self._check_machine(run, case.base)
-        case.history.append(result)
-        if result.result != "same fault":
-            seen = f"it showed in {len(case.showings)} of {len(case.history)} runs"
-            raise Concluded(
-                "intermittent", f"the fault did not recur without any change ({seen}), so no cure can be told"
-            )
+        check_machine(self.trials, run, case.base)
+        case.results.append((frozenset(), result))
+        return result.result == "same fault"
 
     def _candidates(self, fault: Fault, base: tuple[Change, ...]) -> Iterator[Change]:
         """Leaves out those that the support matrix or the release's flags rule out."""
@@ -245,45 +286,6 @@ class Investigation:
             found += check_matrix(job, checkpoint, tensor_parallel=size, planning=True, extra=extra)[1]
         return of_kind("refusal", failures_in(found))
 
-    def _check_machine(self, run: RunReport, changes: Sequence[Change]) -> None:
-        """Ends the search at a fault of the machine, after a trial on spare GPUs if there are any."""
-        if not (faults := machine_faults(run)):
-            return
-        summary = f"this is a fault of the machine, which no flag cures: {first_few([f.message for f in faults], 2)}"
-        if not (spare := _spare_gpus(self.trials.job, run, gpus_named(faults))):
-            raise Concluded("machine", f"{summary}. There is no spare GPU to try in its place")
-        names = joined([f"GPU {index}" for index in spare])
-        plan = Plan(changes, Fault(run), whole=True, watch=True, gpus=spare)
-        trial, again = self.trials.run(plan, f"trying the same recipe on {names}")
-        if not trial.started and any(found.rule == "gpu-lost" for found in again.findings):
-            raise Concluded("machine", f"{summary}. {names} cannot be tried until a restart brings the lost GPU back")
-        # A run checks the whole machine, so it finds the faulty GPU even when it does not use it.
-        elsewhere = [found for found in machine_faults(again) if gpus_named([found]) & gpus_named(faults)]
-        blocking = [found for found in again.findings if found.blocks and found not in elsewhere]
-        result = f"does not pass either ({_rules(blocking)})" if blocking else "passes its tests"
-        raise Concluded("machine", f"{summary}. On {names} the same recipe {result}")
-
 
 def _names_in(config: EngineConfig) -> set[str]:
     return {name for name, _ in flags([*config.flag, *config.words])}
-
-
-def _spare_gpus(job: Job, run: RunReport, faulty: set[int]) -> tuple[str, ...]:
-    """The indices for a run in which idle GPUs replace the faulty ones. Empty if there are too few."""
-    host, used = run.facts.host, {gpu.index for gpu in run.facts.gpus or ()}
-    if not (host and job.gpus and used & faulty):
-        return ()
-    sound = [gpu for gpu in host.gpus if gpu.index not in faulty and not gpu.process_ids]
-    left = host.model_copy(update={"gpus": tuple(sorted(sound, key=lambda gpu: gpu.index not in used))})
-    chosen, _ = choose_gpus(left, job.gpus.model_copy(update={"devices": []}), os.environ.get("CUDA_VISIBLE_DEVICES"))
-    return tuple(str(gpu.index) for gpu in chosen)
-
-
-def _cured(changes: Sequence[Change], run: RunReport) -> str:
-    summary = f"with {counted(len(changes), 'change')} the fault is gone, and a whole run is {run.verdict.value}"
-    unchecked = [found for found in run.findings if found.blocks]
-    return f"{summary} ({_rules(unchecked)} could not be checked)" if unchecked else summary
-
-
-def _rules(findings: Sequence[Finding]) -> str:
-    return joined(list(dict.fromkeys(found.rule for found in findings)))

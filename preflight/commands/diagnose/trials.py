@@ -42,6 +42,7 @@ class LimitReached(Exception):
 class Limits:
     max_starts: int
     time_s: float
+    confirm: bool = False  # even a quick search goes on until luck is ruled out
 
 
 @dataclass(frozen=True)

@@ -7,7 +7,9 @@ from preflight.core.model import Fact
 # same fault: the changes are ruled out. other fault: the engine refused one or failed otherwise, so none is.
 # hidden: less was tested, as when a flag's removal turns tool calls off.
 Result = Literal["passed", "same fault", "other fault", "hidden", "unfinished"]
-Outcome = Literal["passes", "incomplete", "cured", "fallback", "none", "intermittent", "machine", "setup", "unfinished"]
+Outcome = Literal[
+    "passes", "incomplete", "cured", "likely", "fallback", "none", "intermittent", "machine", "setup", "unfinished"
+]
 
 
 class Trial(Fact):
@@ -39,7 +41,7 @@ class Price(Fact):
 class Remedy(Fact):
     outcome: Outcome
     summary: str
-    changes: tuple[str, ...] = ()  # empty unless the outcome is `cured` or `fallback`
+    changes: tuple[str, ...] = ()  # empty unless the outcome is `cured`, `likely` or `fallback`
     prices: tuple[Price, ...] = ()
     costs: tuple[Cost, ...] = ()
     starts: int = 0

@@ -1,75 +1,85 @@
-"""How often a fault that strikes at random gets a remedy, on engines that are only a function."""
+"""What the search concludes, and after how many starts, for steady faults and for ones that come and go."""
 
 import random
-from types import SimpleNamespace
+from itertools import combinations, count, cycle
 
 import pytest
 
-from preflight.checks.diagnosis.changes import changes_for
-from preflight.commands.diagnose.investigation import Investigation
-from preflight.commands.diagnose.trials import LimitReached, Plan, _result
-from preflight.core.facts.remedy import Trial
-from preflight.core.facts.serving import EngineFacts
-from preflight.core.findings import Status
-from preflight.core.report import Facts, Report
-from preflight.knowledge.catalogue import finding
-from preflight.pipeline.options import RunOptions
-from preflight.recipe.jobs import load_jobs
-from preflight.recipe.overrides import Overrides
-from tests.commands.diagnose.test_remedies import dozen
 from tests.support.faulty_engine import recipe_with
-
-CRASHED = Report(findings=[finding(rule, Status.FAIL, "made up") for rule in ("engine-start", "illegal-memory-access")])
-SERVED = Report(facts=Facts(engine=EngineFacts(pinned="1", url="http://127.0.0.1:1")))
+from tests.support.simulated_diagnosis import at_random, dozen_job, investigate, job_of
 
 
-def job_with(folder, count, **keys):
-    recipe = recipe_with(folder, "pass", args=[f"--made-up-{number}" for number in range(count)], **keys)
-    return load_jobs([str(recipe)], Overrides())[0]
+@pytest.fixture(scope="module")
+def job(tmp_path_factory):
+    return dozen_job(tmp_path_factory.mktemp("job"))[0]
 
 
-def investigate(job, crashes):
-    """The conclusion, or None at the limit, and the starts. `crashes` gets the texts of a start's changes."""
-    done = [Trial(result="same fault", started=True, failed_rounds=(1,), whole=True)]
-
-    def run(plan: Plan, purpose):
-        if len(done) >= 24:
-            raise LimitReached
-        texts = tuple(change.text for change in plan.changes)
-        report = CRASHED if crashes(texts) else SERVED
-        result = _result(plan, report)
-        done.append(Trial(changes=texts, result=result, started=True, failed_rounds=(1,) * (result == "same fault")))
-        return done[-1], report
-
-    trials = SimpleNamespace(job=job, done=done, run=run, options=RunOptions(out=job.source.parent))
-    try:
-        return Investigation(trials, CRASHED).conclude(done[0]), len(done)
-    except LimitReached:
-        return None, len(done)
+@pytest.fixture(scope="module")
+def texts(tmp_path_factory):
+    return [change.text for change in dozen_job(tmp_path_factory.mktemp("texts"))[1]]
 
 
 @pytest.mark.parametrize("name", ["vllm", "sglang"])
-def test_each_of_a_dozen_settings_is_found_in_six_starts_and_the_doubt_is_stated(tmp_path, name):
-    (job,) = load_jobs([str(dozen(tmp_path, "pass", name, gpus={"arch": "sm_120", "count": 2}))], Overrides())
-    changes = changes_for(job, None, {"engine-start", "illegal-memory-access"})
+@pytest.mark.parametrize(("confirm", "outcome", "most"), [(False, "likely", 6), (True, "cured", 13)])
+def test_each_of_a_dozen_settings_is_found(tmp_path, name, confirm, outcome, most):
+    job, changes = dozen_job(tmp_path, name)
     for setting in (*(word for word in job.engine.args if word.startswith("--")), *job.engine.env):
         cures = {change.text for change in changes if setting in change.drop}
-        conclusion, starts = investigate(job, cures.isdisjoint)
-        assert [setting in change.drop for change in conclusion.changes] == [True]
-        assert starts <= 6 and "comes at random" in conclusion.summary, setting
+        found, (change,), starts = investigate(job, cures.isdisjoint, confirm=confirm)
+        assert found == outcome and change in cures and starts <= most, setting
 
 
-@pytest.mark.parametrize("rate", [0.5, 0.8])
-def test_a_longer_search_hardly_ever_claims_a_cure_for_a_random_crash(tmp_path, rate):
-    job, dice = job_with(tmp_path, 12), random.Random(1)
-    results = [investigate(job, lambda _: dice.random() < rate) for _ in range(100)]
-    claims = [(starts, each.summary) for each, starts in results if each and each.changes]
-    assert sum(starts > 6 for starts, _ in claims) <= 4
-    assert all("comes at random" in summary for starts, summary in claims if starts <= 6)
+@pytest.mark.parametrize("name", ["vllm", "sglang"])
+@pytest.mark.parametrize("settings", range(1, 13))
+def test_six_starts_hold_for_any_smaller_recipe_without_a_gpu(tmp_path, name, settings):
+    args = [f"--made-up-{number}" for number in range(settings)]
+    job = job_of(recipe_with(tmp_path, "pass", args=args, name=name))
+    for flag in args:
+        _, changes, starts = investigate(job, {f"remove {flag}"}.isdisjoint)
+        assert changes == [f"remove {flag}"] and starts <= 6, flag
+
+
+def test_the_two_changes_after_the_fourteen_likeliest_take_a_seventh_start(job, texts):
+    assert [investigate(job, {text}.isdisjoint)[2] for text in texts[:16]] == [6] * 14 + [7] * 2
+
+
+def test_every_pair_is_found_within_the_default_limit(tmp_path):
+    job, changes = dozen_job(tmp_path)
+    for one, other in combinations(changes, 2):
+        if pair := one.names.isdisjoint(other.names) and {one.text, other.text}:
+            assert set(investigate(job, lambda tried, pair=pair: not pair <= set(tried))[1]) == pair
+
+
+@pytest.mark.parametrize("last", range(1, 13))
+def test_a_fault_that_ends_by_itself_gets_no_remedy(job, last):
+    number = count(2)
+    assert investigate(job, lambda _: next(number) <= last)[1] == []
+
+
+def test_a_fault_that_shows_once_costs_six_starts(job):
+    assert investigate(job, lambda _: False) == ("intermittent", [], 6)
+
+
+@pytest.mark.parametrize("pattern", ["x.", "x..", "xx.", "x...", "xx..", "xxx.", "xx...", "xxx..."])
+def test_a_fault_that_comes_by_turns_is_never_called_cured(job, pattern):
+    turns = cycle(pattern[1:] + pattern[0])
+    assert investigate(job, lambda _: next(turns) == "x", confirm=True, max_starts=60)[1] == []
+
+
+@pytest.mark.parametrize("rate", [0.3, 0.5, 0.8])
+def test_a_random_fault_is_hardly_ever_called_cured(job, rate):
+    dice = random.Random(1)
+    assert sum(bool(investigate(job, at_random(dice, rate), confirm=True)[1]) for _ in range(60)) <= 1
+
+
+def test_the_cure_of_a_random_fault_is_found(job, texts):
+    dice = random.Random(1)
+    found = [investigate(job, at_random(dice, 0.8, cure), confirm=True, max_starts=60)[1] for cure in texts]
+    assert [changes for changes, cure in zip(found, texts, strict=True) if changes != [cure]] in ([], [[]])
 
 
 def test_a_setting_of_a_file_that_cannot_become_flags_is_skipped_and_not_ruled_out(tmp_path):
     (tmp_path / "options.yaml").write_text("kv_cache_config: {dtype: fp8}\n")
     engine = {"name": "trtllm", "version": "1.2.0", "args": ["--extra_llm_api_options", "options.yaml"]}
-    job = job_with(tmp_path, 0, engine=engine, gpus={"arch": "sm_120"})
-    assert investigate(job, lambda texts: not texts)[0].outcome == "none"
+    job = job_of(recipe_with(tmp_path, "pass", engine=engine, gpus={"arch": "sm_120"}))
+    assert investigate(job, lambda texts: not texts)[0] == "none"

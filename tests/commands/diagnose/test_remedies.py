@@ -10,20 +10,13 @@ import pytest
 
 from preflight import api
 from tests.commands.plan.test_rehearse import PYTHON, Engine
-from tests.support.faulty_engine import ILLEGAL_ACCESS, diagnose, recipe_with, starts
+from tests.support.faulty_engine import ILLEGAL_ACCESS, diagnose, dozen, recipe_with, starts
 from tests.support.gpu_runs import TABLE, nvfp4_checkpoint
 from tests.support.nvml import LOST, server, uuid_of
 from tests.support.program import PREFLIGHT, findings, preflight
 from tests.support.recipes import SMALL_TESTS, all_but, everything_written, run
 
 heavy = pytest.mark.heavy
-DOZEN = {
-    "vllm": "--kv-cache-dtype fp8 --enable-prefix-caching --max-num-seqs 64 --block-size 32 --dtype bfloat16 --seed 1 "
-    "--async-scheduling --made-up-switch --stream-interval 2 --attention-backend FLASHINFER",
-    "sglang": "--kv-cache-dtype fp8_e4m3 --page-size 64 --max-running-requests 64 --dtype bfloat16 --random-seed 1 "
-    "--enable-torch-compile --made-up-switch --stream-interval 2 --attention-backend flashinfer --enable-mixed-chunk",
-}
-VARIABLES = {"MADE_UP_FAST_PATH": "1", "NCCL_PROTO": "LL"}
 SECRET = "sk-made-up-0123456789abcdef"
 
 
@@ -37,29 +30,20 @@ def remedy_of(result, folder, code=1):
     return remedy
 
 
-def dozen(folder, faults, name="vllm", **keys):
-    return recipe_with(folder, faults, name=name, args=DOZEN[name].split(), env=VARIABLES, **keys)
-
-
 @pytest.mark.parametrize(
     ("name", "faults", "change"),
     [
         ("vllm", "if start.has('--made-up-switch'): start.garble()", "remove --made-up-switch"),
         ("sglang", "if start.has('MADE_UP_FAST_PATH'): start.crash()", "unset MADE_UP_FAST_PATH"),
         pytest.param("vllm", "if not start.has('--enforce-eager'): start.crash()", "add --enforce-eager", marks=heavy),
-        pytest.param(
-            "sglang",
-            "if not start.has('--disable-radix-cache'): start.garble()",
-            "add --disable-radix-cache",
-            marks=heavy,
-        ),
+        pytest.param("sglang", "if start.has('--page-size'): start.garble()", "remove --page-size 64", marks=heavy),
     ],
 )
 def test_one_guilty_setting_among_a_dozen_takes_at_most_six_starts(tmp_path, name, faults, change):
     recipe = dozen(tmp_path, faults, name)
     before = recipe.read_bytes()
     remedy = remedy_of(diagnose(recipe), tmp_path)
-    assert (remedy["outcome"], remedy["changes"]) == ("cured", [change])
+    assert (remedy["outcome"], remedy["changes"]) == ("likely", [change])
     assert remedy["starts"] <= 6
     assert any(trial["whole"] and trial["changes"] == [change] for trial in remedy["trials"])
     assert recipe.read_bytes() == before
@@ -106,13 +90,66 @@ def test_a_fault_that_no_flag_cures_gets_a_bug_report_without_secrets_or_names(t
     [
         "if start.number == 1: start.garble(lambda call: call.number == 1)",
         pytest.param("if start.number == 1: start.crash()", marks=heavy),
-        pytest.param("if start.number <= 2: start.crash()", marks=heavy),
+        pytest.param("if start.number <= 4: start.crash()", marks=heavy),
         pytest.param("if start.number % 2: start.crash()", marks=heavy),
     ],
 )
 def test_no_remedy_is_claimed_for_a_fault_that_merely_did_not_recur(tmp_path, faults):
-    remedy = remedy_of(diagnose(dozen(tmp_path, faults), "--max-starts", 10), tmp_path)
-    assert remedy["changes"] == [] and remedy["outcome"] in ("intermittent", "unfinished")
+    remedy = remedy_of(
+        diagnose(
+            dozen(tmp_path, faults),
+        ),
+        tmp_path,
+    )
+    assert (remedy["outcome"], remedy["changes"]) == ("intermittent", [])
+
+
+def test_confirm_goes_on_from_a_likely_remedy(tmp_path):
+    recipe = dozen(tmp_path, "if start.has('--made-up-switch'): start.crash()")
+    likely = remedy_of(diagnose(recipe), tmp_path)
+    assert "not confirmed" in likely["summary"] and "not confirmed" in Path(likely["recipe"]).read_text()
+    cured = remedy_of(diagnose(recipe, "--confirm"), tmp_path)
+    assert (cured["outcome"], cured["changes"], cured["recipe"]) == ("cured", likely["changes"], likely["recipe"])
+    assert cured["trials"][:6] == likely["trials"] and cured["starts"] <= 13
+    assert "not confirmed" not in Path(cured["recipe"]).read_text()
+
+
+@heavy
+def test_a_likely_remedy_that_was_luck_is_withdrawn_and_stays_so(tmp_path):
+    recipe = dozen(tmp_path, "if start.number not in (2, 3, 4, 5): start.crash()")
+    likely = remedy_of(diagnose(recipe), tmp_path)
+    assert likely["outcome"] == "likely"
+    stopped = remedy_of(diagnose(recipe, "--confirm", "--max-starts", 5), tmp_path)
+    assert (stopped["outcome"], stopped["changes"]) == ("unfinished", []) and not Path(likely["recipe"]).exists()
+    ended = remedy_of(diagnose(recipe), tmp_path)
+    assert (ended["outcome"], ended["changes"]) == ("intermittent", []) and "comes and goes" in ended["summary"]
+
+
+@heavy
+def test_an_earlier_pass_of_the_same_recipe_shows_that_the_fault_comes_and_goes(tmp_path):
+    recipe = dozen(tmp_path, "if start.number not in (1, 3, 4, 5, 6): start.crash()")
+    passed = run(recipe).run
+    result = diagnose(recipe, out=Path(passed["folder"]).parents[2])
+    assert f"the same recipe passed in {passed['folder']}" in result.err
+    assert (result.run["facts"]["remedy"]["outcome"], result.run["facts"]["remedy"]["changes"]) == ("intermittent", [])
+
+
+@heavy
+def test_a_pass_of_another_version_of_the_recipe_costs_no_start(tmp_path):
+    faults = "if start.has('--made-up-switch'): start.crash()"
+    recipe = dozen(tmp_path, faults)
+    recipe.write_text((text := recipe.read_text()).replace("--made-up-switch", "--another-switch"))
+    passed = run(recipe).run
+    recipe.write_text(text)
+    remedy = diagnose(recipe, out=Path(passed["folder"]).parents[2]).run["facts"]["remedy"]
+    assert (remedy["changes"], remedy["starts"]) == (["remove --made-up-switch"], 6)
+
+
+@heavy
+def test_the_cure_of_a_fault_that_strikes_most_starts_is_found(tmp_path):
+    recipe = dozen(tmp_path, "if start.has('--made-up-switch') and start.number % 6 != 2: start.crash()")
+    remedy = remedy_of(diagnose(recipe, "--confirm", "--max-starts", 40), tmp_path)
+    assert (remedy["outcome"], remedy["changes"]) == ("cured", ["remove --made-up-switch"])
 
 
 @heavy
