@@ -74,7 +74,7 @@ class _Diagnosis:
         self.report: RunReport | None = None
 
     def run(self, limits: Limits, progress: Progress, used: dict[str, Gpu], locks: ExitStack) -> None:
-        earlier = self._to_resume(("unfinished", "likely") if limits.confirm else ("unfinished",))
+        earlier = self._to_resume(confirm=limits.confirm)
         folder = (
             Path(earlier.folder) if earlier and earlier.folder else run_folder(self._job, self._options, self._folders)
         )
@@ -122,8 +122,9 @@ class _Diagnosis:
         terms = (recipe, variables, config, options.pace, options.strict, options.rehearse, run and run.started)
         return pbkdf2_hmac("sha256", ascii(terms).encode(), socket.gethostname().encode(), 100_000, 8).hex()
 
-    def _to_resume(self, outcomes: Collection[Outcome]) -> RunReport | None:
-        """The given run if its diagnosis has one of these outcomes, or else the latest of this recipe in --out."""
+    def _to_resume(self, *, confirm: bool) -> RunReport | None:
+        """The given run if its diagnosis can go on, or else the latest of this recipe in --out."""
+        outcomes = ("unfinished", "likely") if confirm else ("unfinished",)
         if (run := self._subject.run) and run.facts.remedy and run.facts.remedy.outcome in outcomes:
             self._key = run.facts.remedy.key
             return run
