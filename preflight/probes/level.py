@@ -6,13 +6,23 @@ from collections.abc import Iterator
 from itertools import repeat
 
 from preflight.checks.serving.load import prompts_too_short, replies_unfit
-from preflight.core.facts.probes import MAX_FAULTS, MAX_STREAMS, ClientLoad, FaultKind, LoadLevel, Workload, load_words
+from preflight.core.facts.probes import (
+    MAX_FAULTS,
+    MAX_STREAMS,
+    ClientLoad,
+    Fault,
+    FaultKind,
+    LoadLevel,
+    Workload,
+    load_words,
+)
 from preflight.host.cpu_wait import CpuWait
 from preflight.probes.client.stream import Reply
 from preflight.probes.meters import ClientMeter, LengthMeter, Totals
 from preflight.probes.traffic import Mixer, Traffic, arrival_times
 
 _SKEWING_SHARE = 0.01  # if so many requests were sent twice, the level is measured once more
+_MOST_MEASUREMENTS = 3
 
 
 class Level:
@@ -54,17 +64,26 @@ class Level:
     async def run(self, *, mix: bool) -> None:
         self._prober.begin(f"the warm-up at concurrency {self._concurrency}")
         await self._traffic.run_workers(self._concurrency, lambda _: self._send(warm=False))
-        ignored_eos, repeats = self._prober.client.ignores_eos, self._prober.repeats
         await self.measure()
-        repeated = self._prober.repeats - repeats >= self._planned * _SKEWING_SHARE
-        if (repeated or self._prober.client.ignores_eos != ignored_eos) and not self.given_up:
-            self._reset()
-            await self.measure()
         if mix and self._traffic.questions:
             self._prober.begin(f"the questions at concurrency {self._concurrency}")
             await self._traffic.run_workers(self._concurrency, self._mix)
 
     async def measure(self) -> None:
+        """A request that was sent twice skews the figures, so they are measured again."""
+        prober = self._prober
+        for attempt in range(_MOST_MEASUREMENTS):
+            if attempt:
+                self._reset()
+            ignored_eos, before = prober.client.ignores_eos, prober.repeats
+            await self._measure_once()
+            repeats = prober.repeats - before
+            if self.given_up or (repeats < self._planned * _SKEWING_SHARE and prober.client.ignores_eos == ignored_eos):
+                return
+        detail = f"bytes that are not UTF-8 in {repeats} of {self._planned} replies, in the last of {attempt + 1} tries"
+        prober.report(Fault(FaultKind.BROKEN, detail))
+
+    async def _measure_once(self) -> None:
         self._prober.begin(f"the load {load_words(self._concurrency, self._rate)}")
         workers = min(self._planned, MAX_STREAMS) if self._rate else self._concurrency
         offsets = arrival_times(self._rate, self._planned) if self._rate else repeat(0.0)

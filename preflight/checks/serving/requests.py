@@ -16,7 +16,8 @@ _REPEATED = {
 
 
 def check_workaround(workaround: Workaround, test: str) -> Finding:
-    message = f"a request was repeated {_REPEATED[workaround.field]}. The failure was: {workaround.failure}"
+    which = "a request was" if workaround.requests == 1 else f"{workaround.requests:,} requests were"
+    message = f"{which} repeated {_REPEATED[workaround.field]}. The failure was: {workaround.failure}"
     cause = "a known fault of this engine, which says nothing about the machine" if workaround.known else None
     status = Status.INFO if workaround.known else Status.WARN
     return finding("request-repeated", status, message, component=test, cause=cause)

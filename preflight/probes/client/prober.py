@@ -18,7 +18,7 @@ from preflight.core.util.text import excerpt, printable
 from preflight.probes.client.gate import Gate
 from preflight.probes.client.requests import Client, Request
 from preflight.probes.client.stream import Reply
-from preflight.probes.client.undecodable import Allowance, only_utf8
+from preflight.probes.client.undecodable import Allowance, is_garbage, only_utf8
 
 _FATAL = (FaultKind.GONE, FaultKind.STALL, FaultKind.SLOW)
 _EXITS = {FaultKind.GONE, FaultKind.RESET, FaultKind.CUT_OFF}
@@ -47,6 +47,7 @@ class _Tally:
     failures: int = 0
     faults: int = 0
     repeats: int = 0  # of requests whose reply was not UTF-8
+    repeated: Workaround | None = None  # those of them that are still to be reported
     allowance: Allowance = field(default_factory=Allowance)
     incidents: dict[FaultKind, Incident] = field(default_factory=dict)
     log_readers: list[asyncio.Task[None]] = field(default_factory=list)
@@ -122,10 +123,11 @@ class Prober:
 
     async def send(self, request: Request, *, excused: Callable[[Reply], bool] | None = None) -> Reply:
         """A fault for which `excused` is true was caused by the caller, and is not recorded."""
-        self._own.allowance.requests += 1
         reply = await self._send_in_turn(request)
-        if (text := reply.unparsed_text) is not None:
-            reply = await self._repeat_in_utf8(request, reply, text, excused)
+        if not reply.fault:
+            self._own.allowance.earn()
+        elif reply.unparsed_text is not None:
+            reply = await self._repeat_in_utf8(request, reply, excused)
         if not reply.fault and (request.forced or request.watched):
             text = "".join(reply.reasoning) + "".join(reply.content)
             if problem := garbage.in_forced(self.redact(text), reply.output_tokens if request.forced else 0):
@@ -137,26 +139,24 @@ class Prober:
                 raise Stopped
         return reply
 
-    async def _repeat_in_utf8(
-        self, request: Request, reply: Reply, text: str, excused: Callable[[Reply], bool] | None
-    ) -> Reply:
+    async def _repeat_in_utf8(self, request: Request, reply: Reply, excused: Callable[[Reply], bool] | None) -> Reply:
         """Gives a sound reply where another engine's U+FFFD would have been no fault, and otherwise a broken one."""
         assert reply.fault
-        own, error, again = self._own, reply.fault.detail, None
-        if not text:  # the bytes are the cause only if the request succeeds without them
+        own, error, again, broken = self._own, reply.fault.detail, None, is_garbage(request, reply)
+        if not reply.unparsed_text:  # the bytes are the cause only if the request succeeds without them
             has_grammar = request.tools or request.response_format
             if has_grammar or (again := await self._send_in_turn(only_utf8(request))).fault:
                 return reply
         reply.undecodable, reply.fault = True, Fault(FaultKind.BROKEN, f"bytes that are not UTF-8 ({error})")
         past_answer = self.client.api == "completions" and re.search(r"\S(?:[.?]\s|\n)", "".join(reply.content))
         is_read = not (request.forced or request.watched or request.verbatim or past_answer)
-        is_garbage = garbage.in_forced(self.redact(text), 0)
-        if is_read or is_garbage or (excused and excused(reply)) or not own.allowance.covers(request):
+        if is_read or broken or (excused and excused(reply)) or not own.allowance.covers(request):
             return reply
         again = again or await self._send_in_turn(only_utf8(request))
-        if not (own.repeats or again.fault):
-            self.client.workarounds.append(Workaround("grammar", error, known=True))
-        own.repeats += not again.fault
+        if not again.fault:
+            own.repeats += 1
+            own.repeated = own.repeated or Workaround("grammar", error, known=True, requests=0)
+            own.repeated = replace(own.repeated, requests=own.repeated.requests + 1)
         return again
 
     def _keep_if_shortest(self, request: Request) -> None:
@@ -214,7 +214,8 @@ class Prober:
         return incidents
 
     def take_workarounds(self) -> list[Workaround]:
-        workarounds, self.client.workarounds = self.client.workarounds, []
+        workarounds = [*self.client.workarounds, *filter(None, [self._own.repeated])]
+        self.client.workarounds, self._own.repeated = [], None
         return [replace(workaround, failure=self.shown(workaround.failure)) for workaround in workarounds]
 
     async def _read_log(self, incident: Incident, position: int) -> None:

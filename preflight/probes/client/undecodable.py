@@ -6,26 +6,44 @@ request instead, so the reply has no `usage` and cannot be measured.
 
 from dataclasses import dataclass, field, replace
 
+from preflight.checks.serving import garbage
 from preflight.probes.client.requests import Request
+from preflight.probes.client.stream import Reply
 
 # A grammar admits only whole characters. The cache would flatter the second attempt.
 _ONLY_UTF8 = {"grammar": "root ::= .*", "cache_prompt": False}
-_FREE_PROMPTS, _MOST_SHARE = 2, 0.1
+_MOST_SAVED, _EARNED = 2, 1 / 20  # prompts that may fail at once, and what each sound reply gives back
+_GARBAGE_BYTES = 4  # more than one broken character leaves
 
 
 def only_utf8(request: Request) -> Request:
     return replace(request, extra={**_ONLY_UTF8, **request.extra})
 
 
+def is_garbage(request: Request, reply: Reply) -> bool:
+    """Whether more is wrong than a stray byte. The stream ends at the first, and the error quotes the rest too."""
+    text = reply.unparsed_text or "".join((*reply.reasoning, *reply.content))
+    many = request.prompt.isascii() and text.count("\ufffd") >= _GARBAGE_BYTES
+    return bool(many or reply.bad_logprobs or garbage.in_forced(text, 0))
+
+
 @dataclass
 class Allowance:
-    """A healthy model seldom writes such bytes, unless the prompt is in another script."""
+    """A healthy model seldom writes such bytes, unless the prompt is in another script.
 
-    requests: int = 0
+    Little can be saved up, so that a long healthy stretch does not excuse a server that breaks late or under load.
+    """
+
+    left: float = _MOST_SAVED
     prompts: set[int] = field(default_factory=set)  # a greedy reply to the same prompt has them again
 
+    def earn(self) -> None:
+        self.left = min(self.left + _EARNED, _MOST_SAVED)
+
     def covers(self, request: Request) -> bool:
-        if not request.prompt.isascii():
-            return True
-        self.prompts.add(hash(request.prompt))
-        return len(self.prompts) <= _FREE_PROMPTS + self.requests * _MOST_SHARE
+        if request.prompt.isascii() and hash(request.prompt) not in self.prompts:
+            if self.left < 1:
+                return False
+            self.left -= 1
+            self.prompts.add(hash(request.prompt))
+        return True

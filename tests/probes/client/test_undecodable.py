@@ -5,6 +5,7 @@ from itertools import count
 import pytest
 
 from preflight.probes.fidelity.problems import problems
+from preflight.probes.fidelity.prompts import rounds
 from tests.support.probing import probe, text_of, troubles
 from tests.support.program import findings, statuses
 from tests.support.proxy import Proxy, proxied_recipe, real_llama
@@ -74,6 +75,44 @@ def test_a_level_with_a_repeated_request_is_measured_again():
     assert (level["valid"], level["requests"], next(sent)) == (True, 4, 1 + 5 + 4)
 
 
+def failing_in_the_load(numbers):
+    sent = count()
+    return stumbling(lambda call: in_the_load(call) and "grammar" not in call.body and next(sent) in numbers)
+
+
+@pytest.mark.parametrize(
+    ("numbers", "verdict", "words"),
+    [
+        (range(90, 93), "rejected", "not UTF-8"),
+        (range(0, 1000, 30), "rejected", "in the last of 3 tries"),
+        ((10, 70), "accepted", "2 requests were repeated"),
+    ],
+    ids=["late", "in every measurement", "seldom"],
+)
+def test_a_healthy_stretch_excuses_only_a_few_errors(numbers, verdict, words):
+    report = probe(failing_in_the_load(numbers), load={"concurrency": [1], "requests": 100})
+    assert report["verdict"] == verdict and words in str(report["findings"])
+
+
+def test_a_fingerprint_is_not_made_of_repeated_requests():
+    english = [prompt.text for prompts in rounds() for prompt in prompts if prompt.text.isascii()]
+
+    def script(call):
+        call.content = [" one", " two", " three"] if "prompt" in call.body else call.content
+        stumbling(lambda call: call.prompt in english[1:4])(call)
+
+    assert troubles(probe(script, skip=all_but("fidelity")))["broken-output"] == "fail"
+
+
+def test_streamed_garbage_counts_where_the_error_quotes_nothing():
+    def script(call):
+        stumbling(when, UNQUOTED)(call)
+        call.content = ["!" * 20] * 3 if call.mishap else call.content
+
+    when = nth(0, in_the_load)
+    assert troubles(probe(script))["broken-output"] == "fail"
+
+
 def test_a_base_model_may_stumble_after_its_answer():
     def script(call):
         if "France" in call.prompt:
@@ -89,13 +128,24 @@ def test_a_base_model_may_stumble_after_its_answer():
         (stumbling(in_the_load), "broken-output"),
         (stumbling(in_the_load, UNQUOTED), "broken-output"),
         (stumbling(nth(0, in_the_load), "Failed to parse input at pos 0: " + "\ufffd" * 9), "broken-output"),
+        (stumbling(nth(0, in_the_load), QUOTED.replace("\ufffd", "long " * 9 + "\ufffd" * 9)), "broken-output"),
         (stumbling(nth(0, in_the_load), despite_grammar=True), "request-failed"),
         (stumbling(nth(0, in_the_load), UNQUOTED, despite_grammar=True), "request-failed"),
         (stumbling(nth(0, in_the_load), "Failed to parse input at pos 0: <think>"), "request-failed"),
         (stumbling(nth(0, in_the_load), "CUDA error in \ufffd"), "request-failed"),
         (stumbling(lambda call: "Count from" in call.prompt), "broken-output"),
     ],
-    ids=["often", "often, unquoted", "garbage", "again", "again, unquoted", "markup", "crash", "in an answer"],
+    ids=[
+        "often",
+        "often, unquoted",
+        "garbage",
+        "collapse",
+        "again",
+        "again, unquoted",
+        "markup",
+        "crash",
+        "in an answer",
+    ],
 )
 def test_garbage_and_other_errors_still_reject(script, rule):
     report = probe(script)

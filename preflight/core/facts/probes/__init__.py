@@ -79,11 +79,12 @@ class Incident:
 
 @dataclass(frozen=True)
 class Workaround:
-    """A field that requests now leave out since it broke the server's stream, or `grammar`, which one request added."""
+    """A field that requests now leave out since it broke the server's stream, or `grammar`, which some added."""
 
     field: Literal["logprobs", "ignore_eos", "grammar"]
     failure: str
     known: bool  # whether this engine is known to fail so
+    requests: int = 1  # that were repeated
 
 
 class Answer(Fact):
