@@ -13,14 +13,14 @@ from preflight.report.store.bundle import Source
 from preflight.report.store.checksums import SUMS
 from preflight.report.store.integrity import RULE, verify
 from preflight.report.store.old_secrets import without_old_secrets
-from preflight.report.store.saved import as_fleet_saw_them, read_saved
+from preflight.report.store.saved import read_as_fleet_saw
 
 
 def gather(paths: Sequence[Path]) -> tuple[Runs, list[Source]]:
     """A run that is named twice, as by its folder and by the one above, counts once."""
     sources: dict[Hashable, Source] = {}
     findings: list[Finding] = []
-    for saved in as_fleet_saw_them(saved for path in paths for saved in read_saved(path)):
+    for saved in read_as_fleet_saw(paths):
         kept = [found for found in saved.findings if found.rule != RULE or found.blocks]  # the rest is checked anew
         findings += kept
         for run in saved.runs:

@@ -47,17 +47,29 @@ def read_saved(path: Path) -> list[Saved]:
     return [_read_file(file) for file in files]
 
 
-def as_fleet_saw_them(files: Iterable[Saved]) -> Iterator[Saved]:
-    """A run in a fleet's `hosts/NAME/` comes from the fleet's report, with its inventory name and any outlier."""
+def read_as_fleet_saw(paths: Iterable[Path]) -> Iterator[Saved]:
+    """Below a fleet's `hosts/`, runs come from its report: with inventory names, outliers and untested hosts."""
     read = cache(_read_file)
-    for saved in files:
-        place = saved.path.resolve().parent.parts  # ends in hosts/NAME/RECIPE/TIME/ENGINE
-        joined = Path(*place[:-5], REPORT)
-        if place[-5:-4] == ("hosts",) and saved.path.name == REPORT and joined.is_file():
-            runs = [run for run in read(joined).runs if Path(run.folder or "").parts[-5:] == place[-5:]]
-            yield read(joined)._replace(runs=runs) if runs else saved
-        else:
-            yield saved
+
+    def fleet_runs(path: Path) -> Saved | None:
+        real = expanded(path).resolve()
+        for hosts in (real, *real.parents):
+            if hosts.name == "hosts" and (joined := hosts.with_name(REPORT)).is_file():
+                below = real.relative_to(hosts.parent).parts
+                runs = [run for run in read(joined).runs if _place_in_fleet(run)[: len(below)] == below]
+                return read(joined)._replace(runs=runs) if runs else None
+        return None
+
+    for path in paths:
+        if whole := fleet_runs(path):
+            yield whole
+        else:  # such as a folder of links to hosts' folders
+            yield from (fleet_runs(saved.path) or saved for saved in read_saved(path))
+
+
+def _place_in_fleet(run: RunReport) -> tuple[str, ...]:
+    """hosts/NAME/RECIPE/TIME/ENGINE/report.json, since the fleet's folder may have been moved."""
+    return Path(run.folder or "", REPORT).parts[-6:]
 
 
 def report_files(folder: Path) -> list[Path]:

@@ -146,3 +146,17 @@ def test_report_names_a_host_as_the_fleet_does(tmp_path, given):
     results(tmp_path).save({"a": DONE}, CUT_SHORT, interrupted=False)
     result = preflight_here("report", *(tmp_path / each for each in given), "--json", "--out", tmp_path / "page.html")
     assert (result.code, [run["machine"] for run in result.json["runs"]]) == (0, ["a"])
+
+
+@pytest.mark.parametrize("given", ["hosts", "hosts/a", "hosts/a/box"])
+@pytest.mark.parametrize("finished", [True, False])
+def test_a_hosts_folder_is_incomplete_while_a_run_is_missing(tmp_path, given, finished):
+    fleet = results(tmp_path / "then", [JOB, JOB])
+    (tmp_path / "then").mkdir()
+    fleet.save_unfinished()
+    returned(tmp_path / "then", saved(host_run("a")))
+    if finished:
+        fleet.save({"a": DONE}, CUT_SHORT, interrupted=False)
+    moved = (tmp_path / "then").rename(tmp_path / "now")
+    result = preflight_here("report", moved / given, "--json", "--out", tmp_path / "page.html")
+    assert (result.json["verdict"], len(result.json["runs"])) == ("incomplete", 2)
