@@ -12,7 +12,7 @@ from preflight.core.util.secrets import SHORT_BELOW, Redactor
 from preflight.engines import ENGINES
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.secrets.arguments import find_secrets, rewrite_secrets, text_of
-from preflight.knowledge.secrets.launch import build_redactor, hidden_values
+from preflight.knowledge.secrets.launch import build_redactor, hidden_settings, hidden_values
 from preflight.knowledge.secrets.variables import is_harmless
 from preflight.recipe.variables import REFERENCE, expand, with_secrets
 
@@ -73,6 +73,7 @@ def _hidden_values(job: Job) -> Iterator[tuple[str, str]]:
     entry = job.engine
     variables = inherited_variables(job, ()) | {name: _expanded_if_set(text) for name, text in entry.env.items()}
     yield from hidden_values(variables)
+    yield from hidden_settings(job.config.settings if job.config else {})
     in_words = list(hidden_values({}, entry.command or (), entry.args, entry.runtime_args))
     yield from ((name, _expanded_if_set(text)) for name, text in in_words)
     for name, text in (*entry.env.items(), *in_words):  # each `${VAR}` by itself, too

@@ -13,7 +13,7 @@ import yaml
 from preflight.core.config.job import EngineConfig, Job
 from preflight.core.errors import InputError
 from preflight.core.names import EngineName
-from preflight.core.util.args import flags, group_by_flag, has_flag, value_of
+from preflight.core.util.args import canonical, flags, group_by_flag, has_flag, value_of
 from preflight.engines import ENGINES
 from preflight.knowledge.config_file import ConfigFormat, leaves
 from preflight.recipe.paths import local_path
@@ -76,7 +76,7 @@ def with_config(job: Job) -> Job:
         words=words,
         settings={
             str(key): value if isinstance(value, str) else json.dumps(value, default=str, skipkeys=True)
-            for key, value in leaves(settings)
+            for key, value in leaves(settings if known.keys else {canonical(str(k)): v for k, v in settings.items()})
         },
         is_only_flags=not known.keys,
         unknown=unknown,

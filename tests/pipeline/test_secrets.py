@@ -241,15 +241,15 @@ def test_an_inherited_credential_is_masked_in_the_log(tmp_path):
 def test_compare_shows_what_changed_in_a_config_file_without_its_secrets(tmp_path):
     recipe = recipe_in(tmp_path, args=["--config", str(tmp_path / "serve.yaml")], env={})
 
-    def run_with(seqs, secret):
+    def run_with(seqs, secret, token="hf-token"):
         transfer = {"kv_connector_extra_config": {"odd": secret, "host": "cache.example"}}
-        settings = {"max-num-seqs": seqs, "port": seqs, "hf-token": "hush-40-token", "kv-transfer-config": transfer}
+        settings = {"max-num-seqs": seqs, "port": seqs, token: "hush-40-token", "kv-transfer-config": transfer}
         (tmp_path / "serve.yaml").write_text(json.dumps(settings))
         result = run(recipe)
         assert result.code == 0 and "hush" not in everything_written(result, tmp_path)
         return Path(result.run["folder"])
 
-    old, new = run_with(8, "hush-41-more"), run_with(16, "hush-42-more")
+    old, new = run_with(8, "hush-41-more"), run_with(16, "hush-42-more", "hf_token")
     assert changes(old, new, "Config file") == {"max-num-seqs", "kv-transfer-config.kv_connector_extra_config.odd"}
     assert changes(old, new) == set() and "max-num-seqs: 8 to 16" in preflight("compare", old, new).out
     assert "max-num-seqs=16" in (new / "report.html").read_text()
@@ -258,3 +258,22 @@ def test_compare_shows_what_changed_in_a_config_file_without_its_secrets(tmp_pat
     (earlier := tmp_path / "earlier").mkdir()
     (earlier / "report.json").write_text(json.dumps(report))
     assert "the old run has no record of the settings in the engine" in preflight("compare", earlier, new).out
+
+
+@pytest.mark.parametrize(
+    ("engine", "version", "flag"),
+    [("trtllm", "1.2.0", "--extra_llm_api_options"), ("vllm", "0.35.0", "--config"), ("sglang", "1.0.1", "--config")],
+)
+def test_a_config_files_secrets_are_masked_in_the_log(tmp_path, engine, version, flag):
+    settings = {
+        "env_overrides": {"MY_LICENCE": "hush-50-more", "MY_CODE": "hush", "NCCL_DEBUG": "INFO"},
+        "cache": {"password": "hushword", "api_keys": ["hushalone"], "servers": [{"secret": 'hush"51'}]},
+        "moe_config": {"backend": "CUTLASS"},
+    }
+    (file := tmp_path / "serve.yaml").write_text(json.dumps(settings))
+    printed = f'{settings} using hush-50-more, hushword, hushalone and hush"51'
+    source = f"print({printed!r})"
+    result = run(recipe_in(tmp_path, source, name=engine, version=version, args=[flag, str(file)], env={}))
+    assert "hush" not in everything_written(result, tmp_path)
+    log = Path(result.run["folder"], "engine.log").read_text()
+    assert "'NCCL_DEBUG': 'INFO'" in log and "'backend': 'CUTLASS'" in log

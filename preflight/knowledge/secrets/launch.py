@@ -53,8 +53,20 @@ def hidden_launch(launch: LaunchFacts, *, fingerprinted: bool = True) -> LaunchF
 
 def _shown_setting(key: str, value: str) -> str:
     """A config file's value is masked as that of a flag is."""
-    flag = "--" + re.sub(r"[\s=]", "-", key)
-    return rewrite_secrets([f"{flag}={value}"], lambda *_: MASK)[0].removeprefix(f"{flag}=")
+    return rewrite_secrets([_as_flag(key, value)], lambda *_: MASK)[0].partition("=")[2]
+
+
+def _as_flag(key: str, value: str) -> str:
+    return "--" + re.sub(r"[\s=]", "-", key) + f"={value}"
+
+
+def hidden_settings(settings: Mapping[str, str]) -> Iterator[tuple[str, str]]:
+    """As `hidden_values`, for a config file. An engine prints a key as the file spells it, and a list item by item."""
+    for key, value in settings.items():
+        for name, text in hidden_values({}, [_as_flag(key, value)]):
+            yield from ((name, text), (key.rpartition(".")[2], text))
+            if text.startswith("["):
+                yield from ((name, item) for _, item in hidden_values({}, [f"--secret.items={text}"]))
 
 
 def without_assigned_values(message: str) -> str:
