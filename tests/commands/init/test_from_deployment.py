@@ -338,20 +338,48 @@ def test_an_inspected_container_keeps_its_limits_and_devices(convert):
         (inspected_with({"IpcMode": "container:a", "Sysctls": {"a": "1"}}), "left out: the shared --ipc, Sysctls"),
         (inspected_with({"IpcMode": "shareable"}, OCIRuntime="crun"), "Podman may not show `--ipc host`"),
         (QUADLET + "Secret=token\nPublishPort=1:1\n[Service]\nCPUAffinity=0-7", "left out: Secret, CPUAffinity\n"),
+        ("services: {a: {image: vllm/vllm-openai, command: a/b, tty: true, cpu_quota: 1}}", "left out: cpu_quota\n"),
         (
-            "services: {a: {image: vllm/vllm-openai, command: a/b, tty: true, cpu_quota: 1,"
-            " deploy: {resources: {limits: {memory: 1g}}}}}",
-            "left out: cpu_quota, the limit on memory\n",
-        ),
-        (
-            "containers: [{image: vllm/vllm-openai, args: [a/b], resources: {limits: {cpu: 2, nvidia.com/gpu: 1}}}]",
-            "left out: the limit on cpu\n",
+            "containers: [{image: vllm/vllm-openai, args: [a/b], securityContext: {runAsUser: 7},"
+            " resources: {limits: {memory: 1e9, nvidia.com/gpu: 1}}}]",
+            "left out: the limit on memory, runAsUser\n",
         ),
     ],
     ids=["docker", "podman's API", "quadlet", "compose", "kubernetes"],
 )
 def test_a_setting_that_is_left_out_is_named(convert, text, note):
     assert note in convert(text).out
+
+
+DOCKER_DEFAULTS = {"CpuShares": 0, "CpuQuota": 0, "Memory": 0, "NanoCpus": 0, "UsernsMode": "", "CpusetMems": ""}
+DOCKER_DEFAULTS |= dict.fromkeys(["VolumesFrom", "DeviceCgroupRules", "CapDrop", "GroupAdd", "Init", "Ulimits", "Dns"])
+
+
+@pytest.mark.parametrize(
+    ("text", "kept"),
+    [
+        (inspected_with(DOCKER_DEFAULTS | {"IpcMode": "host"}), "--ipc host"),
+        (
+            "[Container]\nImage=vllm/vllm-openai\nExec=a/b\nSecurityLabelDisable=true\nUlimit=memlock=-1",
+            "--ulimit memlock=-1 --security-opt label=disable",
+        ),
+        ("[Service]\nExecStart=vllm serve a/b\nLimitNOFILE=65536\nTasksMax=infinity\nMemoryAccounting=yes", ""),
+        (
+            "services: {a: {image: vllm/vllm-openai, command: a/b, deploy: {resources: {limits: {memory: 1g}}}}}",
+            "--memory 1g",
+        ),
+        (
+            "hostNetwork: false\nsecurityContext: {fsGroup: 1, runAsNonRoot: true}\ncontainers: [{args: [a/b],"
+            " image: vllm/vllm-openai, securityContext: {readOnlyRootFilesystem: false},"
+            " resources: {limits: {cpu: 2500m, memory: 20Gi, ephemeral-storage: 9Gi, nvidia.com/gpu: 1}}}]",
+            "--cpus 2.5 --memory 20g",
+        ),
+    ],
+    ids=["docker", "quadlet", "unit", "compose", "kubernetes"],
+)
+def test_ordinary_settings_need_no_check(convert, text, kept):
+    result = convert(text)
+    assert (" ".join(result.job.engine.runtime_args), "were left out" in result.out) == (kept, False)
 
 
 @pytest.mark.parametrize(

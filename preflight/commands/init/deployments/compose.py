@@ -33,12 +33,13 @@ _OPTIONS = {
     "cpuset": "--cpuset-cpus",
     "mem_limit": "--memory",
 }
+_LIMITS = {"cpus": "--cpus", "memory": "--memory", "pids": "--pids-limit"}
 _SWITCHES = ("privileged", "init", "read_only")
 # The other keys that are read, and those that do not change how the engine runs.
 _ACCOUNTED_FOR = re.compile(
     r"image|build|command|entrypoint|environment|env_file|extends|volumes|configs|devices|gpus|deploy|ulimits|network.*"
     r"|ports|expose|container_name|hostname|restart|healthcheck|depends_on|links|labels|annotations|logging|profiles"
-    r"|platform|pull_policy|stdin_open|tty|stop_.*|x-.*"
+    r"|platform|pull_policy|stdin_open|tty|attach|develop|stop_.*|x-.*"
 )
 _MOST_EXTENDS = 10
 
@@ -171,7 +172,6 @@ def _command(
         image = f"{project}-{name}"
         draft.ask_to_check("image", "this is Compose's name for the image that it builds; build it first")
     dropped = [key for key in service if key not in (*_OPTIONS, *_SWITCHES) and not _ACCOUNTED_FOR.fullmatch(str(key))]
-    dropped += [f"the limit on {key}" for key in mapping_at(service, "deploy", "resources", "limits")]
     draft.note_dropped(dropped + ["network_mode"] * (":" in text_at(service, "network_mode")))
     options = [*_options(service), *_gpus(service), *_volumes(service, document, project, folder, draft)]
     entrypoint = None if service.get("entrypoint") is None else _words(service, "entrypoint")
@@ -200,6 +200,8 @@ def _variables(service: dict[str, Any], variables: Mapping[str, str], folder: Pa
 def _options(service: dict[str, Any]) -> Iterator[tuple[str, str | None]]:
     yield from ((flag, value) for key, flag in _OPTIONS.items() for value in texts_at(service, key))
     yield from ((f"--{key.replace('_', '-')}", None) for key in _SWITCHES if is_on(text_at(service, key)))
+    limits = mapping_at(service, "deploy", "resources", "limits")
+    yield from ((flag, text_at(limits, key)) for key, flag in _LIMITS.items() if text_at(limits, key))
     yield from (("--device", device) for device in list_at(service, "devices") if isinstance(device, str))
     if text_at(service, "network_mode") == "host":
         yield "--network", "host"

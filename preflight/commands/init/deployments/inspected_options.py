@@ -31,7 +31,7 @@ _TAKEN_AS_TYPED = ("--ipc", "--gpus", "--device", "--userns", "--init", "--ulimi
 _ACCOUNTED_FOR = re.compile(
     r"-[ditqPhlmuw]+|--(?:env.*|volume|mount|tmpfs|workdir|user|entrypoint|net|network-alias|shm-size|cpus|memory"
     r"|hostname|label.*|annotation|log-.*|(?:no-)?health.*|stop-.*|sdnotify|cgroups|cidfile|conmon-pidfile"
-    r"|requires|init-path)"
+    r"|requires|init-path|platform|tz|authfile)"
 )
 _DROPPED_KEYS = ("VolumesFrom", "Sysctls", "DeviceCgroupRules", "UsernsMode", "CpuShares", "CpuQuota")
 _UNSET: tuple[Any, ...] = (None, "", "0", [], {})

@@ -21,6 +21,10 @@ from preflight.core.errors import InputError
 from preflight.core.util.args import is_on
 
 _REFERENCE = re.compile(r"\$\$|\$\(([A-Za-z_][\w.-]*)\)")
+_SIZE = re.compile("([0-9]+[KMG])i?")
+# Of the pod and its security context, those that may change how the engine runs.
+_DROPPED_KEYS = ("initContainers", "runAsUser", "readOnlyRootFilesystem", "sysctls")
+_HOST_NAMESPACES = {"hostIPC": "--ipc", "hostNetwork": "--network", "hostPID": "--pid"}
 _ConfigMaps = Mapping[str, Mapping[str, Any]]
 
 
@@ -57,14 +61,28 @@ def _command(workload: Any, pod: Any, container: Any, maps: _ConfigMaps, draft: 
     if (replicas := text_at(workload, "spec", "replicas")) not in ("", "0", "1"):
         draft.ask_to_check("count", f"this is for one of {replicas} replicas; `run --all-gpus` starts several")
     draft.if_unset = "only the cluster knows {}; add the ConfigMap to the manifest, or write the values into it"
-    dropped = [f"the limit on {key}" for key in mapping_at(container, "resources", "limits") if key != "nvidia.com/gpu"]
-    context = mapping_at(pod, "securityContext") | mapping_at(container, "securityContext")
-    dropped += [key for key in context if key not in ("privileged", "capabilities")]
-    draft.note_dropped(dropped + [key for key in ("initContainers", "hostNetwork", "hostPID") if pod.get(key)])
+    draft.note_dropped(_dropped(pod, container))
     env = _variables(container, maps, draft)
     entrypoint, words = ([_expanded(word, env) for word in texts_at(container, key)] for key in ("command", "args"))
     options = [*_options(pod, container), *_volumes(pod, container, maps, draft)]
     return container_command(image, options, env, entrypoint or None, words, Path.cwd())
+
+
+def _dropped(pod: Any, container: Any) -> Iterator[str]:
+    kept = ("nvidia.com/gpu", "ephemeral-storage", *_limits(container))
+    yield from (f"the limit on {key}" for key in mapping_at(container, "resources", "limits") if key not in kept)
+    settings = pod | mapping_at(pod, "securityContext") | mapping_at(container, "securityContext")
+    yield from (key for key in _DROPPED_KEYS if settings.get(key) not in (None, "false", False, []))
+
+
+def _limits(container: Any) -> dict[str, tuple[str, str]]:
+    """The option for each limit that is written in the usual units."""
+    limits, options = mapping_at(container, "resources", "limits"), {}
+    if cpu := re.fullmatch(r"([0-9]{1,6}(?:\.[0-9]+)?)(m?)", text_at(limits, "cpu")):
+        options["cpu"] = "--cpus", f"{float(cpu[1]) / (1000 if cpu[2] else 1):g}"
+    if size := _SIZE.fullmatch(text_at(limits, "memory")):
+        options["memory"] = "--memory", size[1].lower()
+    return options
 
 
 def _expanded(text: str, env: Mapping[str, str]) -> str:
@@ -105,8 +123,8 @@ def _options(pod: Any, container: Any) -> Iterator[tuple[str, str | None]]:
     resources = mapping_at(container, "resources", "requests") | mapping_at(container, "resources", "limits")
     if (count := text_at(resources, "nvidia.com/gpu")) not in ("", "0"):
         yield "--gpus", count
-    if is_on(text_at(pod, "hostIPC")):
-        yield "--ipc", "host"
+    yield from ((flag, "host") for key, flag in _HOST_NAMESPACES.items() if is_on(text_at(pod, key)))
+    yield from _limits(container).values()
     if folder := text_at(container, "workingDir"):
         yield "--workdir", folder
     if is_on(text_at(container, "securityContext", "privileged")):
@@ -122,7 +140,7 @@ def _volumes(pod: Any, container: Any, maps: _ConfigMaps, draft: Draft) -> Itera
             text_at(mount, "mountPath"),
             text_at(mount, "subPath"),
         )
-        size = re.fullmatch("([0-9]+[KMG])i?", text_at(volume, "emptyDir", "sizeLimit"))
+        size = _SIZE.fullmatch(text_at(volume, "emptyDir", "sizeLimit"))
         if source := text_at(volume, "hostPath", "path"):
             mode = ":ro" if is_on(text_at(mount, "readOnly")) else ""
             yield "--volume", f"{posixpath.normpath(posixpath.join(source, part))}:{target}{mode}"

@@ -11,17 +11,25 @@ from preflight.commands.init.deployments.variables import read_variables
 from preflight.commands.init.draft import Draft
 from preflight.commands.init.shell import ShellCommand, decoded, split, unknown
 from preflight.core.errors import InputError
+from preflight.core.util.args import is_on
 from preflight.recipe.paths import local_path
 from preflight.recipe.yamltree import read_content
 
 _Section = dict[str, list[str]]
-_QUADLET_OPTIONS = {"Volume": "--volume", "Mount": "--mount", "AddDevice": "--device", "ShmSize": "--shm-size"}
+_QUADLET_OPTIONS = {
+    **{key: f"--{key.lower()}" for key in ("Volume", "Mount", "Tmpfs", "Ulimit", "Memory")},
+    "AddDevice": "--device",
+    "ShmSize": "--shm-size",
+    "GroupAdd": "--group-add",
+    "WorkingDir": "--workdir",
+}
 # A Quadlet's other keys that are read, and those that do not change how the engine runs.
 _ACCOUNTED_FOR = re.compile(
     r"Image|Exec|Entrypoint|Environment(?:File)?|PodmanArgs|Network(?:Alias)?|ContainerName|HostName|\w+Port|Label"
-    r"|Annotation|AutoUpdate|Pull|Notify|(?:Health|Log|Stop)\w+"
+    r"|Annotation|AutoUpdate|Pull|Notify|Timezone|SecurityLabelDisable|(?:Health|Log|Stop)\w+"
 )
-_RESOURCE_KEYS = ("Limit", "CPU", "NUMA", "Memory", "Allowed", "Nice", "TasksMax", "Device")  # prefixes
+# A service's limits, but for those that nearly every unit raises.
+_RESOURCE_KEYS = re.compile(r"(?!Limit(?:NOFILE|NPROC|CORE)|.*Accounting)(?:Limit|CPU|NUMA|Memory|Allowed|Nice|Device)")
 
 
 def read_unit(text: str, path: Path | None, draft: Draft) -> ShellCommand:
@@ -34,7 +42,7 @@ def read_unit(text: str, path: Path | None, draft: Draft) -> ShellCommand:
     folder = local_path(_last(service, "WorkingDirectory").lstrip("-") or "/", Path("/"))
     env, is_whole = _variables(service, folder, draft)
     dropped = [key for key in container if key not in _QUADLET_OPTIONS and not _ACCOUNTED_FOR.fullmatch(key)]
-    draft.note_dropped(dropped + [key for key in service if key.startswith(_RESOURCE_KEYS)])
+    draft.note_dropped(dropped + [key for key in service if _RESOURCE_KEYS.match(key)])
     if container:
         return _quadlet(container, env, is_whole, path.parent if path else Path.cwd(), draft)
     if len(service["ExecStart"]) != 1:
@@ -106,6 +114,7 @@ def _expanded(words: list[str], env: Mapping[str, str], is_whole: bool) -> Itera
 def _quadlet(section: _Section, outer: Mapping[str, str], is_whole: bool, folder: Path, draft: Draft) -> ShellCommand:
     options = [(flag, value) for key, flag in _QUADLET_OPTIONS.items() for value in section[key]]
     options += [("--network", "host")] if "host" in section["Network"] else []
+    options += [("--security-opt", "label=disable")] if is_on(_last(section, "SecurityLabelDisable")) else []
     entrypoint = split(_last(section, "Entrypoint")) or None
     env, _ = _variables(section, folder, draft)
     words = container_command(
