@@ -29,6 +29,7 @@ with warnings.catch_warnings():
     warnings.simplefilter("ignore", DeprecationWarning)
     import sre_parse
 
+WHEELS = Path.home() / ".cache/preflight/wheels"
 PLACEHOLDER = "\0"
 SHORTEST_WORDS = 4
 # The wheels are only read, so this machine's own platform and Python do not matter.
@@ -142,7 +143,7 @@ def check(wheel: Path) -> bool:
 def main() -> int:
     parser = argparse.ArgumentParser(description=__doc__, formatter_class=argparse.RawDescriptionHelpFormatter)
     parser.add_argument("releases", nargs="+", metavar="RELEASE", help="NAME==VERSION, or the path of a wheel")
-    parser.add_argument("--cache", type=Path, default=Path.home() / ".cache/preflight/wheels", help="for downloads")
+    parser.add_argument("--cache", type=Path, default=WHEELS, help="for downloads")
     options = parser.parse_args()
     try:
         wheels = (Path(each) if each.endswith(".whl") else download(each, options.cache) for each in options.releases)

@@ -13,7 +13,7 @@ import yaml
 from preflight.core.config.job import Job
 from preflight.core.config.recipe import EngineEntry, Recipe
 from preflight.core.errors import InputError
-from preflight.core.util.args import canonical, flag_groups
+from preflight.core.util.args import canonical, group_by_flag
 from preflight.core.util.credentials import credentials_in, is_secret_name
 from preflight.core.util.text import excerpt, joined
 from preflight.knowledge.secrets.launch import is_common
@@ -25,7 +25,8 @@ from preflight.recipe.references import References
 from preflight.recipe.variables import REFERENCE
 from preflight.recipe.yamltree import Location, read_tree
 
-_NAME = re.compile(r"(?<![\w-])--?[A-Za-z][\w.-]*|\b[A-Za-z_]\w*(?=[\"']?:)")
+_NAME = re.compile(r"(?<![\w-])--?[A-Za-z][\w.-]*|\b[A-Za-z_]\w*(?=[\"']?:|=)")
+_BEFORE_VARIABLE = re.compile(r"(?<![\w-])(?:-e|--env)(?![\w-])=?")
 _LISTS = ("command", "args", "runtime_args")
 
 
@@ -47,11 +48,16 @@ def _edited(text: str, old: Job, new: Job, redact: Callable[[str], str]) -> tupl
     """Raises ValueError unless the result reads as intended, as when an alias shares the flags with another engine."""
     recipe, folder = read_document(old.source, Recipe), old.source.parent
     own = (old.engine.name, old.engine.args, old.engine.env)
-    joined_args = (with_config(old.model_copy(update={"engine": entry})).engine for entry in recipe.engines)
-    index = [(entry.name, entry.args, entry.env) for entry in joined_args].index(own)
+    entries = [with_config(old.model_copy(update={"engine": entry})).engine for entry in recipe.engines]
+    alike = (number for number, entry in enumerate(entries) if (entry.name, entry.args, entry.env) == own)
+    index = max(alike, key=lambda number: _likeness(entries[number], old.engine))
     references, wanted = References(REFERENCE.findall(text)), []
     for number, entry in enumerate(recipe.engines):
-        update = {"args": new.launch_args, "env": new.engine.env} if number == index else {}
+        update: dict[str, Any] = {"args": new.launch_args, "env": new.engine.env} if number == index else {}
+        if update and new.engine.runtime_args != old.engine.runtime_args:
+            update["runtime_args"] = new.engine.runtime_args
+        if update and entry.command and new.engine.command and new.engine.command != old.engine.command:
+            update["command"] = [entry.command[0], *new.engine.command[1:]]  # the job has the program's full path
         wanted.append(values := _portable(entry.model_copy(update=update), folder, references))
         for key, value in values.items():
             if value != getattr(entry, key):
@@ -69,6 +75,13 @@ def _edited(text: str, old: Job, new: Job, redact: Callable[[str], str]) -> tupl
     if any(_has_image_file(tests) for tests in (recipe.tests, *(entry.tests for entry in recipe.engines))):
         raise ValueError
     return text, references.names
+
+
+def _likeness(written: EngineEntry, run: EngineEntry) -> int:
+    """Tells apart entries with the same flags. Not all keys are equal, since flags override some."""
+    one, other = (" ".join(entry.command or ()) for entry in (written, run))
+    same_command = other.endswith(one.lstrip("./~")) if one else not other  # the job has the program's full path
+    return same_command + sum(value == getattr(run, key) for key, value in written)
 
 
 def _has_image_file(tests: Any) -> bool:
@@ -120,23 +133,23 @@ def _with_collection(text: str, index: int, key: str, value: list[str] | dict[st
     end = alias.end() if alias else start + len(text[start : _end_of(node)].rstrip())
     end += len(trailing[0]) if (trailing := re.compile(r" +#.*").match(text, end)) else 0
     if isinstance(value, dict):
-        rows = [(each, f"{json.dumps(each)}: {json.dumps(item)},") for each, item in value.items()]
+        rows = [([canonical(each)], f"{json.dumps(each)}: {json.dumps(item)},") for each, item in value.items()]
     else:
-        groups = list(flag_groups(value)) if key == "args" else [("", value)]
-        rows = [(flag, " ".join(f"{json.dumps(word)}," for word in words)) for flag, words in groups]
+        groups = [[word] for word in value] if key == "command" else group_by_flag(value)
+        rows = [(_names(" ".join(words))[:1], " ".join(f"{json.dumps(word)}," for word in words)) for words in groups]
     lines = _commented(rows, text[start:end])
     indent, (opening, closing) = " " * name.start_mark.column, "{}" if isinstance(value, dict) else "[]"
     body = "".join(f"\n{indent}  {line}" for line in lines) + f"\n{indent} " * bool(lines)
     return f"{text[:start]} {opening}{body}{closing}{text[end:]}"
 
 
-def _commented(rows: Sequence[tuple[str, str]], old_text: str) -> list[str]:
+def _commented(rows: Sequence[tuple[list[str], str]], old_text: str) -> list[str]:
     """A comment on a line of its own goes above the next flag. That of a flag which is gone keeps a line."""
     lines = {number: [row] for number, (_, row) in enumerate(rows)}
-    places = {canonical(name): number for number, (name, _) in enumerate(rows)}
+    places = {name: number for number, (names, _) in enumerate(rows) for name in names}
     waiting: list[str] = []
     for code, comment in _lines(old_text):
-        names = [canonical(name) for name in _NAME.findall(code)]
+        names = _names(code)
         kept = [places[name] for name in names if name in places]
         if kept:
             lines[kept[0]][-1:-1], waiting = waiting, []
@@ -145,6 +158,11 @@ def _commented(rows: Sequence[tuple[str, str]], old_text: str) -> list[str]:
         elif comment:
             waiting.append(f"{comment} (of a setting that was removed)" if names else comment)
     return [*(line for group in lines.values() for line in group), *waiting]
+
+
+def _names(code: str) -> list[str]:
+    """The flags, keys and variables in it. Each `-e` goes by its variable."""
+    return [canonical(name) for name in _NAME.findall(_BEFORE_VARIABLE.sub(" ", code))]
 
 
 def _lines(text: str) -> Iterator[tuple[str, str]]:

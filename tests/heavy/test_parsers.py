@@ -5,10 +5,12 @@ import json
 import os
 import re
 import subprocess
+import zipfile
 
 import pytest
 
 from preflight.commands.demo.kit import LLAMA_CPP_BUILD
+from preflight.core.util.args import setting_name
 from preflight.core.util.release import is_within, release_of
 from preflight.engines import ENGINES
 from preflight.engines.base import Target
@@ -16,6 +18,7 @@ from preflight.knowledge.remedies import EngineRemedies
 from tests.support.sglang import installed
 from tests.support.shipped import arguments, jobs_of
 from tests.support.wheels import llamacpp_for_cuda
+from tools.check_signatures import WHEELS, download
 
 pytestmark = pytest.mark.heavy
 
@@ -115,8 +118,9 @@ def unknown_names(name, release, flags, variables):
 class Parser:
     """One start of the engine's Python reads every line, since its imports take most of a minute."""
 
-    def __init__(self, name):
-        self.name, self.engine, (self.release, source) = name, ENGINES[name], RELEASES[name]
+    def __init__(self, name, release=None):
+        self.name, self.engine, (pinned, source) = name, ENGINES[name], RELEASES[name]
+        self.release = release or pinned
         target = Target("/m", "org/m", "127.0.0.1", 20001, 4)
         lines = {job.name: arguments(job) for job in jobs_of(name)} | {
             args: self.engine.command_line([self.engine.executable], args.split(), target)[1:]
@@ -156,6 +160,25 @@ def test_the_engine_takes_every_change_that_diagnose_may_try(parser):
     for args in added_flags(parser.name, parser.release):
         assert parser.read[args] == parser.meant([], 4), args
     assert unknown_names(parser.name, parser.release, parser.flags, parser.variables) == set()
+
+
+def test_the_previous_vllm_takes_every_change_too():
+    parser = Parser("vllm", "0.35.0")
+    for args in added_flags("vllm", "0.35.0"):
+        assert parser.read[args] == parser.meant([], 4), args
+
+
+@pytest.mark.parametrize(("name", "release"), [("vllm", "0.30.0"), ("sglang", "0.5.19")])
+def test_the_oldest_release_declares_every_flag_and_variable_that_diagnose_adds(name, release):
+    """It is not installed, so its source is read. Most flags are fields of a config class."""
+    with zipfile.ZipFile(download(f"{name}=={release}", WHEELS)) as archive:
+        paths = [
+            path for path in archive.namelist() if re.search(r"(_args|arg_\w+|arg_groups/.*|envs|environ)\.py$", path)
+        ]
+        code = "".join(archive.read(path).decode() for path in paths)
+    for word in {word for each in candidates(name, release) for word in (*each.add, *each.env)} - {"NCCL_P2P_DISABLE"}:
+        flag = word.partition(".")[0].replace("--no-", "--")
+        assert re.search(rf'"{flag}"|\n +{setting_name(flag)}(:| =)', code), word
 
 
 def test_llama_cpp_takes_every_change_that_diagnose_may_try(demo_kit):

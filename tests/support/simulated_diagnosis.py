@@ -18,7 +18,13 @@ from tests.support.faulty_engine import dozen
 
 RULES = ("engine-start", "illegal-memory-access")
 CRASHED = Report(findings=[finding(rule, Status.FAIL, "made up") for rule in RULES])
-SERVED = Report(facts=Facts(engine=EngineFacts(pinned="1", url="http://127.0.0.1:1")))
+_UP = Facts(engine=EngineFacts(pinned="1", url="http://127.0.0.1:1"))
+SERVED = Report(facts=_UP, findings=[finding("answers", Status.PASS, "made up").model_copy(update={"test": "answers"})])
+GARBLED = Report(facts=_UP, findings=[SERVED.findings[0].model_copy(update={"status": Status.FAIL})])
+
+
+def failed_start(rule):
+    return Report(findings=[finding(each, Status.FAIL, "made up") for each in ("engine-start", rule)])
 
 
 def job_of(recipe):
@@ -32,23 +38,28 @@ def dozen_job(folder, name="vllm"):
 
 
 def investigate(job, crashes, *, confirm=False, max_starts=24):
-    """The outcome, the changes' texts and the starts. `crashes` gets the texts of each start but the first."""
+    """The outcome, the changes' texts and the starts. `crashes` gets the texts of each start but the first.
+
+    It may also return the start's report.
+    """
     done = [Trial(result="same fault", started=True, failed_rounds=(1,), whole=True)]
 
     def run(plan: Plan, purpose):
         if len(done) >= max_starts:
             raise LimitReached
         texts = tuple(change.text for change in plan.changes)
-        report = CRASHED if crashes(texts) else SERVED
+        report = shown if isinstance(shown := crashes(texts), Report) else CRASHED if shown else SERVED
         result = _result(plan, report)
-        done.append(Trial(changes=texts, result=result, started=True, failed_rounds=(1,) * (result == "same fault")))
+        failed = (1,) * (result == "same fault")
+        done.append(Trial(changes=texts, result=result, started=True, failed_rounds=failed, whole=plan.whole))
         return done[-1], report
 
     trials = SimpleNamespace(job=job, done=done, earlier=[], run=run, options=RunOptions(out=job.source.parent))
+    investigation = Investigation(trials, CRASHED, confirm=confirm)
     try:
-        conclusion = Investigation(trials, CRASHED, confirm=confirm).conclude(done[0])
+        conclusion = investigation.conclude(done[0])
     except LimitReached:
-        conclusion = Concluded("unfinished", "")
+        conclusion = investigation.likely or Concluded("unfinished", "")
     return conclusion.outcome, [change.text for change in conclusion.changes], len(done)
 
 

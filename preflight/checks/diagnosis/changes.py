@@ -6,6 +6,7 @@ from dataclasses import dataclass
 from fnmatch import fnmatchcase
 
 from preflight.checks.diagnosis.faults import CONSEQUENCES
+from preflight.checks.diagnosis.settings import gathered, without
 from preflight.core.config.job import Job
 from preflight.core.config.recipe import EngineEntry
 from preflight.core.facts.checkpoint import Checkpoint
@@ -46,17 +47,18 @@ class Change:
 
 
 def changed(job: Job, changes: Iterable[Change]) -> Job:
-    args, env = job.engine.args, job.engine.env
+    entry = job.engine
     for change in changes:
-        args = [word for name, words in flag_groups(args) if name not in change.drop for word in words]
-        args += [word for name, value in change.add if name.startswith("-") for word in (name, value) if word]
-        env = {name: value for name, value in env.items() if name not in change.drop}
-        env |= {name: value for name, value in change.add if not name.startswith("-")}
-    return job.model_copy(update={"engine": job.engine.model_copy(update={"args": args, "env": env})})
+        entry = without(entry, change.drop)
+        args = [word for name, value in change.add if name.startswith("-") for word in (name, value) if word]
+        env = {name: value for name, value in change.add if not name.startswith("-")}
+        entry = entry.model_copy(update={"args": entry.args + args, "env": entry.env | env})
+    return job.model_copy(update={"engine": entry})
 
 
 def changes_for(job: Job, checkpoint: Checkpoint | None, seen: Collection[str]) -> list[Change]:
     """`seen` are the rules and tests that failed. Each of the recipe's own settings is a suspect, known or not."""
+    job = _gathered(job)
     known = list(_known(job, checkpoint, seen))
     spoken_for = {
         name
@@ -78,7 +80,11 @@ def changes_for(job: Job, checkpoint: Checkpoint | None, seen: Collection[str]) 
 
 def likely_changes(job: Job, checkpoint: Checkpoint | None, seen: Collection[str]) -> list[Change]:
     """Only those that are known to cure such a fault."""
-    return [change for rank, change in _known(job, checkpoint, seen) if rank is not None]
+    return [change for rank, change in _known(_gathered(job), checkpoint, seen) if rank is not None]
+
+
+def _gathered(job: Job) -> Job:
+    return job.model_copy(update={"engine": gathered(job.engine)})
 
 
 def _known(job: Job, checkpoint: Checkpoint | None, seen: Collection[str]) -> Iterator[tuple[int | None, Change]]:
@@ -99,7 +105,10 @@ def _known(job: Job, checkpoint: Checkpoint | None, seen: Collection[str]) -> It
 
 def _order(rank: int | None, candidate: Candidate, seen: Collection[str]) -> int:
     """A match with a narrow symptom beats one with a crash or garbage, which almost any change may cure."""
-    narrow = [name for name in candidate.cures if name not in ("crash", "garbage", *CONSEQUENCES)]
+    is_silent = set(seen) == {"engine-start"}  # as when it hangs, and the log names no cause
+    narrow = [
+        name for name in candidate.cures if name not in ("crash", "garbage", *(() if is_silent else CONSEQUENCES))
+    ]
     is_first_choice = symptoms().covers(narrow[:1], seen) and candidate.cures[0] == narrow[0]
     return 3 if rank is None else 0 if is_first_choice else 1 if symptoms().covers(narrow, seen) else 2
 

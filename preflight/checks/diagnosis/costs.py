@@ -3,14 +3,12 @@
 from collections.abc import Iterator
 
 from preflight.checks.compare.kernels import compare_kernels
-from preflight.checks.diagnosis.faults import FALLBACK
+from preflight.checks.diagnosis.faults import FALLBACK, lost_features
 from preflight.core.blocks import figure
 from preflight.core.facts.remedy import Cost
 from preflight.core.findings import Finding, Status
 from preflight.core.report import Facts, Report
 from preflight.core.runs import RunReport
-
-_FEATURES = ("prefix_caching", "tools", "thinking", "structured_output", "images", "speculation")
 
 
 def new_fallbacks(before: Report, after: Report) -> list[Finding]:
@@ -25,9 +23,8 @@ def costs_of(before: RunReport, after: RunReport) -> Iterator[Cost]:
     for row in compare_kernels(before, after).rows:
         if row.judgement != "same" and row.new:
             yield Cost(name=f"kernel: {row.name}", before=row.old, after=row.new)
-    for feature in _FEATURES:
-        if getattr(before.facts.offer, feature, None) and getattr(after.facts.offer, feature, None) is False:
-            yield Cost(name=feature.replace("_", " "), before="offered", after="not offered")
+    for feature in lost_features(before.facts, after.facts):
+        yield Cost(name=feature.replace("_", " "), before="offered", after="not offered")
     known = {found.rule for found in before.findings if found.status in (Status.WARN, Status.FAIL)}
     for found in after.findings:
         if found.status in (Status.WARN, Status.FAIL) and found.rule not in known:

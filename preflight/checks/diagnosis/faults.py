@@ -15,6 +15,14 @@ CONSEQUENCES = ("engine-start", "engine-died", "request-failed")  # another find
 FALLBACK = "weight-only-fallback"
 _TOLD_APART_BY_TEXT = ("engine-start", "engine-crash", "bad-argument", "flag-refused", "flag-missing", "rehearsal")
 _OF_A_PARTIAL_RUN = ("only", "not-run", "quick")
+_FEATURES = {  # of an offer, by the test that shows each
+    "prefix-cache": "prefix_caching",
+    "tool-call": "tools",
+    "markup-leak": "thinking",
+    "structured-output": "structured_output",
+    "images": "images",
+    "speculation": "speculation",
+}
 _MOST_ROUNDS = 40
 _TELLING_TESTS = 2  # if more tests fail, the fault is not about any one of them
 
@@ -48,6 +56,12 @@ def complaint(run: Report) -> str:
     return "\n".join(text for found in refusals for text in (found.message, *(item.text for item in found.evidence)))
 
 
+def forcing_flags(run: Report) -> str:
+    """Those that a fallback's finding gives as its cause, such as `--moe_backend` for "moe_backend=marlin"."""
+    causes = " ".join(found.cause or "" for found in of_kind("fallback", failures_in(run.findings)))
+    return " ".join(f"--{name} {name}" for name in re.findall(r"(\w+)=", causes))
+
+
 @dataclass(frozen=True)
 class Fault:
     """The failures of one run."""
@@ -76,9 +90,17 @@ class Fault:
     def tests(self) -> tuple[str, ...]:
         """The tests that show it. Empty where it may take all of them."""
         tests = tuple(dict.fromkeys(found.test for found in self.failures if found.test))
+        if "engine-died" in _rules(self.failures):  # the later tests only found it dead
+            tests = tuple(test for test in tests if test == tests[0] or test not in self._unanswered)
         if "answers" in tests:  # every other test begins with it
             return ("answers",)
         return tests or (() if "engine-died" in _rules(self.failures) else ("answers",))
+
+    @property
+    def _unanswered(self) -> list[str]:
+        """The tests whose only failure is a failed request, in their order."""
+        judged = {found.test for found in self.failures if found.rule not in CONSEQUENCES}
+        return list(dict.fromkeys(found.test for found in self.failures if found.test and found.test not in judged))
 
     @property
     def is_repeatable(self) -> bool:
@@ -133,12 +155,22 @@ class Fault:
         if test == "long-context" and lengths[0] and lengths[1] and lengths[1] < lengths[0]:
             return True
         own = [found for found in findings if found.test == test]
+        # A server that is down also fails the tests of features that it never offered.
+        was_down = "engine-died" in _rules(self.failures) or len(self._unanswered) > 1
+        is_lost = _FEATURES.get(test) in lost_features(self.run.facts, facts)
+        if own and was_down and test in self._unanswered and not is_lost:
+            return False
         skipped = [found for found in own if found.status is Status.SKIPPED]
         failed_parts = {(found.rule, found.component) for found in self.failures}
         if any((found.rule, found.component) in failed_parts for found in skipped):
             return True
         tested = any(found.status in (Status.PASS, Status.WARN, Status.WAIVED) for found in own)
         return not own or (not tested and any(found.cause == NOT_OFFERED or found.blocks for found in own))
+
+
+def lost_features(before: Facts, after: Facts) -> list[str]:
+    offered = (feature for feature in _FEATURES.values() if getattr(before.offer, feature, None))
+    return [feature for feature in offered if getattr(after.offer, feature, None) is False]
 
 
 def rounds_needed(showings: Sequence[Trial], *, final: bool) -> int:

@@ -58,9 +58,10 @@ def next_trial(search: Search, starts: Sequence[Start]) -> tuple[Changes, Change
         return frozenset() if needs_control(ranked[0], starts) else ranked[0], ranked[0]
     if len(_since_failure(starts)) >= _QUIET_STARTS:
         return frozenset(), None
+    ranked = search.safest_first(ranked)
     trials = [ranked[0]]
     for cure in ranked:
-        if not cure <= trials[-1] and search.fits(trials[-1] | cure):
+        if not cure <= trials[-1] and search.fits(trials[-1] | cure) and search.is_usable(trials[-1] | cure):
             trials.append(trials[-1] | cure)
     # Half of all that is possible. While there may well be no cure, that is every change at once.
     half = (total + 1) / 2

@@ -17,12 +17,17 @@ _LARGEST_LISTED = 3  # a larger cure is found by leaving out one change at a tim
 
 class Search:
     def __init__(self, changes: Sequence[Change]) -> None:
-        self.changes = changes
+        self.changes = list(changes)
         self.passed: list[Changes] = []
         self.failed: list[Changes] = []  # with the fault that is being searched for
         self.spoiled: list[Changes] = []  # by something else, which says nothing about that fault
         self.barred: list[Changes] = []  # known to be of no use, so never part of a trial again
         self.contradicted = False  # some changes passed, and failed together with others
+
+    def numbers_of(self, changes: Sequence[Change]) -> Changes:
+        """Any that is new gets the next number."""
+        self.changes += [change for change in changes if change not in self.changes]
+        return frozenset(map(self.changes.index, changes))
 
     def record_pass(self, trial: Changes) -> None:
         if any(trial <= failed for failed in self.failed):
@@ -52,7 +57,11 @@ class Search:
         return cure not in self.spoiled and self.is_allowed(cure)
 
     def fits(self, trial: Changes) -> bool:
-        return self.is_allowed(trial) and self._is_careful(trial)
+        return self.is_allowed(trial) and self._risk(trial) <= 0.5
+
+    def safest_first(self, cures: Iterable[Changes]) -> list[Changes]:
+        """In the order of rank alone, a harmful change that ranks high would spoil every trial."""
+        return sorted(cures, key=self._risk)
 
     def suspects(self) -> list[int]:
         """The changes that may still be a cure by themselves."""
@@ -104,7 +113,7 @@ class Search:
     def _gather(self, cures: Sequence[Changes], most: int | None = None, start: Changes = frozenset()) -> Changes:
         """As many of these as go together, up to `most`."""
         trial = start
-        for cure in cures:
+        for cure in self.safest_first(cures):
             wider = trial | cure
             fits = wider != trial and self.fits(wider)
             if fits and (most is None or sum(each <= wider for each in cures) <= most):
@@ -137,12 +146,14 @@ class Search:
                 trial |= {each} if self.is_allowed(trial | {each}) else set()
             yield trial
 
-    def _is_careful(self, trial: Changes) -> bool:
-        """Whether it has at most half of the changes that may have spoiled each earlier trial."""
+    def _risk(self, trial: Changes) -> float:
+        """About how many harmful changes it has: its share of those that may have spoiled each earlier trial."""
+        if not self.spoiled:
+            return 0
         harmless = frozenset().union(*self.failed, *self.passed)
         pool = self._smallest_pass() or frozenset()
-        blamed = (spoiled - harmless or spoiled for spoiled in self.spoiled if not spoiled < pool)
-        return all(2 * len(trial & each) <= len(each) for each in blamed)
+        blamed = dict.fromkeys(spoiled - harmless or spoiled for spoiled in self.spoiled if not spoiled < pool)
+        return sum(len(trial & each) / len(each) for each in blamed if not any(other < each for other in blamed))
 
 
 def _singles(numbers: Iterable[int]) -> list[Changes]:

@@ -4,7 +4,7 @@ import fcntl
 import os
 import shutil
 import socket
-from collections.abc import Collection, Iterator, Sequence
+from collections.abc import Iterator, Sequence
 from contextlib import ExitStack, contextmanager, suppress
 from hashlib import pbkdf2_hmac
 from pathlib import Path
@@ -20,7 +20,7 @@ from preflight.commands.diagnose.subjects import Subject
 from preflight.commands.diagnose.trials import WATCHED_ROUNDS, LimitReached, Limits, Plan, Trials
 from preflight.core.errors import InputError
 from preflight.core.facts.host import Gpu
-from preflight.core.facts.remedy import Outcome, Price, Remedy, Trial
+from preflight.core.facts.remedy import Price, Remedy, Trial
 from preflight.core.findings import Status, Verdict
 from preflight.core.report import Facts
 from preflight.core.runs import RunReport, Runs
@@ -101,6 +101,8 @@ class _Diagnosis:
         try:
             self._save(self._investigation.conclude(first))
         except LimitReached as limit:
+            if self._investigation.likely:
+                return self._save(self._investigation.likely)
             self.stop(f"the search reached {limit} before it was sure of a remedy")
 
     def stop(self, why: str) -> None:
@@ -167,7 +169,7 @@ class _Diagnosis:
             starts=sum(trial.started for trial in every),
             trials=every,
             ruled_out=tuple(text for text in dict.fromkeys(futile) if text not in texts),
-            skipped={text: self._redact(why) for text, why in skipped.items() if text not in texts},
+            skipped={self._redact(text): self._redact(why) for text, why in skipped.items() if text not in texts},
             recipe=str(trials.folder / REMEDY) if changes else None,
             bug_report=str(trials.folder / BUG_REPORT) if conclusion.outcome in ("none", "intermittent") else None,
             key=self._key,

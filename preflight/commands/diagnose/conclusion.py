@@ -26,7 +26,7 @@ def remedied(changes: Sequence[Change], run: RunReport, *, confirmed: bool) -> C
         return Concluded("cured", f"{summary}, and the fault is gone", changes, run)
     summary += (
         ". This is the likely remedy, but it is not confirmed: a fault that strikes only some starts could give the "
-        "same results. Add --confirm to the same command to settle that in about seven more starts"
+        "same results. Add --confirm to the same command to settle that, usually in seven more starts or fewer"
     )
     return Concluded("likely", summary, changes, run)
 

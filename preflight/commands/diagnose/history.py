@@ -26,7 +26,14 @@ def run_without_fault(out: Path, job: Job, rejected: RunReport) -> RunReport | N
     """A recent run in the same conditions that passed where `rejected` failed. So the fault comes and goes."""
     fault, conditions = Fault(rejected), _conditions(rejected)
     runs = (run for run in islice(saved_runs(out, job), _RECENT) if _conditions(run) == conditions)
-    return next((run for run in runs if fault.judge(run.findings, run.facts, ()) == "passed"), None)
+    return next((run for run in runs if _passed(run, fault)), None)
+
+
+def _passed(run: RunReport, fault: Fault) -> bool:
+    """The run itself, or a trial without changes when it was diagnosed for the same fault."""
+    result, trials = fault.judge(run.findings, run.facts, ()), run.facts.remedy.trials if run.facts.remedy else ()
+    controls = (trial.result for trial in trials if not (trial.changes or trial.gpus))
+    return result == "passed" or (result == "same fault" and "passed" in controls)
 
 
 def _conditions(run: RunReport) -> tuple[object, ...]:
@@ -34,4 +41,5 @@ def _conditions(run: RunReport) -> tuple[object, ...]:
     with suppress(OSError):
         recipe = Path(run.folder or "", RECIPE).read_bytes()
     facts, quick = run.facts, any(found.rule == "quick" for found in run.findings)
-    return recipe, run.machine, facts.host and facts.host.driver, [gpu.uuid for gpu in facts.gpus or ()], quick
+    machine = run.machine, facts.host and facts.host.driver, [gpu.uuid for gpu in facts.gpus or ()]
+    return recipe, machine, facts.stack, facts.launch and facts.launch.inherited, quick

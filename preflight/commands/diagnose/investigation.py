@@ -1,6 +1,6 @@
 """Leads the search for one rejected run's remedy, and decides when a pass can be believed."""
 
-from collections.abc import Iterator
+from collections.abc import Iterator, Sequence
 from dataclasses import dataclass, field, replace
 from itertools import pairwise
 
@@ -12,10 +12,12 @@ from preflight.checks.diagnosis.faults import (
     Fault,
     complaint,
     failures_in,
+    forcing_flags,
     of_kind,
     rounds_needed,
 )
 from preflight.checks.diagnosis.search import Changes, Search
+from preflight.checks.diagnosis.settings import passed_over
 from preflight.checks.matrix import check_matrix
 from preflight.checks.recipe.flags import check_flags
 from preflight.commands.diagnose.conclusion import Concluded, remedied, rule_names
@@ -28,7 +30,7 @@ from preflight.core.runs import RunReport
 from preflight.core.util.args import flags
 from preflight.core.util.text import counted, joined
 from preflight.engines import ENGINES
-from preflight.pipeline.secrets import redactor_for
+from preflight.pipeline.secrets import inherited_variables, redactor_for
 
 _QUICK_STARTS = 6  # a search that needs no more ends there with a likely remedy, and any other makes sure
 
@@ -48,6 +50,10 @@ class _Case:
     results: list[tuple[Changes, Trial]] = field(default_factory=list)  # the later ones that passed or showed it
     every_test: bool = False  # the failing tests alone have been seen to miss the fault
     pass_rounds: dict[Changes, int] = field(default_factory=dict)
+
+    @property
+    def name(self) -> str:
+        return "a second fault" if self.base else "the fault"
 
     @property
     def showings(self) -> list[Trial]:
@@ -86,6 +92,7 @@ class Investigation:
         """With `confirm`, no remedy is named until luck is ruled out."""
         self.trials, self.original, self._confirm = trials, original, confirm
         self.skipped: dict[str, str] = {}
+        self.likely: Concluded | None = None  # the remedy, if a limit ends its confirmation
         self.fallback: Concluded | None = None  # the remedy, unless a better one is found
         self.so_far = ""  # what to tell if the search is stopped now
         self._partial: str | None = None
@@ -99,10 +106,14 @@ class Investigation:
                     "setup", f"no flag cures {rule_names(blocking)}; put that right first, as its finding says"
                 )
             self._cure(Fault(self.original), (), first)
-        except Concluded as conclusion:
-            return conclusion
-        summary = "no change of flags or variables makes this recipe pass"
-        return self.fallback or Concluded("none", f"{summary}; {self._partial}" if self._partial else summary)
+            conclusion = self.fallback or Concluded("none", "no change that was tried makes this recipe pass")
+        except Concluded as ended:
+            conclusion = ended
+        if conclusion.outcome in ("none", "intermittent"):
+            job = self.trials.job
+            self.skipped.update(passed_over(job.engine, inherited_variables(job, job.engine.env)))
+            conclusion.summary += f"; {self._partial}" if self._partial else ""
+        return conclusion
 
     def _cure(self, fault: Fault, base: tuple[Change, ...], first: Trial) -> None:
         """Returns if nothing cures it."""
@@ -110,14 +121,14 @@ class Investigation:
         try:
             self._halve(case)
         except _ComesAndGoes:
+            self.likely = None
             self._search_by_odds(case)
 
     def _halve(self, case: _Case) -> None:
         search, first = case.search, case.first
         if first.rounds > 1 and len(first.failed_rounds) == 1 and first.whole:
             self._see_again(case)  # it did not come again within that start
-        text = complaint(case.fault.run)
-        named = next((frozenset([n]) for n, change in enumerate(search.changes) if change.is_named_in(text)), None)
+        named = self._named(case)
         while trial := named or self._doubtful_pass(case) or search.next_trial():
             named, final = None, search.is_smallest(trial)
             suspects = counted(len(search.suspects()), "suspect") if search.suspects() else "only combinations"
@@ -125,21 +136,30 @@ class Investigation:
             if final and result.result == "passed":
                 self._weigh(case, trial, result, run, confirm=True)
 
+    def _named(self, case: _Case) -> Changes | None:
+        """A change of the flag that a finding names, or one under which the checks before the start stop refusing."""
+        text, changes = complaint(case.fault.run), case.search.changes
+        job = changed(self.trials.job, case.base)
+        refused = text and self._predicted(job)
+        named = [change for change in changes if change.is_named_in(f"{text} {forcing_flags(case.fault.run)}")]
+        named += [change for change in changes if refused and not self._predicted(changed(job, [change]))]
+        return case.search.numbers_of(named[:1]) or None
+
     def _search_by_odds(self, case: _Case) -> None:
         while (step := luck.next_trial(case.search, case.starts)) and not luck.has_ended(case.starts):
             trial, suspect = step
             self.so_far = f"the fault comes and goes ({case.frequency})"
             self.so_far += f", and the likeliest cure is: {case.text(suspect)}" if suspect else ""
-            if not trial:
+            if not trial or (trial == suspect and not case.came_back and case.starts[-1] == (trial, False)):
                 self._control(case)
                 continue
             final = case.fault.served or trial == suspect
             result, run = self._try(case, trial, final=final, purpose=f"the fault comes and goes ({case.frequency})")
-            if trial == suspect and result.result == "passed" and not case.may_be_luck(trial):
+            if trial == suspect and result.result == "passed" and case.came_back and not case.may_be_luck(trial):
                 self._weigh(case, trial, result, run, confirm=False)
         if not self.fallback:
             why = "has stopped coming, so no cure can be told" if step else "comes and goes, whatever is changed"
-            raise Concluded("intermittent", f"the fault {why} ({case.frequency})")
+            raise Concluded("intermittent", f"{case.name} {why} ({case.frequency})")
 
     def _doubtful_pass(self, case: _Case) -> Changes | None:
         """A pass that no single change explains is repeated, if the fault has since turned out to be rarer."""
@@ -161,6 +181,9 @@ class Investigation:
                 case.results = [(tried, each) for tried, each in case.results if each.result != "passed"]
         else:
             self._note_spoiled(case, trial, result, run)
+            is_first_control = all(tried for tried, _ in case.results)
+            if is_first_control and self.trials.done[-2].result == "other fault" and _obstacles(result, run):
+                self._control(case)  # the changes may not be to blame
             return result, run
         case.results.append((trial, result))
         return result, run
@@ -188,7 +211,8 @@ class Investigation:
         if not others and not any(found.rule == "not-run" for found in run.findings):
             if fallbacks and self.fallback:
                 return case.search.bar(trial)
-            if confirm and not self._holds(case, trial, may_stop=not fallbacks):
+            likely = None if fallbacks or self._confirm else remedied(changes, run, confirmed=False)
+            if confirm and not self._holds(case, trial, likely):
                 return None
             if not fallbacks:
                 raise remedied(changes, run, confirmed=not case.may_be_luck(trial))
@@ -198,25 +222,54 @@ class Investigation:
             problem = f"fails on {rule_names(others)}" if others else "ends early"
             self._partial = self._partial or f"with {texts} the first fault did not show, but the run {problem}"
             if others and not case.fault.brought(others):
-                rounds = (result.rounds,)
-                first = result.model_copy(update={"result": "same fault", "failed_rounds": rounds, "whole": False})
-                self._cure(Fault(run), changes, first)
+                self._cure_next(case, trial, result, run)
             self.skipped[joined([change.text for change in changes])] = f"the fault is gone, but the run {problem}"
         case.search.bar(trial)
         return None
 
-    def _holds(self, case: _Case, trial: Changes, *, may_stop: bool) -> bool:
-        """Tests whether the fault merely stayed away: until luck is ruled out, or to the end of a quick search."""
+    def _cure_next(self, case: _Case, trial: Changes, result: Trial, run: RunReport) -> None:
+        """Searches for the cure of a second fault, which `run` shows. Returns if the first search must go on."""
+        changes, before = case.changes(trial), len(self.trials.done)
+        if not case.came_back:
+            self._see_again(case)
+        first = result.model_copy(update={"result": "same fault", "failed_rounds": (result.rounds,), "whole": False})
+        try:
+            return self._cure(Fault(run), changes, first)
+        except Concluded as ended:
+            if ended.outcome != "cured":
+                raise
+            found = ended
+        assert found.run
+        # Those trials tested the first cure too, if they got as far as the first fault.
+        served = ("passed",) if case.fault.served else ("passed", "same fault")
+        later = (each for each in self.trials.done[before:] if each.changes[: len(changes)] == _texts(changes))
+        passes = (each for each in later if each.result in served and (each.whole or not case.fault.served))
+        case.results += [(trial, each.model_copy(update={"result": "passed"})) for each in passes]
+        likely = None if self._confirm else remedied(found.changes, found.run, confirmed=False)
+        self.likely, rest = likely, case.search.numbers_of(found.changes[len(changes) :])
+        result, run = self._try(case, rest, final=True, purpose="checking that both cures are needed")
+        if result.result == "passed":
+            self.likely = None
+            case.search.bar(trial)
+            return self._weigh(case, rest, result, run, confirm=True)
+        if self._holds(case, trial, likely):
+            raise remedied(found.changes, found.run, confirmed=not case.may_be_luck(trial))
+        return None
+
+    def _holds(self, case: _Case, trial: Changes, likely: Concluded | None) -> bool:
+        """Tests whether the fault merely stayed away, until luck is ruled out. With `likely`, it may stop sooner."""
         self.so_far = f"it was confirming: {case.text(trial)}"
         failed = [True, *(each.failed for each in case.starts)]
         by_turns = len(failed) > 3 and all(one != other for one, other in pairwise(failed))
         in_some_rounds = any(len(each.failed_rounds) < each.rounds for each in case.showings)
-        may_stop = may_stop and self._starts() <= _QUICK_STARTS and not (self._confirm or case.search.contradicted)
+        likely = None if case.search.contradicted else likely
+        may_stop = likely and not case.base and self._starts() <= _QUICK_STARTS
         holds = True
-        if not (failed[-2] and case.came_back):
+        if not (any(failed[-2:]) and case.came_back):
             self._see_again(case)
         elif by_turns or in_some_rounds:
             holds = self._passes_again(case, trial)
+        self.likely = likely
         while holds and case.may_be_luck(trial):
             if may_stop and self._starts() >= _QUICK_STARTS and not self.trials.earlier:  # a saved trial may refute it
                 break
@@ -224,7 +277,7 @@ class Investigation:
                 self._see_again(case)
             else:
                 holds = self._passes_again(case, trial)
-        self.so_far = ""
+        self.so_far, self.likely = "", None
         return holds
 
     def _passes_again(self, case: _Case, trial: Changes) -> bool:
@@ -244,9 +297,8 @@ class Investigation:
             return
         if len(case.showings) > 1:
             raise _ComesAndGoes
-        raise Concluded(
-            "intermittent", f"the fault did not recur without any change ({case.frequency}), so no cure can be told"
-        )
+        summary = f"{case.name} did not recur with nothing changed for it ({case.frequency}), so no cure can be told"
+        raise Concluded("intermittent", summary)
 
     def _control(self, case: _Case) -> bool:
         """Whether the fault shows without the changes under trial."""
@@ -255,6 +307,14 @@ class Investigation:
         plan = Plan(case.base, case.fault, rounds, whole=case.fault.served, watch=watch, every_test=case.every_test)
         result, run = self.trials.run(plan, "checking that the fault is still there without the changes")
         check_machine(self.trials, run, case.base)
+        if result.result == "other fault":
+            if obstacles := _obstacles(result, run):
+                summary = (
+                    f"the recipe now fails on {rule_names(obstacles)} even without the changes; put that right first"
+                )
+                raise Concluded("setup", f"{summary}: {obstacles[0].message}")
+            # One cause may show in several ways, as a bad memory access does.
+            result = result.model_copy(update={"result": "same fault", "failed_rounds": (result.rounds,)})
         case.results.append((frozenset(), result))
         return result.result == "same fault"
 
@@ -285,6 +345,16 @@ class Investigation:
             extra = self.trials.options.knowledge.matrix
             found += check_matrix(job, checkpoint, tensor_parallel=size, planning=True, extra=extra)[1]
         return of_kind("refusal", failures_in(found))
+
+
+def _obstacles(result: Trial, run: RunReport) -> list[Finding]:
+    """What kept a trial from testing its flags, such as a GPU that another program has taken."""
+    blocking = [found for found in run.findings if found.blocks and found.rule != "not-run"]
+    return of_kind("setup", blocking) if result.started or of_kind("refusal", blocking) else blocking
+
+
+def _texts(changes: Sequence[Change]) -> tuple[str, ...]:
+    return tuple(change.text for change in changes)
 
 
 def _names_in(config: EngineConfig) -> set[str]:

@@ -1,6 +1,6 @@
 # The changes that `preflight diagnose` tries, and that findings advise. knowledge/remedies.py explains the keys.
 tracker: https://github.com/sgl-project/sglang/issues
-keep: [--enable-dp-attention]  # it changes how many GPUs the sizes add up to
+keep: [--device, --enable-dp-attention]  # the latter changes how many GPUs the sizes add up to
 candidates:
   # The recipe's own settings
   - drop: --speculative-*
@@ -124,7 +124,7 @@ candidates:
     price: sampling with top-k or top-p is slower
     source: sglang/srt/arg_groups/choices.py
   - add: {--disable-flashinfer-autotune: ""}
-    cures: [kernel-tactics-failed, engine-start, memory]
+    cures: [kernel-tactics-failed, crash, memory]
     price: FlashInfer's kernels run untuned
     source: sglang/srt/arg_groups/fields/exec_.py
   - add: {--grammar-backend: llguidance}

@@ -124,13 +124,19 @@ candidates:
     only_then: true
     price: at most 32 requests at once
     source: vllm/config/scheduler.py
+  - add: {--max-model-len: "32768"}
+    lowers: true
+    cures: memory
+    only_then: true
+    price: a shorter context
+    source: vllm/config/model.py
   - env: {VLLM_USE_FLASHINFER_SAMPLER: "0"}
     cures: [jit-compile-failed, decode, kernel, crash]
     price: sampling with top-k or top-p is a little slower
     source: vllm/envs.py
   - add: {--no-enable-flashinfer-autotune: ""}
     drop: --enable-flashinfer-autotune
-    cures: [kernel-tactics-failed, engine-start, memory]
+    cures: [kernel-tactics-failed, crash, memory]
     price: FlashInfer's kernels run untuned
     source: vllm/config/kernel.py
   - add: {--max-model-len: auto}

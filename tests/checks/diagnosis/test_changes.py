@@ -82,6 +82,7 @@ def test_the_finding_decides_what_comes_first_and_what_is_left_out(tmp_path):
         ("--kv-cache-dtype nvfp4", "broken-output", "remove --kv-cache-dtype nvfp4 and add --kv-cache-dtype fp8"),
         ("--gpu-memory-utilization 0.8", "out-of-memory", "add --gpu-memory-utilization 0.7"),
         ("--max-num-batched-tokens 2048", "out-of-memory", "add --max-num-batched-tokens 1024"),
+        ("--max-model-len 262144", "out-of-memory", "add --max-model-len 32768"),
     ],
 )
 def test_a_known_cure_is_among_the_first_three(tmp_path, args, seen, first):
@@ -132,3 +133,13 @@ def test_the_advice_for_a_fallback_names_only_that_layers_backend(tmp_path, laye
     (advised,) = with_advice([found], job, Checkpoint(formats=("nvfp4",), moe=True))
     assert f"--{layer}-backend" in advised.fix and f"--{other}-backend" not in advised.fix
     assert without_advice([advised]) == [found]
+
+
+def test_a_start_that_hangs_on_several_gpus_tries_p2p_first(tmp_path):
+    assert texts(job_of(tmp_path, ENTRY), "engine-start")[:2] == ["set NCCL_P2P_DISABLE=1", "add --enforce-eager"]
+
+
+def test_tensorrt_llm_is_given_nothing_that_its_parser_could_refuse():
+    """No release of it is installed for the tests of the parsers."""
+    for candidate in EngineRemedies.of(EngineName.TRTLLM).candidates:
+        assert not candidate.add and all(name.startswith("NCCL_") for name in candidate.env)

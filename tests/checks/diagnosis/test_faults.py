@@ -74,3 +74,16 @@ def test_a_rarer_fault_needs_more_rounds():
 
     assert needed(3, (1, 2, 3)) < needed(10, (1, 4, 10)) < needed(10, (1, 4, 10), final=True)
     assert 0.7 ** needed(10, (1, 4, 10)) < 0.05
+
+
+@pytest.mark.parametrize("died", [[found("engine-died")], []])
+@pytest.mark.parametrize(("offered", "result"), [(None, "passed"), (True, "hidden")])
+def test_a_feature_that_was_never_offered_hides_no_crash(died, offered, result):
+    def facts(tools):
+        return SERVED.model_copy(update={"offer": Offer(tools=tools)})
+
+    failures = [found("request-failed", test=test) for test in ("tool-call", "multilingual")]
+    fault = Fault(Report(findings=[*failures, *died], facts=facts(offered)))
+    trial = [of_test("tool-call", not_offered("tool-call", "none")), found("multilingual", Status.PASS, "multilingual")]
+    assert fault.judge(trial, facts(False), ()) == result
+    assert fault.tests == (("tool-call",) if died else ("tool-call", "multilingual"))

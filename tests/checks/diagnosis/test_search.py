@@ -62,3 +62,11 @@ def test_changes_of_the_same_flag_are_never_made_together():
         assert len(trial) == 1
         search.record_failure(trial)
     assert len(search.failed) == 4
+
+
+@pytest.mark.parametrize("harmful", range(16))
+def test_one_harmful_change_costs_few_starts_whatever_its_rank(harmful):
+    assert len(solve(16, [], [harmful])[1]) <= 10
+    for guilty in set(range(16)) - {harmful}:
+        found, trials = solve(16, [[guilty]], [harmful])
+        assert found == {guilty} and len(trials) <= 9

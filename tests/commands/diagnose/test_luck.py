@@ -6,7 +6,7 @@ from itertools import combinations, count, cycle
 import pytest
 
 from tests.support.faulty_engine import recipe_with
-from tests.support.simulated_diagnosis import at_random, dozen_job, investigate, job_of
+from tests.support.simulated_diagnosis import CRASHED, GARBLED, at_random, dozen_job, failed_start, investigate, job_of
 
 
 @pytest.fixture(scope="module")
@@ -76,6 +76,52 @@ def test_the_cure_of_a_random_fault_is_found(job, texts):
     dice = random.Random(1)
     found = [investigate(job, at_random(dice, 0.8, cure), confirm=True, max_starts=60)[1] for cure in texts]
     assert [changes for changes, cure in zip(found, texts, strict=True) if changes != [cure]] in ([], [[]])
+
+
+SWITCH, SEED = "remove --made-up-switch", "remove --seed 1"
+
+
+def test_a_limit_during_the_confirmation_leaves_the_likely_remedy(job):
+    def crashes(tried):
+        return not {SWITCH, SEED} <= set(tried)
+
+    starts = investigate(job, crashes)[2]
+    outcome, changes, _ = investigate(job, crashes, max_starts=starts - 1)
+    assert (outcome, set(changes)) == ("likely", {SWITCH, SEED})
+    assert investigate(job, crashes, confirm=True, max_starts=starts - 1)[:2] == ("unfinished", [])
+
+
+def test_each_cure_of_two_faults_must_be_needed(job, texts):
+    both = investigate(job, lambda tried: SWITCH not in tried or (SEED not in tried and GARBLED))
+    assert both[:2] == ("cured", [SWITCH, SEED])
+    one = investigate(job, lambda tried: SEED not in tried and (texts[0] not in tried or GARBLED), max_starts=40)
+    assert one[:2] == ("cured", [SEED])
+    after_one_crash = investigate(job, lambda tried: SEED not in tried and GARBLED)
+    assert after_one_crash == ("intermittent", [], 6)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_a_steady_fault_that_shows_in_two_ways_is_cured(job, seed):
+    dice, ways = random.Random(seed), [CRASHED, failed_start("illegal-instruction")]
+    assert investigate(job, lambda tried: SWITCH not in tried and dice.choice(ways))[1] == [SWITCH]
+
+
+def test_a_machine_that_breaks_during_the_search_is_not_blamed_on_the_changes(job):
+    assert investigate(job, lambda _: failed_start("driver-library-mismatch")) == ("setup", [], 4)
+
+
+@pytest.mark.parametrize("seed", range(5))
+def test_the_search_by_odds_repeats_no_trial_that_a_change_spoiled(job, texts, seed):
+    dice, spoiled = random.Random(seed), []
+
+    def crashes(tried):
+        if texts[0] in tried:
+            spoiled.append(tried)
+            return failed_start("illegal-instruction")
+        return SWITCH not in tried and dice.random() < 0.7
+
+    assert investigate(job, crashes, confirm=True, max_starts=60)[1] in ([SWITCH], [])
+    assert len(set(spoiled)) == len(spoiled) <= 5
 
 
 def test_a_setting_of_a_file_that_cannot_become_flags_is_skipped_and_not_ruled_out(tmp_path):

@@ -135,6 +135,29 @@ def test_an_earlier_pass_of_the_same_recipe_shows_that_the_fault_comes_and_goes(
 
 
 @heavy
+def test_a_second_diagnosis_knows_that_the_first_saw_the_fault_stay_away(tmp_path):
+    recipe = dozen(tmp_path, "if start.number not in (2, 3, 4, 5, 6, 8, 9, 10, 11): start.crash()")
+    assert remedy_of(diagnose(recipe), tmp_path)["outcome"] == "intermittent"
+    result = diagnose(recipe, "--max-starts", 7)
+    assert "the same recipe passed in" in result.err and result.run["facts"]["remedy"]["changes"] == []
+
+
+@heavy
+def test_a_crash_in_the_middle_of_the_tests_is_cured_by_a_variable_in_command(tmp_path):
+    faults = (
+        "def script(call):\n    if call.body.get('tools'): call.refusal = (400, 'no tool parser')\n"
+        "    if call.body.get('response_format') and start.has('MADE_UP'): start.crash()\nstart.script = script"
+    )
+    keys = {"engine": {"command": ["env", "MADE_UP=1", str(tmp_path / "engine")]}}
+    recipe = recipe_with(
+        tmp_path, faults, tests=SMALL_TESTS | {"skip": all_but("structured-output", "tool-call")}, **keys
+    )
+    remedy = remedy_of(diagnose(recipe), tmp_path)
+    assert remedy["changes"] == ["unset MADE_UP"]
+    assert run(Path(remedy["recipe"])).code == 0
+
+
+@heavy
 def test_a_pass_of_another_version_of_the_recipe_costs_no_start(tmp_path):
     faults = "if start.has('--made-up-switch'): start.crash()"
     recipe = dozen(tmp_path, faults)
@@ -188,6 +211,14 @@ def test_a_flag_that_the_release_refuses_and_a_change_that_the_checks_rule_out_c
     remedy = remedy_of(diagnose(recipe), tmp_path)
     assert (remedy["changes"], remedy["starts"]) == (["remove --swap-space 4"], 1)
     assert "does not parse them" in remedy["skipped"]["remove --enable-auto-tool-choice --tool-call-parser hermes"]
+
+
+@heavy
+def test_a_flag_that_the_matrix_refuses_is_tried_first(tmp_path, nvml):
+    args = ["--seed", "1", "--block-size", "32", "--attention-backend", "FLASHMLA"]
+    recipe = recipe_with(tmp_path, "pass", args=args, gpus={"arch": "sm_120"})
+    remedy = remedy_of(diagnose(recipe, env=nvml.machine(*server(1))), tmp_path)
+    assert (remedy["outcome"], remedy["starts"]) == ("cured", 1) and "FLASHMLA" in remedy["changes"][0]
 
 
 @heavy
