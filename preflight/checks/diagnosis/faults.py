@@ -90,17 +90,9 @@ class Fault:
     def tests(self) -> tuple[str, ...]:
         """The tests that show it. Empty where it may take all of them."""
         tests = tuple(dict.fromkeys(found.test for found in self.failures if found.test))
-        if "engine-died" in _rules(self.failures):  # the later tests only found it dead
-            tests = tuple(test for test in tests if test == tests[0] or test not in self._unanswered)
         if "answers" in tests:  # every other test begins with it
             return ("answers",)
         return tests or (() if "engine-died" in _rules(self.failures) else ("answers",))
-
-    @property
-    def _unanswered(self) -> list[str]:
-        """The tests whose only failure is a failed request, in their order."""
-        judged = {found.test for found in self.failures if found.rule not in CONSEQUENCES}
-        return list(dict.fromkeys(found.test for found in self.failures if found.test and found.test not in judged))
 
     @property
     def is_repeatable(self) -> bool:
@@ -156,9 +148,9 @@ class Fault:
             return True
         own = [found for found in findings if found.test == test]
         # A server that is down also fails the tests of features that it never offered.
-        was_down = "engine-died" in _rules(self.failures) or len(self._unanswered) > 1
-        is_lost = _FEATURES.get(test) in lost_features(self.run.facts, facts)
-        if own and was_down and test in self._unanswered and not is_lost:
+        unanswered = {found.test for found in self.failures if found.rule == "request-failed"}
+        was_down = "engine-died" in _rules(self.failures) or len(unanswered) > 1
+        if own and was_down and test in unanswered and _FEATURES.get(test) not in lost_features(self.run.facts, facts):
             return False
         skipped = [found for found in own if found.status is Status.SKIPPED]
         failed_parts = {(found.rule, found.component) for found in self.failures}

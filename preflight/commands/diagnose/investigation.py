@@ -143,6 +143,7 @@ class Investigation:
         refused = text and self._predicted(job)
         named = [change for change in changes if change.is_named_in(f"{text} {forcing_flags(case.fault.run)}")]
         named += [change for change in changes if refused and not self._predicted(changed(job, [change]))]
+        named.sort(key=lambda change: bool(change.add))  # better to leave the choice to the engine
         return case.search.numbers_of(named[:1]) or None
 
     def _search_by_odds(self, case: _Case) -> None:
@@ -179,6 +180,7 @@ class Investigation:
             if result.whole and result.rounds > 1 and not case.every_test:
                 case.every_test, search.passed = True, []
                 case.results = [(tried, each) for tried, each in case.results if each.result != "passed"]
+                result = _only_last_round(result)  # the others lacked a test, so they say nothing about its rate
         else:
             self._note_spoiled(case, trial, result, run)
             is_first_control = all(tried for tried, _ in case.results)
@@ -232,7 +234,7 @@ class Investigation:
         changes, before = case.changes(trial), len(self.trials.done)
         if not case.came_back:
             self._see_again(case)
-        first = result.model_copy(update={"result": "same fault", "failed_rounds": (result.rounds,), "whole": False})
+        first = _only_last_round(result).model_copy(update={"result": "same fault", "whole": False})
         try:
             return self._cure(Fault(run), changes, first)
         except Concluded as ended:
@@ -351,6 +353,10 @@ def _obstacles(result: Trial, run: RunReport) -> list[Finding]:
     """What kept a trial from testing its flags, such as a GPU that another program has taken."""
     blocking = [found for found in run.findings if found.blocks and found.rule != "not-run"]
     return of_kind("setup", blocking) if result.started or of_kind("refusal", blocking) else blocking
+
+
+def _only_last_round(result: Trial) -> Trial:
+    return result.model_copy(update={"rounds": 1, "failed_rounds": (1,)})
 
 
 def _texts(changes: Sequence[Change]) -> tuple[str, ...]:

@@ -86,4 +86,3 @@ def test_a_feature_that_was_never_offered_hides_no_crash(died, offered, result):
     fault = Fault(Report(findings=[*failures, *died], facts=facts(offered)))
     trial = [of_test("tool-call", not_offered("tool-call", "none")), found("multilingual", Status.PASS, "multilingual")]
     assert fault.judge(trial, facts(False), ()) == result
-    assert fault.tests == (("tool-call",) if died else ("tool-call", "multilingual"))

@@ -145,13 +145,11 @@ def test_a_second_diagnosis_knows_that_the_first_saw_the_fault_stay_away(tmp_pat
 @heavy
 def test_a_crash_in_the_middle_of_the_tests_is_cured_by_a_variable_in_command(tmp_path):
     faults = (
-        "def script(call):\n    if call.body.get('tools'): call.refusal = (400, 'no tool parser')\n"
-        "    if call.body.get('response_format') and start.has('MADE_UP'): start.crash()\nstart.script = script"
+        "def script(call):\n    if call.body.get('tools'):\n"
+        "        call.refusal = start.crash() if start.has('MADE_UP') else (400, 'no parser')\nstart.script = script"
     )
-    keys = {"engine": {"command": ["env", "MADE_UP=1", str(tmp_path / "engine")]}}
-    recipe = recipe_with(
-        tmp_path, faults, tests=SMALL_TESTS | {"skip": all_but("structured-output", "tool-call")}, **keys
-    )
+    engine = {"command": ["env", "MADE_UP=1", str(tmp_path / "engine")]}
+    recipe = recipe_with(tmp_path, faults, engine=engine, tests=SMALL_TESTS | {"skip": all_but("tool-call")})
     remedy = remedy_of(diagnose(recipe), tmp_path)
     assert remedy["changes"] == ["unset MADE_UP"]
     assert run(Path(remedy["recipe"])).code == 0
@@ -218,7 +216,7 @@ def test_a_flag_that_the_matrix_refuses_is_tried_first(tmp_path, nvml):
     args = ["--seed", "1", "--block-size", "32", "--attention-backend", "FLASHMLA"]
     recipe = recipe_with(tmp_path, "pass", args=args, gpus={"arch": "sm_120"})
     remedy = remedy_of(diagnose(recipe, env=nvml.machine(*server(1))), tmp_path)
-    assert (remedy["outcome"], remedy["starts"]) == ("cured", 1) and "FLASHMLA" in remedy["changes"][0]
+    assert (remedy["changes"], remedy["starts"]) == (["remove --attention-backend FLASHMLA"], 1)
 
 
 @heavy
