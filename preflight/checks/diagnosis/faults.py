@@ -103,6 +103,8 @@ class Fault:
     def is_certain(self) -> bool:
         """Whether the flags alone decide it, so that it comes in every start."""
         causes = [found for found in self.failures if found.rule not in CONSEQUENCES]
+        if "rehearsal" in _rules(causes):  # the others only quote the traceback of its refusal
+            return True
         return bool(causes) and all(symptoms().covers(("refusal", "fallback"), [found.rule]) for found in causes)
 
     def shows_in(self, findings: Iterable[Finding]) -> bool:

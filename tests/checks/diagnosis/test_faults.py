@@ -86,3 +86,8 @@ def test_a_feature_that_was_never_offered_hides_no_crash(died, offered, result):
     fault = Fault(Report(findings=[*failures, *died], facts=facts(offered)))
     trial = [of_test("tool-call", not_offered("tool-call", "none")), found("multilingual", Status.PASS, "multilingual")]
     assert fault.judge(trial, facts(False), ()) == result
+
+
+def test_a_refusal_in_a_rehearsal_needs_no_confirmation_despite_its_traceback():
+    assert Fault(Report(findings=[found("rehearsal"), found("engine-crash")])).is_certain
+    assert not Fault(Report(findings=[found("engine-start"), found("engine-crash")])).is_certain
