@@ -40,6 +40,7 @@ def test_a_key_that_nobody_named_is_masked_by_its_shape(line):
 @pytest.mark.parametrize(
     "line",
     [
+        "-v /etc/passwd:/etc/passwd:ro -v secrets:/run/secrets",
         "api_key=None, hf_token=None",
         "give a key with --api-key or PREFLIGHT_API_KEY",
         "--api-key ${KEY}",
