@@ -88,6 +88,7 @@ def test_the_engines_refusals_and_the_rehearsals_own_troubles_are_kept_apart(tmp
     unknown = small(tmp_path / "unknown", architectures=["MadeUpForCausalLM"])
     gptq = {"quant_method": "gptq", "bits": 4, "group_size": 128, "desc_act": True, "sym": True}
     fbgemm = {"quant_method": "fbgemm_fp8", "activation_scale_ub": 1200.0}
+    per_tensor = {"quant_method": "fp8", "activation_scheme": "static"}
     experts = small(tmp_path / "experts", model_type="mixtral", architectures=["MixtralForCausalLM"])
     (mistral := tmp_path / "mistral").mkdir()
     shape = {"dim": 1024, "n_layers": 2, "head_dim": 128, "hidden_dim": 4096, "n_heads": 8, "n_kv_heads": 8}
@@ -100,6 +101,8 @@ def test_the_engines_refusals_and_the_rehearsals_own_troubles_are_kept_apart(tmp
         (Start(small(tmp_path / "heads", num_attention_heads=1, num_key_value_heads=1)), "refused", "tensor parallel"),
         (Start(plain, ["--no-such-flag"]), "refused", "--no-such-flag"),
         (Start(plain, ["--attention-backend", "FLASHMLA"]), "refused", "is not valid"),
+        (Start(plain, ["--block-size", "7"]), "refused", "No valid attention backend"),
+        (Start(small(tmp_path / "tensor", per_tensor), ["--linear-backend", "marlin"]), "loaded", ""),
         (Start(plain, ["--hf-config-path", "made-up/absent"]), "broken", ""),
         (Start(experts, ["--data-parallel-size", "2", "--enable-expert-parallel"]), "loaded", ""),
         (Start(mistral), "loaded", ""),

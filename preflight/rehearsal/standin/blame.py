@@ -18,7 +18,7 @@ _NO_FILE = r"no such file|does(?: not|n't) exist|(?:can't|cannot|could(?: not|n'
 _LACKING = re.compile(
     r"stand-in|\bmeta\b|\bfake|dummy|cuda (?:tensor|device|error|driver)|cudaError|\bdriver|nvml|undefined symbol"
     r"|(?:out of|free|available) memory|communicator|not initialized|tokenizer|processor|safetensors"
-    rf"|offline|connect|download|not found|{_NO_FILE}|(?:check|see) the logs?\b"
+    rf"|offline|connect(?!or)|download|not found|{_NO_FILE}|(?:check|see) the logs?\b"
     r"|\brepo(?:sitory)?\b(?![\s\S]*trust_remote_code)",
     re.IGNORECASE,
 )

@@ -57,7 +57,13 @@ class _Placement(TorchFunctionMode):
             return _CUDA
         if "cuda_view" in name:  # the GPU's view of pinned memory
             return torch.empty_like(args[0], device=_META)
-        if name == "to" and len(args) > 1:
+        if name == "new_tensor" and args[0].is_meta:
+            made = func(*args, **kwargs)
+            made.written = args[-1]  # as counts for `repeat_interleave`, these values decide a shape
+            return made
+        if name == "repeat_interleave" and isinstance(counts := getattr(args[-1], "written", None), list):
+            kwargs["output_size"] = sum(counts) if len(counts) > 1 else None
+        elif name == "to" and len(args) > 1:
             args = (args[0], _moved(args[1]), *args[2:])
         elif name == "cuda":
             return args[0].to(_META)
