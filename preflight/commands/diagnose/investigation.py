@@ -1,90 +1,36 @@
 """Leads the search for one rejected run's remedy, and decides when a pass can be believed."""
 
-from collections.abc import Iterator, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Sequence
 from itertools import pairwise
 
 from preflight.checks.diagnosis import luck
-from preflight.checks.diagnosis.changes import Change, changed, changes_for
+from preflight.checks.diagnosis.case import Case
+from preflight.checks.diagnosis.changes import Change
 from preflight.checks.diagnosis.costs import new_fallbacks
 from preflight.checks.diagnosis.faults import (
     FALLBACK,
     Fault,
     complaint,
     failures_in,
-    forcing_flags,
     of_kind,
-    rounds_needed,
 )
 from preflight.checks.diagnosis.search import Changes, Search
 from preflight.checks.diagnosis.settings import passed_over
-from preflight.checks.matrix import check_matrix
-from preflight.checks.recipe.flags import check_flags
+from preflight.commands.diagnose.candidates import Candidates
 from preflight.commands.diagnose.conclusion import Concluded, remedied, rule_names
 from preflight.commands.diagnose.machine import check_machine
 from preflight.commands.diagnose.trials import WATCHED_ROUNDS, Plan, Trials
-from preflight.core.config.job import EngineConfig, Job
 from preflight.core.facts.remedy import Trial
 from preflight.core.findings import Finding
 from preflight.core.runs import RunReport
-from preflight.core.util.args import flags
 from preflight.core.util.text import counted, joined
-from preflight.engines import ENGINES
-from preflight.pipeline.secrets import inherited_variables, redactor_for
+from preflight.pipeline.secrets import inherited_variables
 
 _QUICK_STARTS = 6  # a search that needs no more ends there with a likely remedy, and any other makes sure
 
 
 class _ComesAndGoes(Exception):
     """The same changes have both passed and failed, so halving by single starts cannot find the cure."""
-
-
-@dataclass
-class _Case:
-    """The search for one fault's cure. A second fault may show only once `base` has cured the first."""
-
-    fault: Fault
-    base: tuple[Change, ...]
-    search: Search
-    first: Trial  # that showed the fault
-    results: list[tuple[Changes, Trial]] = field(default_factory=list)  # the later ones that passed or showed it
-    every_test: bool = False  # the failing tests alone have been seen to miss the fault
-    pass_rounds: dict[Changes, int] = field(default_factory=dict)
-
-    @property
-    def name(self) -> str:
-        return "a second fault" if self.base else "the fault"
-
-    @property
-    def showings(self) -> list[Trial]:
-        return [self.first, *(result for _, result in self.results if result.result == "same fault")]
-
-    @property
-    def starts(self) -> list[luck.Start]:
-        """Without the passes that a barred change explains, such as one that brings a fallback."""
-        starts = (luck.Start(trial, result.result == "same fault") for trial, result in self.results)
-        return [each for each in starts if each.failed or self.search.is_allowed(each.trial)]
-
-    @property
-    def came_back(self) -> bool:
-        """Whether the fault showed after a pass. If not, it may have ended by itself, as when a cache has filled."""
-        return (False, True) in pairwise(each.failed for each in self.starts)
-
-    @property
-    def frequency(self) -> str:
-        return f"it showed in {len(self.showings)} of {len(self.results) + 1} runs"
-
-    def rounds(self, *, final: bool) -> int:
-        return rounds_needed(self.showings, final=final) if self.fault.is_repeatable else 1
-
-    def may_be_luck(self, cure: Changes) -> bool:
-        return not self.fault.is_certain and luck.may_be_luck(cure, self.starts, len(self.search.changes))
-
-    def changes(self, trial: Changes) -> tuple[Change, ...]:
-        return (*self.base, *(self.search.changes[each] for each in sorted(trial)))
-
-    def text(self, trial: Changes) -> str:
-        return "; ".join(change.text for change in self.changes(trial))
 
 
 class Investigation:
@@ -96,6 +42,7 @@ class Investigation:
         self.fallback: Concluded | None = None  # the remedy, unless a better one is found
         self.so_far = ""  # what to tell if the search is stopped now
         self._partial: str | None = None
+        self._candidates = Candidates(trials.job, original.facts.checkpoint, trials.options.knowledge, self.skipped)
 
     def conclude(self, first: Trial) -> Concluded:
         """Raises LimitReached and KeyboardInterrupt."""
@@ -117,18 +64,18 @@ class Investigation:
 
     def _cure(self, fault: Fault, base: tuple[Change, ...], first: Trial) -> None:
         """Returns if nothing cures it."""
-        case = _Case(fault, base, Search(list(self._candidates(fault, base))), first)
+        case = Case(fault, base, Search(list(self._candidates.for_fault(fault, base))), first)
         try:
             self._halve(case)
         except _ComesAndGoes:
             self.likely = None
             self._search_by_odds(case)
 
-    def _halve(self, case: _Case) -> None:
+    def _halve(self, case: Case) -> None:
         search, first = case.search, case.first
         if first.rounds > 1 and len(first.failed_rounds) == 1 and first.whole:
             self._see_again(case)  # it did not come again within that start
-        named = self._named(case)
+        named = self._candidates.named(case)
         while trial := named or self._doubtful_pass(case) or search.next_trial():
             named, final = None, search.is_smallest(trial)
             suspects = counted(len(search.suspects()), "suspect") if search.suspects() else "only combinations"
@@ -136,17 +83,7 @@ class Investigation:
             if final and result.result == "passed":
                 self._weigh(case, trial, result, run, confirm=True)
 
-    def _named(self, case: _Case) -> Changes | None:
-        """A change of the flag that a finding names, or one under which the checks before the start stop refusing."""
-        text, changes = complaint(case.fault.run), case.search.changes
-        job = changed(self.trials.job, case.base)
-        refused = text and self._predicted(job)
-        named = [change for change in changes if change.is_named_in(f"{text} {forcing_flags(case.fault.run)}")]
-        named += [change for change in changes if refused and not self._predicted(changed(job, [change]))]
-        named.sort(key=lambda change: bool(change.add))  # better to leave the choice to the engine
-        return case.search.numbers_of(named[:1]) or None
-
-    def _search_by_odds(self, case: _Case) -> None:
+    def _search_by_odds(self, case: Case) -> None:
         while (step := luck.next_trial(case.search, case.starts)) and not luck.has_ended(case.starts):
             trial, suspect = step
             self.so_far = f"the fault comes and goes ({case.frequency})"
@@ -162,12 +99,12 @@ class Investigation:
             why = "has stopped coming, so no cure can be told" if step else "comes and goes, whatever is changed"
             raise Concluded("intermittent", f"{case.name} {why} ({case.frequency})")
 
-    def _doubtful_pass(self, case: _Case) -> Changes | None:
+    def _doubtful_pass(self, case: Case) -> Changes | None:
         """A pass that no single change explains is repeated, if the fault has since turned out to be rarer."""
         doubtful = (each for each in case.search.passed if case.pass_rounds[each] < case.rounds(final=False))
         return None if case.search.suspects() else min(doubtful, key=len, default=None)
 
-    def _try(self, case: _Case, trial: Changes, *, final: bool, purpose: str) -> tuple[Trial, RunReport]:
+    def _try(self, case: Case, trial: Changes, *, final: bool, purpose: str) -> tuple[Trial, RunReport]:
         changes, search = case.changes(trial), case.search
         plan = Plan(changes, case.fault, case.rounds(final=final), whole=final, every_test=case.every_test)
         result, run = self.trials.run(plan, f"{purpose}; trying: {case.text(trial)}")
@@ -190,7 +127,7 @@ class Investigation:
         case.results.append((trial, result))
         return result, run
 
-    def _note_spoiled(self, case: _Case, trial: Changes, result: Trial, run: RunReport) -> None:
+    def _note_spoiled(self, case: Case, trial: Changes, result: Trial, run: RunReport) -> None:
         search, text = case.search, complaint(run)
         refused = [each for each in trial if search.changes[each].is_named_in(text)]
         why = f"it brings {joined(result.failures)}" if result.failures else "the trial could not be judged"
@@ -204,7 +141,7 @@ class Investigation:
         if len(trial) == 1:
             self.skipped[search.changes[min(trial)].text] = why
 
-    def _weigh(self, case: _Case, trial: Changes, result: Trial, run: RunReport, *, confirm: bool) -> None:
+    def _weigh(self, case: Case, trial: Changes, result: Trial, run: RunReport, *, confirm: bool) -> None:
         """The fault is gone under these changes, and no part of them would do. Returns if the search must go on."""
         changes, failures = case.changes(trial), failures_in(run.findings)
         texts = joined([f'"{change.text}"' for change in changes])
@@ -229,7 +166,7 @@ class Investigation:
         case.search.bar(trial)
         return None
 
-    def _cure_next(self, case: _Case, trial: Changes, result: Trial, run: RunReport) -> None:
+    def _cure_next(self, case: Case, trial: Changes, result: Trial, run: RunReport) -> None:
         """Searches for the cure of a second fault, which `run` shows. Returns if the first search must go on."""
         changes, before = case.changes(trial), len(self.trials.done)
         if not case.came_back:
@@ -258,7 +195,7 @@ class Investigation:
             raise remedied(found.changes, found.run, confirmed=not case.may_be_luck(trial))
         return None
 
-    def _holds(self, case: _Case, trial: Changes, likely: Concluded | None) -> bool:
+    def _holds(self, case: Case, trial: Changes, likely: Concluded | None) -> bool:
         """Tests whether the fault merely stayed away, until luck is ruled out. With `likely`, it may stop sooner."""
         self.so_far = f"it was confirming: {case.text(trial)}"
         failed = [True, *(each.failed for each in case.starts)]
@@ -282,7 +219,7 @@ class Investigation:
         self.so_far, self.likely = "", None
         return holds
 
-    def _passes_again(self, case: _Case, trial: Changes) -> bool:
+    def _passes_again(self, case: Case, trial: Changes) -> bool:
         """A fault of the start itself needs no second whole run."""
         result, _ = self._try(case, trial, final=case.fault.served, purpose="confirming")
         if result.result == "same fault":
@@ -293,7 +230,7 @@ class Investigation:
         """With the first run, even if it was an earlier command's."""
         return 1 + sum(trial.started and trial.result != "unfinished" for trial in self.trials.done[1:])
 
-    def _see_again(self, case: _Case) -> None:
+    def _see_again(self, case: Case) -> None:
         """Ends the halving unless the fault shows without the changes."""
         if self._control(case):
             return
@@ -302,7 +239,7 @@ class Investigation:
         summary = f"{case.name} did not recur with nothing changed for it ({case.frequency}), so no cure can be told"
         raise Concluded("intermittent", summary)
 
-    def _control(self, case: _Case) -> bool:
+    def _control(self, case: Case) -> bool:
         """Whether the fault shows without the changes under trial."""
         watch = case.first.whole and not case.results
         rounds = 2 * WATCHED_ROUNDS if watch else case.rounds(final=True)
@@ -320,34 +257,6 @@ class Investigation:
         case.results.append((frozenset(), result))
         return result.result == "same fault"
 
-    def _candidates(self, fault: Fault, base: tuple[Change, ...]) -> Iterator[Change]:
-        """Leaves out those that the support matrix or the release's flags rule out."""
-        job = changed(self.trials.job, base)
-        redact = redactor_for(self.trials.job)
-        known = {found.message for found in self._predicted(job)}
-        for each in changes_for(job, self.original.facts.checkpoint, fault.seen):
-            change = replace(each, text=redact(each.text))
-            if any(change.names & earlier.names for earlier in base):
-                continue
-            tried = changed(job, [change])
-            if job.config and not job.config.is_only_flags and change.drop & _names_in(job.config):
-                self.skipped[change.text] = f"it is set in {job.config.path}, which is never changed"
-            elif new := [found for found in self._predicted(tried) if found.message not in known]:
-                self.skipped[change.text] = new[0].message
-            else:
-                yield change
-
-    def _predicted(self, job: Job) -> list[Finding]:
-        checkpoint = self.original.facts.checkpoint
-        found = check_flags(job, checkpoint, planning=True)
-        if checkpoint:
-            size = ENGINES[job.engine.name].effective_sizes(job.engine.args, job.gpus.count if job.gpus else 0)[
-                "tensor"
-            ]
-            extra = self.trials.options.knowledge.matrix
-            found += check_matrix(job, checkpoint, tensor_parallel=size, planning=True, extra=extra)[1]
-        return of_kind("refusal", failures_in(found))
-
 
 def _obstacles(result: Trial, run: RunReport) -> list[Finding]:
     """What kept a trial from testing its flags, such as a GPU that another program has taken."""
@@ -361,7 +270,3 @@ def _only_last_round(result: Trial) -> Trial:
 
 def _texts(changes: Sequence[Change]) -> tuple[str, ...]:
     return tuple(change.text for change in changes)
-
-
-def _names_in(config: EngineConfig) -> set[str]:
-    return {name for name, _ in flags([*config.flag, *config.words])}
