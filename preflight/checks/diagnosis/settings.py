@@ -9,8 +9,8 @@ from preflight.core.config.recipe import EngineEntry
 from preflight.core.util.args import canonical, flag_groups, group_by_flag
 from preflight.engines import ENGINES
 from preflight.knowledge.remedies import EngineRemedies
+from preflight.knowledge.secrets.arguments import ASSIGNMENT
 
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _PASSED = re.compile(r"(?:-e[ =]?|--env[ =])([A-Za-z_]\w*)(?:=(.*))?", re.DOTALL)
 
 
@@ -71,7 +71,7 @@ def _assignments(words: Sequence[str]) -> Iterator[re.Match[str] | None]:
     """For each word, its name and value if it is one of those in `env A=1 B=2 PROGRAM`."""
     after_env = False
     for word in words:
-        yield (found := _ASSIGNMENT.fullmatch(word) if after_env else None)
+        yield (found := ASSIGNMENT.fullmatch(word) if after_env else None)
         after_env = bool(found) or posixpath.basename(word) == "env"
 
 

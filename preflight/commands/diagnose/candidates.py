@@ -47,7 +47,8 @@ class Candidates:
         text, changes = complaint(case.fault.run), case.search.changes
         job = changed(self.job, case.base)
         refused = text and self._predicted(job)
-        named = [change for change in changes if change.is_named_in(f"{text} {forcing_flags(case.fault.run)}")]
+        blamed = f"{text} {forcing_flags(case.fault.run)}"
+        named = [change for change in changes if change.is_named_in(blamed)]
         named += [change for change in changes if refused and not self._predicted(changed(job, [change]))]
         named.sort(key=lambda change: bool(change.add))  # better to leave the choice to the engine
         return case.search.numbers_of(named[:1]) or None

@@ -5,6 +5,7 @@ from contextlib import suppress
 from itertools import islice
 from pathlib import Path
 
+from preflight.checks.compare.speed import was_quick
 from preflight.checks.diagnosis.faults import Fault
 from preflight.core.config.job import Job
 from preflight.core.errors import InputError
@@ -40,6 +41,6 @@ def _conditions(run: RunReport) -> tuple[object, ...]:
     recipe = None
     with suppress(OSError):
         recipe = Path(run.folder or "", RECIPE).read_bytes()
-    facts, quick = run.facts, any(found.rule == "quick" for found in run.findings)
+    facts = run.facts
     machine = run.machine, facts.host and facts.host.driver, [gpu.uuid for gpu in facts.gpus or ()]
-    return recipe, machine, facts.stack, facts.launch and facts.launch.inherited, quick
+    return recipe, machine, facts.stack, facts.launch and facts.launch.inherited, was_quick(run)

@@ -11,7 +11,7 @@ from preflight.knowledge.secrets.vocabulary import is_vocabulary
 
 _FLAG = re.compile(r"(--[A-Za-z][^=\s]*|-e(?=\w+=)|-[A-Za-z][\w.+-]*(?==|$))=?")
 VARIABLE_FLAGS = ("-e", "--env")
-_ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
+ASSIGNMENT = re.compile(r"([A-Za-z_]\w*)=(.*)", re.DOTALL)
 _IN_SCRIPT = re.compile(r"""(?<![^\s;'"])([A-Z][A-Z0-9_]*)=(?:"([^"]*)"|'([^']*)'|([^\s;'"]*))""")
 _JSON_TOKEN = re.compile(
     r"""(?:"(?P<double>(?:[^"\\]|\\.)*)"|'(?P<single>(?:[^'\\]|\\.)*)'|(?P<bare>\$\{\w+\}|\[redacted\]|[\w.+-]+))"""
@@ -52,7 +52,7 @@ def find_secrets(words: Sequence[str]) -> list[Secret]:
         if not (value := word[start:]):
             continue
         values += 1
-        assigned = _ASSIGNMENT.fullmatch(value)
+        assigned = ASSIGNMENT.fullmatch(value)
         if is_secret_name(flag) and (values == 1 or flag == "--api-key"):  # vLLM takes several keys
             found.append(Secret(index, start, len(word), flag, flag, "flag"))
             flag = flag if flag == "--api-key" else ""  # a launcher's flag may be followed by the engine's executable

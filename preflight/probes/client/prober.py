@@ -46,8 +46,7 @@ class _Tally:
     position: int = 0  # in the log, when the latest request began
     failures: int = 0
     faults: int = 0
-    repeats: int = 0  # of requests whose reply was not UTF-8
-    repeated: Workaround | None = None  # those of them that are still to be reported
+    repeated: Workaround | None = None  # the requests whose reply was not UTF-8, until they are reported
     allowance: Allowance = field(default_factory=Allowance)
     incidents: dict[FaultKind, Incident] = field(default_factory=dict)
     log_readers: list[asyncio.Task[None]] = field(default_factory=list)
@@ -97,7 +96,7 @@ class Prober:
     @property
     def repeats(self) -> int:
         """The current test's requests that were sent again since the reply was not UTF-8."""
-        return self._own.repeats
+        return self._own.repeated.requests if self._own.repeated else 0
 
     def begin(self, during: str) -> None:
         """Names what is being done, as in 'a request failed during ...'."""
@@ -154,9 +153,8 @@ class Prober:
             return reply
         again = again or await self._send_in_turn(only_utf8(request))
         if not again.fault:
-            own.repeats += 1
-            own.repeated = own.repeated or Workaround("grammar", error, known=True, requests=0)
-            own.repeated = replace(own.repeated, requests=own.repeated.requests + 1)
+            first = own.repeated or Workaround("grammar", error, known=True)
+            own.repeated = replace(first, requests=self.repeats + 1)
         return again
 
     def _keep_if_shortest(self, request: Request) -> None:
