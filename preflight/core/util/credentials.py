@@ -35,8 +35,9 @@ _ASSIGNMENTS = [
 ]
 _FLAG = re.compile(r"""--([a-z][\w.-]{1,120})(?: +|['"], (?=['"]))""")
 _NAME = re.compile(r"""(?<![\w.-])([\w.-]{1,120})\\*['"]? ?[=:] ?$""")
-# The rest of `-v ./secrets:/run/secrets:ro`. A key in base64 may begin with a slash too, but has capitals.
-_MOUNT = re.compile(r""":(?:(?:/[a-z.][a-z\d._-]*)+/?|r[ow]|[zZ])(?![^\s'":,\]])""")
+# As in `-v ./secrets:/secrets:ro` and `-v secrets:/run/secrets`. A key in base64 has slashes too, but also capitals.
+_FOLDER = r"(?:/[a-z.][a-z\d._-]*)"
+_MOUNT = re.compile(rf"""(?:/[\w.-]+:(?:{_FOLDER}+/?|r[ow]|[zZ])|.?[\w.-]+:{_FOLDER}{{2,}}/?)(?![^\s'":,\]])""")
 _SCHEME = r"(?:(?i:Basic|Bearer|Digest|Token|ApiKey)(?: |%20))"
 _VALUE = re.compile(
     r"""b?(?P<quote>\\*['"])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n]))*)"""
@@ -130,7 +131,9 @@ def _assigned(text: str) -> Iterator[Span]:
                 continue
             word_start = text[max(0, match.start() - 60) : match.start()].rpartition(" ")[2]
             name = _NAME.search(word_start + text[match.start() : match.end()])
-            if not name or not is_secret_name(name[1]) or _MOUNT.match(text, match.end() - 1):
+            if not name or not is_secret_name(name[1]):
+                continue
+            if _MOUNT.match(text, max(0, match.end() - len(name[0]) - 1)):
                 continue
             value = _VALUE.match(text, match.end())
             if value and not (value["bare"] and _is_code_or_prose(name[1], name[0], value["bare"])):

@@ -29,6 +29,8 @@ from preflight.core.util.secrets import Redactor
         "OTEL_EXPORTER_OTLP_HEADERS=Authorization=Basic s3cret",
         "--kv-transfer-config.kv_connector_extra_config.password s3cret",
         "host=db password=s3cret",
+        "password:/s3cret",
+        "db password:/s3cret",
         "{'secretkey': 's3cret', 'hftoken': 's3cret', 'db_pass': 's3cret', 's3Pass': 's3cret'}",
         "--redis-pass s3cret",
     ],
@@ -40,7 +42,7 @@ def test_a_key_that_nobody_named_is_masked_by_its_shape(line):
 @pytest.mark.parametrize(
     "line",
     [
-        "-v /etc/passwd:/etc/passwd:ro -v secrets:/run/secrets",
+        "-v /etc/passwd:/etc/passwd:ro -v secrets:/run/secrets -v ./secrets:/secrets",
         "api_key=None, hf_token=None",
         "give a key with --api-key or PREFLIGHT_API_KEY",
         "--api-key ${KEY}",
