@@ -247,7 +247,9 @@ def _soak(run: RunReport) -> Row:
     soak, drift = run.facts.soak, run.facts.contract and run.facts.contract.expect.max_drift_percent
     promised = "no failure" + (f", and a fall of at most {drift:g}% in speed" if drift else "")
     measured = f"{soak.requests:,} requests in {duration(soak.duration_s)}, {soak.failed} failed" if soak else None
-    note = f"the output rate changed by {soak.drift_percent:+.1f}%" if soak and soak.drift_percent is not None else None
+    note = None
+    if soak and soak.drift_percent is not None:
+        note = f"the {soak.drifting} changed by {soak.drift_percent:+.1f}%"
     return _row(run, "Sustained load", results.SOAK, promised, measured, note)
 
 

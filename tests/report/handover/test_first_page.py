@@ -133,6 +133,13 @@ def test_a_soak_of_one_server_does_not_pass_for_two():
     assert not_passed(soaked, promised_run(host="made-up-02")) == {"Sustained load": PARTLY}
 
 
+@pytest.mark.parametrize(("rate", "words"), [(None, "output rate"), (2, "speed of a stream")])
+def test_a_soaks_drift_is_named_for_what_was_measured(rate, words):
+    soak = {"planned_s": 60, "duration_s": 60, "concurrency": 8, "requests": 120, "failed": 0, "windows": []}
+    soak |= {"requests_per_s": rate, "drift_percent": -3, "client": promised_run().facts.load[-1].client}
+    assert table(promised_run(soak=soak))["Sustained load"][1].note == f"the {words} changed by -3.0%"
+
+
 def test_a_capacity_does_not_outweigh_a_missed_ceiling():
     capacity = {"concurrency": 64, "ceilings_ms": {"ttft": 900}, "levels": promised_run().facts.load}
     passed = finding("capacity", Status.PASS, "made up")

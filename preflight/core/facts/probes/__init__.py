@@ -227,5 +227,10 @@ class Soak(Fact):
         return load_words(self.concurrency, self.requests_per_s)
 
     @property
+    def drifting(self) -> str:
+        """What `drift_percent` is of."""
+        return "speed of a stream" if self.requests_per_s else "output rate"
+
+    @property
     def last_third(self) -> tuple[SoakWindow, ...]:
         return self.windows[-max(1, len(self.windows) // 3) :]

@@ -181,8 +181,7 @@ def drift_percent(windows: Sequence[SoakWindow], *, arriving: bool) -> float | N
 
 
 def _drifted(soak: Soak) -> str:
-    speed = "speed of a stream" if soak.requests_per_s else "output rate"
-    return f"{speed} drifted by {soak.drift_percent:+.1f}%"
+    return f"{soak.drifting} drifted by {soak.drift_percent:+.1f}%"
 
 
 def _check(soak: Soak, expect: Expect, shown: float) -> list[Finding]:
