@@ -18,7 +18,7 @@ def diagnose(
         str, typer.Option("--time-limit", metavar="TIME", help="Begin no trial after this long; 6h by default.")
     ] = "6h",
     confirm: Annotated[
-        bool, typer.Option("--confirm", help="Go on past a likely remedy, until it cannot have been luck.")
+        bool, typer.Option("--confirm", help="Go on past a likely remedy, until the chance of luck is about 1%.")
     ] = False,
     image: options.ImageOption = None,
     engine_version: options.VersionOption = None,
