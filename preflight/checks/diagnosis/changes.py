@@ -91,7 +91,8 @@ def _known(job: Job, checkpoint: Checkpoint | None, seen: Collection[str]) -> It
     """The data's changes that apply, each with the place of the fault in its `cures`; the nearest first."""
     ranked = []
     for candidate in EngineRemedies.of(job.engine.name).candidates:
-        own = amount(job.engine.args, *candidate.add) if candidate.lowers else 0
+        args = job.engine.args
+        own = candidate.lowers and (amount(args, *candidate.add) or amount(args, *candidate.drop))
         if own and symptoms().covers(["memory"], seen) and own <= float(min(candidate.add.values())):
             candidate = candidate.lowered(own)
         rank = next((place for place, name in enumerate(candidate.cures) if symptoms().covers([name], seen)), None)

@@ -89,6 +89,11 @@ def test_a_known_cure_is_among_the_first_three(tmp_path, args, seen, first):
     assert first in " ".join(texts(job_of(tmp_path, f"{ENTRY}    args: {args}\n"), seen)[:3])
 
 
+def test_a_number_is_lowered_under_any_name_of_its_flag(tmp_path):
+    job = job_of(tmp_path, "  - {name: llamacpp, version: b9222, args: -ub 128}\n")
+    assert "remove -ub 128 and add --ubatch-size 64" in texts(job, "out-of-memory")
+
+
 @pytest.mark.parametrize("engine", ["vllm, version: 0.35.0", "sglang, version: 1.0.1"])
 def test_another_kv_format_is_tried_for_a_recipe_that_names_none(tmp_path, engine):
     job = job_of(tmp_path, f"  - {{name: {engine}}}\n")
