@@ -191,6 +191,13 @@ def test_llama_cpp_takes_every_change_that_diagnose_may_try(demo_kit):
     assert unknown_names("llamacpp", release, re.findall(r"(?<!\S)--?[a-z][\w-]*", usage), variables) == set()
 
 
+def test_nccl_reads_every_variable_that_diagnose_gives_it():
+    library = next(installed("vllm-0.36.0").glob("lib/*/site-packages/nvidia/nccl/lib/libnccl.so.2")).read_bytes()
+    every = (each for name in ENGINES for each in EngineRemedies.of(name).candidates)
+    names = {word for each in every for word in (*each.env, *each.drop) if word.startswith("NCCL_")}
+    assert names and not [name for name in names if name.encode() + b"\0" not in library]
+
+
 def test_a_mistake_would_be_noticed(parser):
     for args in MISTAKES:
         assert "made-up" in parser.read[args], args
