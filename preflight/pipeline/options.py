@@ -20,6 +20,7 @@ class RunOptions:
     pace: Pace = field(default_factory=Pace)
     knowledge: UserKnowledge = field(default_factory=UserKnowledge)
     all_gpus: bool = False
+    despite_lost_gpu: bool = False  # for a diagnosis, which tries the GPUs that are left
     order: Order | None = None
     rehearse: bool = False
     baselines: tuple[RunReport, ...] = ()

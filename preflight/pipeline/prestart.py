@@ -45,7 +45,7 @@ def prestart(
 ) -> Iterator[LaunchPlan]:
     """The engine runs in this block. `used` records each GPU's state before this command first ran an engine on it."""
     job = builder.job
-    groups = claim_gpus(builder, progress, list(used.values()), options.order, every=options.all_gpus)
+    groups = claim_gpus(builder, progress, list(used.values()), options)
     runtime, weights = _fetch_model_and_engine(builder, options, progress)
 
     driver = builder.facts.host.driver if builder.facts.host else None

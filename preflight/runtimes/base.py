@@ -23,7 +23,7 @@ class GpuSet:
     cuda_indices: tuple[int, ...] = ()
     uuids: tuple[str, ...] = ()
     mig_uuids: Mapping[str, str] = field(default_factory=dict)  # the MIG instance of each GPU that has MIG on
-    indices_are_valid: bool = True  # False if MIG may make CUDA's device numbers differ from the GPUs'
+    indices_are_valid: bool = True  # False if MIG or a lost GPU may make CUDA's numbers differ from the GPUs'
 
     @classmethod
     def of(cls, arch: Arch, host: Host, gpus: Sequence[Gpu]) -> "GpuSet":
@@ -33,7 +33,7 @@ class GpuSet:
             tuple(map(host.cuda_index, gpus)),
             tuple(gpu.uuid for gpu in gpus),
             mig_uuids={gpu.uuid: gpu.mig_devices[0].uuid for gpu in gpus if gpu.mig_devices},
-            indices_are_valid=instances <= {None} or instances == {1},
+            indices_are_valid=(instances <= {None} or instances == {1}) and not host.has_lost_gpu,
         )
 
     @property

@@ -55,7 +55,7 @@ class Plan:
     whole: bool = False  # if these pass, all tests follow
     every_test: bool = False  # each round has all the tests
     watch: bool = False  # all tests come first, and any that fail are then repeated
-    gpus: tuple[str, ...] = ()
+    gpus: tuple[Gpu, ...] = ()  # spare ones, in place of the recipe's choice
 
 
 @dataclass
@@ -89,8 +89,8 @@ class Trials:
 
     def run(self, plan: Plan, purpose: str) -> tuple[Trial, RunReport]:
         """Raises LimitReached, or KeyboardInterrupt once the trial is recorded."""
-        texts = tuple(change.text for change in plan.changes)
-        if saved := self._take_earlier(texts, plan.gpus):
+        texts, gpus = tuple(change.text for change in plan.changes), tuple(str(gpu.index) for gpu in plan.gpus)
+        if saved := self._take_earlier(texts, gpus):
             return saved
         if self._own_starts >= self.limits.max_starts:
             raise LimitReached("--max-starts")
@@ -108,7 +108,7 @@ class Trials:
         rounds = max(tally.rounds, 1)
         trial = Trial(
             changes=texts,
-            gpus=plan.gpus,
+            gpus=gpus,
             result=result,
             failures=tuple(dict.fromkeys(found.rule for found in failures_in(run.findings))),
             started=tally.started,
@@ -142,7 +142,8 @@ class Trials:
     def _job_of(self, plan: Plan) -> Job:
         job = changed(self.job, plan.changes)
         if plan.gpus and job.gpus:
-            job = job.model_copy(update={"gpus": job.gpus.model_copy(update={"devices": list(plan.gpus)})})
+            devices = [gpu.uuid for gpu in plan.gpus]  # the indices shift if a restart has left the faulty GPU out
+            job = job.model_copy(update={"gpus": job.gpus.model_copy(update={"devices": devices})})
         if plan.fault and (left := max(self._time_left(), 0) + 1) < job.engine.start_timeout_s:
             job = job.model_copy(update={"engine": job.engine.model_copy(update={"start_timeout_s": round(left, 1)})})
         return job
@@ -153,7 +154,7 @@ class Trials:
 
     def _work(self, plan: Plan, tally: _Tally) -> Callable[[ReportBuilder], None]:
         def work(builder: ReportBuilder) -> None:
-            options, progress = self.options, self._progress
+            options, progress = replace(self.options, despite_lost_gpu=bool(plan.gpus)), self._progress
             session = EngineSession(options.pace, options.knowledge, api_key_of(builder.job))
             with errors_as_findings(builder):
                 begin_run(builder, progress)

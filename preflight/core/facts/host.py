@@ -172,6 +172,10 @@ class Host(Fact):
     system: System = System()
     made_up_root: str | None = None  # the folder that stood in for /sys, /proc and /dev
 
+    @property
+    def has_lost_gpu(self) -> bool:
+        return any(gpu.error for gpu in self.missing or ())
+
     def cuda_index(self, gpu: Gpu) -> int:
         """The GPU's number under CUDA_DEVICE_ORDER=PCI_BUS_ID, which may differ from NVML's index."""
         return sorted(self.gpus, key=lambda each: (each.pci_bus_id or "", each.index)).index(gpu)

@@ -25,6 +25,7 @@ from preflight.core.findings import Finding, Status
 from preflight.host.inventory import read_host
 from preflight.knowledge.catalogue import finding
 from preflight.pipeline.builder import Halt, ReportBuilder
+from preflight.pipeline.options import RunOptions
 from preflight.pipeline.server import is_loopback
 from preflight.report.terminal.progress import Progress
 from preflight.runtimes.base import GpuSet
@@ -33,9 +34,9 @@ RELEASE_TIMEOUT_S = 60
 
 
 def claim_gpus(
-    builder: ReportBuilder, progress: Progress, used_before: Sequence[Gpu], order: Order | None, *, every: bool
+    builder: ReportBuilder, progress: Progress, used_before: Sequence[Gpu], options: RunOptions
 ) -> list[GpuSet]:
-    """Chooses the engine's GPUs, or with `every` those of each replica.
+    """Chooses the engine's GPUs, or with --all-gpus those of each replica.
 
     `used_before` has the GPUs of this command's earlier engines, in their state before those started.
     """
@@ -50,7 +51,7 @@ def claim_gpus(
         builder.reached("gpus")
         raise Halt
     visible = os.environ.get("CUDA_VISIBLE_DEVICES")
-    chosen, found = (choose_every_gpu if every else choose_gpus)(host, wanted, visible)
+    chosen, found = (choose_every_gpu if options.all_gpus else choose_gpus)(host, wanted, visible)
     builder.note(host=host, gpus=chosen or None)
     builder.add(found, *check_own_choice(builder.job.engine))
     uuids = [gpu.uuid for gpu in chosen]
@@ -60,7 +61,7 @@ def claim_gpus(
         builder.add(finding("no-gpu", Status.FAIL, "a GPU has gone since the previous engine ran"))
         raise Halt
     builder.note(host=host, gpus=chosen or None)
-    examine_host(builder, host, chosen, order, own_engine=True)
+    examine_host(builder, host, chosen, options.order, own_engine=True, despite_lost_gpu=options.despite_lost_gpu)
     if not chosen:
         raise Halt
     builder.gate(*_check_driver(builder, host, chosen))
@@ -94,7 +95,13 @@ def inspect_gpus(builder: ReportBuilder, url: str, order: Order | None) -> list[
 
 
 def examine_host(
-    builder: ReportBuilder, host: Host, chosen: Sequence[Gpu], order: Order | None, *, own_engine: bool
+    builder: ReportBuilder,
+    host: Host,
+    chosen: Sequence[Gpu],
+    order: Order | None,
+    *,
+    own_engine: bool,
+    despite_lost_gpu: bool = False,
 ) -> None:
     """The caller checks the driver for the recipe's own architecture; this checks it for the other GPUs."""
     job = builder.job
@@ -108,8 +115,7 @@ def examine_host(
         if job.engine.image and host.container_gpus:
             found.append(check_container_gpus(host, job.engine.runtime))
     builder.add(*found)
-    # With a GPU lost, CUDA fails to start, or numbers the others unpredictably.
-    lost = any(gpu.error for gpu in host.missing or ())
+    lost = host.has_lost_gpu and not despite_lost_gpu  # CUDA or the engine then often fails on the others too
     if own_engine and (lost or any(needs_recovery(gpu.recovery_action) for gpu in chosen)):
         raise Halt
 

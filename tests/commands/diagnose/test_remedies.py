@@ -240,10 +240,8 @@ def test_a_fault_of_the_machine_is_tried_on_a_spare_gpu_and_not_in_flags(tmp_pat
 
 
 @heavy
-@pytest.mark.parametrize(
-    ("reading", "words"), [({"xid": 79}, "On GPU 1 the same recipe passes"), ({"all": LOST}, "GPU 1 cannot be tried")]
-)
-def test_a_gpu_that_fails_during_the_run_is_named_and_no_flag_is_tried(tmp_path, nvml, reading, words):
+@pytest.mark.parametrize("reading", [{"xid": 79}, {"all": LOST}])
+def test_a_gpu_that_fails_during_the_run_is_named_and_no_flag_is_tried(tmp_path, nvml, reading):
     nvml.machine(*server(2, {0: reading}))
     faults = (
         f"import os, pathlib, time\nif start.number == 1:\n    new = pathlib.Path({str(tmp_path / 'cards')!r})\n"
@@ -253,7 +251,50 @@ def test_a_gpu_that_fails_during_the_run_is_named_and_no_flag_is_tried(tmp_path,
     result = diagnose(recipe_with(tmp_path, faults, gpus={"arch": "sm_120"}), env=nvml.machine(*server(2)))
     remedy = remedy_of(result, tmp_path)
     assert remedy["outcome"] == "machine" and not any(trial["changes"] for trial in remedy["trials"])
-    assert "GPU 0 (serial" in remedy["summary"] and words in remedy["summary"]
+    assert "GPU 0 (serial" in remedy["summary"] and "On GPU 1 the same recipe passes" in remedy["summary"]
+
+
+@pytest.mark.parametrize("devices", [[], pytest.param([0], marks=heavy)])
+def test_beside_a_lost_gpu_the_spare_is_given_by_its_uuid_and_only_in_a_diagnosis(tmp_path, nvml, devices):
+    faults = f"import os\nassert os.environ['CUDA_VISIBLE_DEVICES'] == {uuid_of(1)!r}"
+    recipe = recipe_with(tmp_path, faults, gpus={"arch": "sm_120", "devices": devices})
+    result = diagnose(recipe, env=nvml.machine(*server(2, {0: {"all": LOST}})))
+    remedy = remedy_of(result, tmp_path)
+    assert remedy["outcome"] == "machine" and "On GPU 1 the same recipe passes" in remedy["summary"]
+    assert [(trial["started"], trial["gpus"]) for trial in remedy["trials"]] == [(False, []), (True, ["1"])]
+    trial = json.loads(Path(result.run["folder"], remedy["trials"][1]["folder"], "report.json").read_text())
+    assert trial["verdict"] == result.run["verdict"] == "rejected"
+
+
+@heavy
+@pytest.mark.parametrize(
+    ("readings", "count", "faults", "words", "trials"),
+    [
+        ({0: {"all": LOST}}, 1, "start.crash()", "a lost GPU can keep an engine from starting on the others", 2),
+        ({0: {"all": LOST}}, 2, "pass", "There is no spare GPU", 1),
+        ({0: {"all": LOST}, 1: {"field230": 2}}, 1, "pass", "There is no spare GPU", 1),
+        ({0: {"remap_failed": 1}}, 1, "start.garble()", "On GPU 1 the same recipe does not pass either", 2),
+        ({1: {"remap_failed": 1}}, 1, "pass", "The run was on GPU 0, so no other GPU is tried", 1),
+    ],
+)
+def test_a_spare_that_is_of_no_help_is_not_said_to_pass(tmp_path, nvml, readings, count, faults, words, trials):
+    recipe = recipe_with(tmp_path, faults, gpus={"arch": "sm_120", "count": count})
+    remedy = diagnose(recipe, env=nvml.machine(*server(2, readings))).run["facts"]["remedy"]
+    assert (remedy["outcome"], len(remedy["trials"])) == ("machine", trials) and words in remedy["summary"]
+
+
+@heavy
+@pytest.mark.parametrize(
+    ("left", "words"), [(slice(1, 3), "the same recipe passes"), (slice(2, 3), "the same recipe could not be started")]
+)
+def test_the_spare_is_the_same_card_after_a_restart_has_shifted_the_indices(tmp_path, nvml, left, words):
+    recipe = recipe_with(tmp_path, "pass", gpus={"arch": "sm_120"})
+    folder = run(recipe, env=nvml.machine(*server(3, {0: {"all": LOST}}))).run["folder"]
+    run_ = diagnose(Path(folder), out=tmp_path / "logs", env=nvml.machine(*server(3)[left])).run
+    remedy = run_["facts"]["remedy"]
+    assert words in remedy["summary"]
+    trial = json.loads(Path(run_["folder"], remedy["trials"][1]["folder"], "report.json").read_text())
+    assert [gpu["uuid"] for gpu in trial["facts"].get("gpus") or ()] == [uuid_of(1)] * remedy["starts"]
 
 
 @heavy
