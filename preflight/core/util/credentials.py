@@ -35,9 +35,11 @@ _ASSIGNMENTS = [
 ]
 _FLAG = re.compile(r"""--([a-z][\w.-]{1,120})(?: +|['"], (?=['"]))""")
 _NAME = re.compile(r"""(?<![\w.-])([\w.-]{1,120})\\*['"]? ?[=:] ?$""")
-# As in `-v ./secrets:/secrets:ro` and `-v secrets:/run/secrets`. A key in base64 has slashes too, but also capitals.
-_FOLDER = r"(?:/[a-z.][a-z\d._-]*)"
-_MOUNT = re.compile(rf"""(?:/[\w.-]+:(?:{_FOLDER}+/?|r[ow]|[zZ])|.?[\w.-]+:{_FOLDER}{{2,}}/?)(?![^\s'":,\]])""")
+# The parts of `-v ./secrets:/secrets:ro`. A key in base64 has slashes too, but also capitals.
+_MOUNT_SOURCE = re.compile(r"""(?<![^\s'"=:,(\[])(?:[.~$][^\s'":/]*)?/(?!/)[^\s'":]*\Z""")
+_MOUNT_TARGET = re.compile(r""":(?:(?:/[a-z.][a-z\d._-]*)+/?|r[ow]|[zZ])(?![^\s'":,\]])""")
+_USUAL_FOLDER = re.compile(r":/(?:run|etc|root|home|var|usr|opt|srv|mnt|tmp|app|data|models|workspace)/")
+_LONGEST_SOURCE = 300
 _SCHEME = r"(?:(?i:Basic|Bearer|Digest|Token|ApiKey)(?: |%20))"
 _VALUE = re.compile(
     r"""b?(?P<quote>\\*['"])(?P<quoted>(?:(?!(?P=quote))(?:\\.|[^\n]))*)"""
@@ -131,14 +133,20 @@ def _assigned(text: str) -> Iterator[Span]:
                 continue
             word_start = text[max(0, match.start() - 60) : match.start()].rpartition(" ")[2]
             name = _NAME.search(word_start + text[match.start() : match.end()])
-            if not name or not is_secret_name(name[1]):
-                continue
-            if _MOUNT.match(text, max(0, match.end() - len(name[0]) - 1)):
+            if not name or not is_secret_name(name[1]) or _is_mount(text, match.end() - 1):
                 continue
             value = _VALUE.match(text, match.end())
             if value and not (value["bare"] and _is_code_or_prose(name[1], name[0], value["bare"])):
                 yield value.span(value.lastgroup or 0)
                 done = value.end()
+
+
+def _is_mount(text: str, colon: int) -> bool:
+    """A named volume reads like `password:/a/b`, so it counts only with a usual target, as `secrets:/run/secrets`."""
+    return bool(
+        _MOUNT_TARGET.match(text, colon)
+        and (_USUAL_FOLDER.match(text, colon) or _MOUNT_SOURCE.search(text, max(0, colon - _LONGEST_SOURCE), colon))
+    )
 
 
 def _is_code_or_prose(name: str, assignment: str, value: str) -> bool:
