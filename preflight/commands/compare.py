@@ -18,7 +18,7 @@ _NAME_BOTH = "name the two runs' own folders; any one run can be compared with a
 
 def compare_saved(old: Path, new: Path, tolerance: float) -> Report:
     """`tolerance` is in percent."""
-    opened = {path: SavedRuns(path) for path in (old, new)}
+    opened = {path: SavedRuns(path, as_fleet_saw=True) for path in (old, new)}
     saved = {path: each.runs for path, each in opened.items()}
     news = latest(saved[new])
     if old != new:

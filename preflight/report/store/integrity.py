@@ -12,7 +12,7 @@ from preflight.knowledge.catalogue import finding
 from preflight.report.store.checksums import SUMS, mismatches
 from preflight.report.store.folder import REPORT
 from preflight.report.store.old_secrets import without_old_secrets
-from preflight.report.store.saved import Saved, read_runs, read_saved
+from preflight.report.store.saved import Saved, read_as_fleet_saw, read_runs, read_saved
 
 RULE = "checksums"
 
@@ -51,8 +51,9 @@ def _locate(saved: Saved, run: RunReport, stated: Path) -> tuple[Path, RunReport
 class SavedRuns:
     """The runs saved at a path. Raises InputError for a report in which no engine ran, such as a plan."""
 
-    def __init__(self, path: Path) -> None:
-        self._found = [(file, without_old_secrets(run)) for file in read_saved(path) for run in file.runs]
+    def __init__(self, path: Path, *, as_fleet_saw: bool = False) -> None:
+        files = read_as_fleet_saw([path]) if as_fleet_saw else read_saved(path)
+        self._found = [(file, without_old_secrets(run)) for file in files for run in file.runs]
         self.runs = [run for _, run in self._found]
         if any(run.folder is None for run in self.runs):
             raise InputError(f"{path}: this is the output of `plan`, `fetch` or the like, in which no engine ran")

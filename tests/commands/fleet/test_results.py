@@ -32,8 +32,8 @@ DONE = HostState(done=True)
 CUT_SHORT = finding("fleet-no-report", Status.UNKNOWN, "Ansible ended", required=True)
 
 
-def returned(folder, text, entry="vllm"):
-    path = folder / "hosts/a/box/20260115T100000Z" / entry / "report.json"
+def returned(folder, text, entry="vllm", host="a"):
+    path = folder / "hosts" / host / "box/20260115T100000Z" / entry / "report.json"
     path.parent.mkdir(parents=True)
     path.write_text(text)
 
@@ -160,3 +160,18 @@ def test_a_hosts_folder_is_incomplete_while_a_run_is_missing(tmp_path, given, fi
     moved = (tmp_path / "then").rename(tmp_path / "now")
     result = preflight_here("report", moved / given, "--json", "--out", tmp_path / "page.html")
     assert (result.json["verdict"], len(result.json["runs"])) == ("incomplete", 2)
+
+
+@pytest.mark.parametrize("hostnames", [("clone", "clone", "clone", "clone"), ("one", "two", "two", "one")])
+@pytest.mark.parametrize(("old", "new"), [(".", "."), ("hosts", "hosts"), (".", "hosts/b"), ("hosts", "hosts/b/box")])
+def test_compare_pairs_hosts_as_the_fleet_names_them(tmp_path, hostnames, old, new):
+    names = iter(hostnames)
+    for folder in (tmp_path / "old", tmp_path / "new"):
+        for host, rate in (("a", 2000), ("b", 1000)):
+            returned(folder, saved(host_run(host, rate, machine=next(names))), host=host)
+        hosts = {host: folder / "hosts" / host for host in "ab"}
+        Results(folder, hosts, [JOB], str, strict=False).save(dict.fromkeys(hosts, DONE), CUT_SHORT, interrupted=False)
+    result = preflight_here("compare", tmp_path / "old" / old, tmp_path / "new" / new, "--json")
+    pairs = [(each["old"]["machine"], each["new"]["machine"]) for each in result.json["facts"]["comparisons"]]
+    assert pairs == ([("b", "b")] if "b" in new else [("a", "a"), ("b", "b")])
+    assert not {"checksums", "regression"} & {f["rule"] for f in result.json["findings"] if f["status"] != "pass"}
