@@ -6,6 +6,7 @@ from typing import Any
 
 from preflight.core.facts.matrix import Version
 from preflight.core.util.args import canonical
+from preflight.core.util.credentials import is_secret_name
 from preflight.core.util.release import is_prerelease, is_within, release_of
 from preflight.knowledge.data import EngineFile
 
@@ -56,8 +57,9 @@ class ConfigFormat(EngineFile):
 
 
 def leaves(settings: Mapping[Any, Any], prefix: str = "") -> Iterator[tuple[str, object]]:
+    """A section with a secret's name is one leaf, since its keys may be the secrets."""
     for key, value in settings.items():
-        if isinstance(value, dict):
+        if isinstance(value, dict) and not is_secret_name(str(key)):
             yield from leaves(value, f"{prefix}{key}.")
         else:
             yield f"{prefix}{key}", value

@@ -1,12 +1,13 @@
 """Which of a job's values are secret."""
 
 import os
+import re
 from collections.abc import Container, Iterator
 from contextlib import suppress
 
 from preflight.core.config.job import Job
 from preflight.core.findings import Finding, Status
-from preflight.core.util.args import values_of
+from preflight.core.util.args import flags, values_of
 from preflight.core.util.credentials import is_secret_name
 from preflight.core.util.secrets import SHORT_BELOW, Redactor
 from preflight.engines import ENGINES
@@ -16,6 +17,7 @@ from preflight.knowledge.secrets.launch import build_redactor, hidden_settings, 
 from preflight.knowledge.secrets.variables import is_harmless
 from preflight.recipe.variables import REFERENCE, expand, with_secrets
 
+_JSON_KEY = re.compile(r"""(?<=[{,])\s*(?:"[^"]*"|'[^']*')\s*:""")
 _LIBRARY_PREFIXES = ("NCCL_", "FLASHINFER_", "TRITON_", "CUDA_", "PYTORCH_")
 READ_BY_ENGINES = (*_LIBRARY_PREFIXES, *(prefix for engine in ENGINES.values() for prefix in engine.variable_prefixes))
 
@@ -85,9 +87,10 @@ def _hidden_values(job: Job) -> Iterator[tuple[str, str]]:
 
 
 def _public_text(job: Job) -> str:
-    """Text that must stay unmasked, because the engine logs it and checks read it."""
-    args = rewrite_secrets(job.engine.args, lambda *_: "")
-    return " ".join([job.model.id, str(job.model_path or ""), job.engine.version, *args])
+    """Text that must stay unmasked, because the engine logs it and checks read it. Names and keys are no part of it."""
+    args = flags(rewrite_secrets(job.engine.args, lambda *_: ""))
+    values = (_JSON_KEY.sub("", value) for _, given in args for value in given)
+    return " ".join([job.model.id, str(job.model_path or ""), job.engine.version, *values])
 
 
 def _expanded_if_set(text: str) -> str:

@@ -14,6 +14,7 @@ from preflight.core.config.job import EngineConfig, Job
 from preflight.core.errors import InputError
 from preflight.core.names import EngineName
 from preflight.core.util.args import canonical, flags, group_by_flag, has_flag, value_of
+from preflight.core.util.credentials import shapes_in
 from preflight.engines import ENGINES
 from preflight.knowledge.config_file import ConfigFormat, leaves
 from preflight.recipe.paths import local_path
@@ -76,7 +77,7 @@ def with_config(job: Job) -> Job:
         words=words,
         settings={
             str(key): value if isinstance(value, str) else json.dumps(value, default=str, skipkeys=True)
-            for key, value in leaves(settings if known.keys else {canonical(str(k)): v for k, v in settings.items()})
+            for key, value in leaves(settings if known.keys else {_as_name(str(k)): v for k, v in settings.items()})
         },
         is_only_flags=not known.keys,
         unknown=unknown,
@@ -84,6 +85,11 @@ def with_config(job: Job) -> Job:
         overruled_size=overruled,
     )
     return job.model_copy(update={"engine": entry.model_copy(update={"args": args}), "config": config})
+
+
+def _as_name(key: str) -> str:
+    """In a flag's canonical spelling, except for a credential, which would no longer be recognised."""
+    return key if any(shapes_in(key)) else canonical(key)
 
 
 def _conflicts(job: Job, words: list[str], typed: list[str]) -> list[str]:

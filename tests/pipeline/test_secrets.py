@@ -277,3 +277,59 @@ def test_a_config_files_secrets_are_masked_in_the_log(tmp_path, engine, version,
     assert "hush" not in everything_written(result, tmp_path)
     log = Path(result.run["folder"], "engine.log").read_text()
     assert "'NCCL_DEBUG': 'INFO'" in log and "'backend': 'CUTLASS'" in log
+
+
+def test_a_password_that_looks_like_a_mount_is_masked(tmp_path):
+    mounts = ["/etc/passwd:/etc/passwd", "secrets:/run/secrets"]
+    result = run(recipe_in(tmp_path, args=["--login", "password:/a/hush", "--paths", *mounts], env={}))
+    assert result.code == 0 and "hush" not in everything_written(result, tmp_path)
+    assert set(mounts) <= set(result.run["facts"]["launch"]["command"])
+
+
+@pytest.mark.parametrize(("engine", "version"), [("trtllm", "1.2.0"), ("vllm", "0.35.0")])
+def test_a_secret_that_is_a_key_in_a_config_file_is_masked(tmp_path, engine, version):
+    settings = {
+        "a" * 280: 1,  # a message that lists the keys is cut within the next
+        "hush_60_known": 2,
+        "hf_hush" + "69" * 15: 3,
+        "routes": {"hush-61-known": "a", "redis://:hush-62@cache.example": "b", "hf_hush" + "63" * 15: "c"},
+        "front": {"api_keys": {"hush-64-more": "alice", "hushalone": "bob"}, "tiers": [{"sk-hush" + "65" * 12: 1}]},
+    }
+    (file := tmp_path / "serve.yaml").write_text(json.dumps(settings, sort_keys=True))
+    env = {"A_TOKEN": "hush_60_known", "LICENCE": "hush-61-known"}
+    source = f"print({str(settings)!r}, 'hush-64-more')" + SERVES
+    recipe = recipe_in(tmp_path, source, name=engine, version=version, args=["--config", str(file)], env=env)
+    result = run(recipe)
+    outputs = {"run": everything_written(result, tmp_path), "plan": preflight("plan", recipe, "--json").out}
+    outputs |= bundled(result.run["folder"], tmp_path)
+    assert {name: re.findall(r".{0,30}hush.{0,9}", text) for name, text in outputs.items() if "hush" in text} == {}
+    config = result.run["facts"]["launch"]["config"]
+    assert sorted(value for key, value in config.items() if key.startswith("routes.")) == ["a", "b", "c"]
+
+
+def test_a_secret_that_is_a_key_in_a_flag_is_masked_and_can_be_given_again(tmp_path):
+    value = json.dumps({"api_keys": {"hush-66-more": "hush-67-name"}, "credentials": {"user": "hush-68-name"}})
+    result = run(recipe_in(tmp_path, args=["--front", value], env={}))
+    assert result.code == 0 and "hush" not in everything_written(result, tmp_path)
+    saved = Path(result.run["folder"], "recipe.yaml")
+    names = re.findall(r"\$\{(FRONT\w+)", saved.read_text())
+    env = dict(zip(names, ("hush-66-more", "hush-67-name", "hush-68-name"), strict=True))
+    assert run(saved, env=env | {"OTHER": "hush-15"}).code == 0
+    assert value in json.loads((tmp_path / "given.json").read_text())[0]
+
+
+def test_env_overrides_are_shown_and_hidden_as_env_is(tmp_path):
+    def run_with(variables):
+        folder, file = tmp_path / variables["NCCL_P2P_LEVEL"], tmp_path / "serve.yaml"
+        file.write_text(json.dumps({"env_overrides": variables}))
+        lines = [f"Overriding {name}: '0' -> '{value}'" for name, value in variables.items()]  # as TensorRT-LLM logs
+        keys = {"name": "trtllm", "version": "1.2.0", "args": ["--config", str(file)], "env": {}}
+        result = run(recipe_in(folder, f"print({lines!r})" + SERVES, **keys))
+        assert "hush" not in everything_written(result, folder)
+        return result.run
+
+    hidden = HIDDEN | {"VENDOR_URL": "https://vendor.example/hush-70", "MY_CODE": "hush", "A": '{"path": "hush"}'}
+    old, new = (run_with(hidden | SHOWN | {"NCCL_P2P_LEVEL": level}) for level in ("PXB", "PHB"))
+    expected = dict.fromkeys(hidden, "[redacted]") | SHOWN | {"NCCL_P2P_LEVEL": "PHB"}
+    assert new["facts"]["launch"]["config"] == {f"env_overrides.{name}": value for name, value in expected.items()}
+    assert "NCCL_P2P_LEVEL: PXB to PHB" in preflight("compare", old["folder"], new["folder"]).out

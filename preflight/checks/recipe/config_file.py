@@ -5,7 +5,7 @@ from collections.abc import Iterator
 from preflight.core.config.job import Job
 from preflight.core.findings import Finding, Status
 from preflight.core.util.args import flags, has_flag
-from preflight.core.util.text import comma_list, counted, excerpt
+from preflight.core.util.text import comma_list, counted, printable
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.config_file import ConfigFormat
 
@@ -28,6 +28,6 @@ def check_config_file(job: Job) -> Iterator[Finding]:
         if not has_flag(job.engine.args, f"--no-{key}", f"--{key}"):
             message = f"the engine ignores `{key}: false` in {config.path}"
             yield finding("config-file", Status.WARN, message, fix=f"add --no-{key} to `args`")
-    unknown = f"; the effect of {excerpt(comma_list(config.unknown))} is not predicted" if config.unknown else ""
+    unknown = f"; the effect of {printable(comma_list(config.unknown))} is not predicted" if config.unknown else ""
     count = counted(len(list(flags(config.words))), "setting")
     yield finding("config-file", Status.INFO, f"{count} of {config.path} counted as flags{unknown}")

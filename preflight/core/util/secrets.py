@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from functools import lru_cache
 from urllib.parse import quote
 
+from preflight.core.util.args import canonical
 from preflight.core.util.credentials import credentials_in, replaced
 
 MASK = "[redacted]"
@@ -41,11 +42,11 @@ class Redactor:
 
 
 def _spellings(secret: str) -> set[str]:
-    """Engines print values as Python reprs, as JSON, escaped twice, in URLs, and a line at a time."""
+    """Engines print values as Python reprs, as JSON, escaped twice, in URLs, a line at a time, and as flags."""
     in_json = json.dumps(secret)[1:-1]
     escaped = [spell(text)[1:-1] for spell in (repr, json.dumps) for text in (secret, in_json)]
     in_url = quote(secret, safe="", errors="surrogatepass")
-    return {text for text in (*secret.splitlines(), *escaped, in_url) if text.strip()}
+    return {text for text in (*secret.splitlines(), *escaped, in_url, canonical(secret)) if text.strip()}
 
 
 def _anywhere(secret: str) -> str:
@@ -58,6 +59,6 @@ def _anywhere(secret: str) -> str:
 
 
 def _beside(name: str, value: str) -> re.Pattern[str]:
-    """As in NAME=value, 'NAME': 'value' and NCCL's "NAME set by environment to value"."""
-    between = r"""\\*['"]?(?: ?[=:,] ?| set (?:by environment )?to | is | )\\*['"]?"""
+    """As in NAME=value, 'NAME': 'value', NAME: 'old' -> 'value' and NCCL's "NAME set by environment to value"."""
+    between = r"""\\*['"]?(?:: '[^'\n]*' -> | ?[=:,] ?| set (?:by environment )?to | is | )\\*['"]?"""
     return re.compile(rf"(?<!\w){re.escape(name)}{between}({re.escape(value)})(?!\w)")

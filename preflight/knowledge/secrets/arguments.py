@@ -20,6 +20,7 @@ _JSON_TOKEN = re.compile(
 # Sections that an engine hands to a plug-in or a storage client unread, such as kv_connector_extra_config. Their keys
 # can be anything, so text is shown there only under a key that is known to be harmless.
 _OPEN_SECTION = re.compile(r"(?:extra|additional|linker|watermark).config|headers|env.(?:vars|overrides)|credential")
+_VARIABLES_SECTION = re.compile(r"(?:--)?env.(?:vars|overrides)")
 _HARMLESS_KEY = re.compile(
     r".*(?:connector|role|backend|protocol|method|mode|type|format|policy|size|device|model|class|module|version"
     r"|host|hostname|addr|address|server|ip|port|url|uri|endpoint|region|bucket|namespace|prefix|pattern"
@@ -53,7 +54,11 @@ def find_secrets(words: Sequence[str]) -> list[Secret]:
             continue
         values += 1
         assigned = ASSIGNMENT.fullmatch(value)
-        if is_secret_name(flag) and (values == 1 or flag == "--api-key"):  # vLLM takes several keys
+        if _is_variable(path := flag.split(".")):
+            found += (
+                Secret(index, start + a, start + b, flag, name, "flag") for (a, b), name in _in_value(path, value)
+            )
+        elif is_secret_name(flag) and (values == 1 or flag == "--api-key"):  # vLLM takes several keys
             found.append(Secret(index, start, len(word), flag, flag, "flag"))
             flag = flag if flag == "--api-key" else ""  # a launcher's flag may be followed by the engine's executable
         elif re.fullmatch(r"-[a-z]*c", flag) and " " in value and value[0] != "{":
@@ -64,7 +69,7 @@ def find_secrets(words: Sequence[str]) -> list[Secret]:
                 found.append(Secret(index, begin, len(word), name, name, "variable", flag in VARIABLE_FLAGS))
         else:
             place: Literal["json", "flag"] = "json" if value.lstrip().startswith(("{", "[")) else "flag"
-            parts = _in_json(flag, value) if place == "json" else _in_value(flag.split("."), value)
+            parts = _in_json(flag, value) if place == "json" else _in_value(path, value)
             found += (Secret(index, start + a, start + b, flag or "command", name, place) for (a, b), name in parts)
         after_env = after_env or word.rpartition("/")[2] == "env"
     return found
@@ -84,15 +89,34 @@ def text_of(secret: Secret, words: Sequence[str]) -> str:
     return words[secret.word][secret.start : secret.end]
 
 
+def _is_variable(path: Sequence[str]) -> bool:
+    """Such as env_overrides.NCCL_DEBUG, which TensorRT-LLM puts into its environment."""
+    return len(path) > 1 and bool(_VARIABLES_SECTION.fullmatch(path[-2])) and not any(map(is_secret_name, path[:-1]))
+
+
 def _in_value(path: Sequence[str], value: str) -> Iterator[tuple[Span, str]]:
     """`path` is the flag and the keys below it, from JSON or from a dotted flag such as --load-config.password."""
     name = path[-1]
     is_open = len(path) > 1 and any(_OPEN_SECTION.search(step.lower()) for step in path[:-1])
     is_known = _HARMLESS_KEY.fullmatch(name) or re.fullmatch(r"[-\d.]+|[/~].*/.*", value)
-    if any(map(is_secret_name, path)) or (is_open and not is_known and not is_vocabulary(value)):
+    if _is_variable(path):
+        if not is_harmless(variable := name.replace("-", "_"), value):  # a dotted flag is in its canonical spelling
+            yield (0, len(value)), variable
+    elif any(map(is_secret_name, path)) or (is_open and not is_known and not is_vocabulary(value)):
         yield (0, len(value)), name
     else:
         yield from ((span, name) for span in merged([*shapes_in(value), *credentials_in(value)]))
+
+
+def _in_key(path: Sequence[str], key: str) -> Iterator[tuple[Span, str]]:
+    """Below a secret's name, a key is a secret too unless it names a field: {"api_keys": {"KEY": "its owner"}}."""
+    if any(map(is_secret_name, path)) and not (
+        re.fullmatch(r"[A-Za-z_-]+", key)
+        and (is_secret_name(key) or _HARMLESS_KEY.fullmatch(key) or is_vocabulary(key))
+    ):
+        yield (0, len(key)), path[-1]
+    else:
+        yield from ((span, path[-1]) for span in merged(shapes_in(key)))
 
 
 def _in_json(flag: str, text: str) -> Iterator[tuple[Span, str]]:
@@ -108,9 +132,12 @@ def _in_json(flag: str, text: str) -> Iterator[tuple[Span, str]]:
             kind = next(kind for kind in ("double", "single", "bare") if token[kind] is not None)
             value, offset = token[kind], token.start(kind)
             if token["colon"] and parents:
-                path = [*parents[-1], value]
+                path, parts = [*parents[-1], value], _in_key(parents[-1], value)
             elif value and (kind != "bare" or value.lower() not in ("true", "false", "null", "none")):
-                yield from (((offset + a, offset + b), name) for (a, b), name in _in_value(path, value))
+                parts = _in_value(path, value)
+            else:
+                continue
+            yield from (((offset + a, offset + b), name) for (a, b), name in parts)
 
 
 def _in_script(text: str) -> Iterator[tuple[Span, str]]:

@@ -3,8 +3,8 @@
 import json
 import os
 import re
-from collections import defaultdict
-from collections.abc import Iterable, Iterator, Mapping, Sequence
+from collections import Counter, defaultdict
+from collections.abc import Callable, Iterable, Iterator, Mapping, Sequence
 from contextlib import suppress
 from urllib.parse import unquote
 
@@ -27,18 +27,24 @@ def shown_value(name: str, value: str) -> str:
     return value if is_reference or is_harmless(name, value) else MASK
 
 
-def hidden_launch(launch: LaunchFacts, *, fingerprinted: bool = True) -> LaunchFacts:
-    """Masks each secret. A launch that has fingerprints is masked already; an older report's launch has none."""
+def hidden_launch(
+    launch: LaunchFacts, redact: Callable[[str], str] = str, *, fingerprinted: bool = True
+) -> LaunchFacts:
+    """Masks each secret. A launch that has fingerprints is masked already; an older report's launch has none.
+
+    `redact` is for the names of settings, which may be secrets too.
+    """
     if launch.fingerprints is not None:
         return launch
     by_owner: dict[str, list[str]] = defaultdict(list)
     for secret in find_secrets(launch.command):
-        by_owner[secret.owner].append(text_of(secret, launch.command))
+        by_owner[redact(secret.owner)].append(text_of(secret, launch.command))
     variables = launch.inherited | launch.env
     by_owner.update({name: [value] for name, value in variables.items() if not is_harmless(name, value)})
     settings = launch.config or {}
-    shown = {key: _shown_setting(key, value) for key, value in settings.items()}
-    by_owner.update({f"config {key}": [value] for key, value in settings.items() if shown[key] != value})
+    keys = dict(_shown_keys(settings, redact))
+    shown = {keys[key]: _shown_setting(key, value) for key, value in settings.items()}
+    by_owner.update({f"config {keys[key]}": [value] for key, value in settings.items() if shown[keys[key]] != value})
     values = {name: "\0".join(texts) for name, texts in by_owner.items() if fingerprinted}
     return LaunchFacts(
         command=tuple(rewrite_secrets(launch.command, lambda _, text: text if is_placeholder(text) else MASK)),
@@ -49,6 +55,15 @@ def hidden_launch(launch: LaunchFacts, *, fingerprinted: bool = True) -> LaunchF
             name: fingerprint(name, value) for name, value in values.items() if MASK not in value and "${" not in value
         },
     )
+
+
+def _shown_keys(keys: Iterable[str], redact: Callable[[str], str]) -> Iterator[tuple[str, str]]:
+    """Each dotted key with its masked form. Those that then read alike are numbered."""
+    seen: Counter[str] = Counter()
+    for key in keys:
+        shown = ".".join(map(redact, redact(key).split(".")))
+        seen[shown] += 1
+        yield key, shown if seen[shown] == 1 else f"{shown} ({seen[shown]})"
 
 
 def _shown_setting(key: str, value: str) -> str:
@@ -64,9 +79,11 @@ def hidden_settings(settings: Mapping[str, str]) -> Iterator[tuple[str, str]]:
     """As `hidden_values`, for a config file. An engine prints a key as the file spells it, and a list item by item."""
     for key, value in settings.items():
         for name, text in hidden_values({}, [_as_flag(key, value)]):
-            yield from ((name, text), (key.rpartition(".")[2], text))
-            if text.startswith("["):
-                yield from ((name, item) for _, item in hidden_values({}, [f"--secret.items={text}"]))
+            if not text.startswith('{"'):  # a section is printed in other spellings, and its fields' names are public
+                yield from ((name, text), (key.rpartition(".")[2], text))
+            if text.startswith(("[", '{"')):
+                for field, item in hidden_values({}, [f"--secret.items={text}"]):
+                    yield from ((name, item), (field, item))
 
 
 def without_assigned_values(message: str) -> str:

@@ -70,7 +70,7 @@ def note_launch(builder: ReportBuilder, runtime: Runtime, command: Command) -> N
     job = builder.job
     config = job.config.settings if job.config and job.config.flag[0] in job.launch_args else None
     launch = LaunchFacts(command=tuple(argv), env=env, inherited=inherited_variables(job, env), config=config)
-    hidden = hidden_launch(launch, fingerprinted=builder.folder is not None)  # only runs are compared
+    hidden = hidden_launch(launch, builder.redact, fingerprinted=builder.folder is not None)  # only runs are compared
     # `${VAR}` stays a reference.
     references = {name: text for name, text in job.engine.env.items() if name in env and REFERENCE.search(text)}
     shown = hidden.env | {name: shown_value(name, text) for name, text in references.items()}
