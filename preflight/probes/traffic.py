@@ -14,6 +14,7 @@ from preflight.core.config.slo import Question
 from preflight.core.facts.probes import Answer, Fault, FaultKind, MixedAnswers
 from preflight.probes.client.requests import Request
 from preflight.probes.client.stream import Reply
+from preflight.probes.client.undecodable import UTF8_GRAMMAR
 from preflight.probes.prompts import Scale, filler, story_prompt
 from preflight.probes.questions import QuestionRunner
 
@@ -30,12 +31,14 @@ class Traffic:
     stall_s: float  # the longest pause that a stream may have
     prefix_tokens: int = 0  # of `input_tokens`, those that all prompts share
 
-    async def send(self, *, warm: bool = True, excused: Callable[[Reply], bool] | None = None) -> Reply:
+    async def send(
+        self, *, warm: bool = True, excused: Callable[[Reply], bool] | None = None, in_utf8: bool = False
+    ) -> Reply:
         """Until the engine is `warm`, a pause may be JIT compilation."""
         words = self.scale.words(self.input_tokens)
         prompt = self.prefix + story_prompt(max(0, words - self.prefix_words))
         reply = await self.question_runner.prober.send(
-            Request(prompt, self.output_tokens, forced=True), excused=excused
+            Request(prompt, self.output_tokens, forced=True, extra=UTF8_GRAMMAR if in_utf8 else {}), excused=excused
         )
         if not reply.fault and (fault := self.scale.overcount(words, reply.input_tokens)):
             reply.fault = fault

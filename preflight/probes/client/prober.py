@@ -128,8 +128,8 @@ class Prober:
         elif reply.unparsed_text is not None:
             reply = await self._repeat_in_utf8(request, reply, excused)
         if not reply.fault and (request.forced or request.watched):
-            text = "".join(reply.reasoning) + "".join(reply.content)
-            if problem := garbage.in_forced(self.redact(text), reply.output_tokens if request.forced else 0):
+            text = self.redact(reply.streamed_text)
+            if problem := garbage.in_forced(text, reply.output_tokens if request.forced else 0):
                 reply.fault = Fault(FaultKind.BROKEN, problem)
         if reply.fault and not (excused and excused(reply)):
             self.report(reply.fault)
@@ -153,6 +153,7 @@ class Prober:
             return reply
         again = again or await self._send_in_turn(only_utf8(request))
         if not again.fault:
+            again.lost_text = reply.unparsed_text or reply.streamed_text
             first = own.repeated or Workaround("grammar", error, known=True)
             own.repeated = replace(first, requests=self.repeats + 1)
         return again

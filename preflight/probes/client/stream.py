@@ -74,12 +74,17 @@ class Reply:
     clamped_logprobs: int = 0  # of the bad ones
     dropped: bool = False  # the client hung up, as the request asked
     undecodable: bool = False  # the fault is the server's error for bytes that are not UTF-8
+    lost_text: str | None = None  # if it was sent again for that error: what came of the first attempt
     fault: Fault | None = None
 
     @property
     def backed_tokens(self) -> int:
         """The output tokens that count in a measurement."""
         return self.output_tokens - self.unbacked_tokens
+
+    @property
+    def streamed_text(self) -> str:
+        return "".join((*self.reasoning, *self.content))
 
     @property
     def unparsed_text(self) -> str | None:

@@ -10,19 +10,21 @@ from preflight.checks.serving import garbage
 from preflight.probes.client.requests import Request
 from preflight.probes.client.stream import Reply
 
-# A grammar admits only whole characters. The cache would flatter the second attempt.
-_ONLY_UTF8 = {"grammar": "root ::= .*", "cache_prompt": False}
+# It admits only whole characters, so it would also hide a broken server's bytes. No other field avoids the error in
+# the chat API: the template's parser replaces a request's `chat_parser` (tools/server/server-common.cpp).
+UTF8_GRAMMAR = {"grammar": "root ::= .*"}
 _MOST_SAVED, _EARNED = 2, 1 / 20  # prompts that may fail at once, and what each sound reply gives back
 _GARBAGE_BYTES = 4  # more than one broken character leaves
 
 
 def only_utf8(request: Request) -> Request:
-    return replace(request, extra={**_ONLY_UTF8, **request.extra})
+    """For a second attempt, which the cache would flatter."""
+    return replace(request, extra={**UTF8_GRAMMAR, "cache_prompt": False, **request.extra})
 
 
 def is_garbage(request: Request, reply: Reply) -> bool:
     """Whether more is wrong than a stray byte. The stream ends at the first, and the error quotes the rest too."""
-    text = reply.unparsed_text or "".join((*reply.reasoning, *reply.content))
+    text = reply.unparsed_text or reply.streamed_text
     many = request.prompt.isascii() and text.count("\ufffd") >= _GARBAGE_BYTES
     return bool(many or reply.bad_logprobs or garbage.in_forced(text, 0))
 

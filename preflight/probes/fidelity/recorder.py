@@ -108,6 +108,8 @@ class Recorder:
             return None
         if reply.bad_logprobs and not self._runner.offer.speculation:
             self._prober.report(Fault(FaultKind.BROKEN, "log-probabilities that are NaN or infinite"))
+        if path == "batched" and reply.lost_text is not None:  # the second attempt may have run alone
+            return None
         tokens, text = reply.tokens or [], "".join(reply.content)
         sound = sum(map(has_candidates, tokens))
         self.tokens += sound

@@ -6,6 +6,7 @@ import pytest
 
 from preflight.probes.fidelity.problems import problems
 from preflight.probes.fidelity.prompts import rounds
+from preflight.probes.suite.performance.soak import SoakRun
 from tests.support.probing import probe, text_of, troubles
 from tests.support.program import findings, statuses
 from tests.support.proxy import Proxy, proxied_recipe, real_llama
@@ -84,14 +85,62 @@ def failing_in_the_load(numbers):
     ("numbers", "verdict", "words"),
     [
         (range(90, 93), "rejected", "not UTF-8"),
-        (range(0, 1000, 30), "rejected", "in the last of 3 tries"),
+        (range(0, 1000, 16), "rejected", "not UTF-8"),
+        (range(0, 1000, 30), "accepted", "requests were repeated"),
         ((10, 70), "accepted", "2 requests were repeated"),
     ],
-    ids=["late", "in every measurement", "seldom"],
+    ids=["late", "often", "in every measurement", "seldom"],
 )
 def test_a_healthy_stretch_excuses_only_a_few_errors(numbers, verdict, words):
     report = probe(failing_in_the_load(numbers), load={"concurrency": [1], "requests": 100})
     assert report["verdict"] == verdict and words in str(report["findings"])
+
+
+@pytest.mark.parametrize("breaks", [False, True])
+def test_a_level_that_is_skewed_three_times_is_measured_with_the_grammar(breaks):
+    bodies, stumble = [], failing_in_the_load((10, 42, 74))
+
+    def script(call):
+        stumble(call)
+        if in_the_load(call):
+            bodies.append(call.body)
+            call.content = ["!"] * 40 if breaks and len(bodies) == 120 else call.content
+
+    report = probe(script, load={"concurrency": [1], "requests": 32})
+    assert (report["verdict"], report["facts"]["load"][0]["valid"]) == (
+        "rejected" if breaks else "accepted",
+        not breaks,
+    )
+    measured = bodies[1 + 3 * 33 :]
+    assert len(measured) == 32 and all("grammar" in body and "cache_prompt" not in body for body in measured)
+
+
+@pytest.mark.parametrize(
+    ("error", "share"),
+    [(UNQUOTED, 0.04), ("".join([QUOTED, *(f" word{number}" for number in range(40))]), 1)],
+    ids=["cut short", "quoted whole"],
+)
+def test_the_soak_counts_what_a_failed_attempt_wrote(monkeypatch, error, share):
+    counts = []
+    spread = SoakRun._spread_tokens
+    monkeypatch.setattr(SoakRun, "_spread_tokens", lambda *given: counts.append(given[1]) or spread(*given))
+    probe(stumbling(nth(0, in_the_load), error), load={"concurrency": [1]}, soak_s=0.3, only=("soak",))
+    assert counts[0] == pytest.approx(40 * (1 + share), abs=0.5) and set(counts[1:7]) <= {40}
+
+
+@pytest.mark.heavy
+def test_a_repeated_request_is_no_part_of_the_fingerprints_batch(tmp_path, demo_kit):
+    first, asked = next(iter(rounds()))[0].text, count()
+
+    def script(exchange):
+        if exchange.prompt == first and next(asked) == 2:
+            exchange.body |= {"logit_bias": [[STRAY_BYTE, 100]], "presence_penalty": 200}
+
+    with real_llama(demo_kit) as url, Proxy(url, script) as proxy:
+        result = run(proxied_recipe(tmp_path, demo_kit), "--url", proxy.url, "--only", "fidelity", "--quick")
+    repeated, other, *_ = result.run["facts"]["fidelity"]["prompts"]
+    assert findings(result.run, "request-repeated")
+    assert (set(repeated["replies"]), "batched" in other["replies"]) == ({"alone", "cached"}, True)
 
 
 def test_a_fingerprint_is_not_made_of_repeated_requests():

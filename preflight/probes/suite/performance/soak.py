@@ -116,7 +116,7 @@ class SoakRun:
     def _given_up(self) -> bool:
         return self._prober.faults - self._faults_before >= MAX_FAULTS
 
-    async def _send(self) -> int:
+    async def _send(self) -> float:
         """Sends one request, and returns the number of its output tokens."""
         self._sent += 1
         if self._traffic.questions and self._sent % _QUESTION_EVERY == 0:
@@ -131,9 +131,11 @@ class SoakRun:
         self._lengths.add(reply)
         if self._now() >= self._seconds - len(self._tokens) // 3 * self._window_s:
             self.late_lengths.add(reply)
+        if reply.lost_text and not self._rate:  # the first attempt took this worker's time, so its text counts too
+            return reply.backed_tokens * (1 + min(1, len(reply.lost_text) / (len(reply.streamed_text) or math.inf)))
         return reply.backed_tokens
 
-    def _spread_tokens(self, tokens: int, start: float, end: float) -> None:
+    def _spread_tokens(self, tokens: float, start: float, end: float) -> None:
         """Over the windows that the request spans. Requests end in waves, so counting at their end would jitter."""
         for window in range(int(start / self._window_s), min(int(end / self._window_s) + 1, len(self._tokens))):
             overlap = min(end, (window + 1) * self._window_s) - max(start, window * self._window_s)
