@@ -56,7 +56,8 @@ request-repeated:
   meaning: >-
     A request failed only because it had `logprobs` or `ignore_eos`, so it was sent again, and the tests went on, without
     that field. This warns unless the engine is known to fail so. Or the model wrote bytes that are not UTF-8, in a reply
-    whose text is not graded, so the request was sent again with a grammar that rules them out.
+    whose text is not graded, so the request was sent again with a grammar that rules them out. If that skews a level of
+    the load three times, its figures come from a measurement in which every request has the grammar.
   causes:
     - TensorRT-LLM breaks a stream with log-probabilities that ends on the model's second end token.
     - vLLM before 0.32 cannot parse what gpt-oss writes past the end of its turn.
