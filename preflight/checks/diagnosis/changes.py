@@ -63,7 +63,7 @@ def changes_for(job: Job, checkpoint: Checkpoint | None, seen: Collection[str]) 
     spoken_for = {
         name
         for candidate in EngineRemedies.of(job.engine.name).candidates
-        if not (candidate.add or candidate.env)
+        if not (candidate.add or candidate.env) and _applies(candidate, job, checkpoint)
         for name in _own_matching(job.engine, candidate.drop)
     }
     # A switch whose opposite is a candidate needs no trial of its own.

@@ -36,12 +36,22 @@ def of_kind(symptom: str, findings: Iterable[Finding]) -> list[Finding]:
 
 
 def machine_faults(run: Report) -> list[Finding]:
-    """A warning about a GPU counts too if the run was only too slow, as behind a narrow link."""
+    return of_kind("machine", failures_in(run.findings))
+
+
+def machine_warnings(run: Report) -> list[Finding]:
+    """Those about its GPUs that may explain its failure: a narrow link if it was only slow, say."""
     failures = failures_in(run.findings)
-    only_slow = failures and of_kind("slow", failures) == failures
-    warnings = [found for found in of_kind("brakes", run.findings) if found.status is Status.WARN and only_slow]
-    used = {gpu.index for gpu in run.facts.gpus or ()}
-    return of_kind("machine", [*failures, *(found for found in warnings if used & gpus_named([found]))])
+    warnings = [found for found in on_own_gpus(run) if found.status is Status.WARN]
+    if failures and of_kind("slow", failures) == failures:
+        return of_kind("brakes", warnings)
+    return of_kind("gpu-processes", warnings) if symptoms().covers(("memory", "room"), _rules(failures)) else []
+
+
+def on_own_gpus(run: Report) -> list[Finding]:
+    """A run checks the whole machine. These are its findings without those about GPUs that it did not use."""
+    used, about_gpus = {gpu.index for gpu in run.facts.gpus or ()}, of_kind("machine", run.findings)
+    return [found for found in run.findings if found not in about_gpus or used & gpus_named([found])]
 
 
 def gpus_named(findings: Iterable[Finding]) -> set[int]:

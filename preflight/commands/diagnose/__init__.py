@@ -80,6 +80,7 @@ class _Diagnosis:
         )
         locks.enter_context(_locked(folder))
         self._trials = trials = Trials(self._job, folder, self._options, limits, progress, used)
+        trials.devices = self._subject.devices
         if earlier and earlier.facts.remedy:
             progress.heading(f"going on from the trials in {folder}")
             first, *trials.earlier = earlier.facts.remedy.trials
@@ -90,7 +91,10 @@ class _Diagnosis:
         else:
             first, self.report = trials.run(Plan(rounds=WATCHED_ROUNDS, watch=True), "the recipe as written")
         if self.report.verdict is Verdict.ACCEPTED:
-            return self._save(Concluded("passes", "the recipe passes as written, so it needs no remedy"))
+            summary = "the recipe passes as written, so it needs no remedy"
+            if self._subject.difference:
+                summary = f"the recipe passes as written, but the given run was rejected, {self._subject.difference}"
+            return self._save(Concluded("passes", summary))
         if not failures_in(self.report.findings):
             return self._save(Concluded("incomplete", "no test failed, so there is no fault to search for"))
         if passed := run_without_fault(self._options.out, self._job, self.report):
@@ -101,7 +105,7 @@ class _Diagnosis:
         try:
             self._save(self._investigation.conclude(first))
         except LimitReached as limit:
-            if self._investigation.likely:
+            if self._investigation.likely and not self._investigation.machine.fault:
                 return self._save(self._investigation.likely)
             self.stop(f"the search reached {limit} before it was sure of a remedy")
 
@@ -109,7 +113,7 @@ class _Diagnosis:
         if not self._investigation:  # the first run was cut short, so there is nothing to go on from
             self.report = self.report or (self._trials.latest if self._trials else None)
             return
-        if so_far := self._investigation.so_far:
+        if so_far := self._investigation.machine.fault or self._investigation.so_far:
             why += f"; {so_far}"
         elif fallback := self._investigation.fallback:
             why += f"; so far only a fallback helps ({'; '.join(change.text for change in fallback.changes)})"
@@ -121,7 +125,8 @@ class _Diagnosis:
         recipe = job.model_dump(mode="json", exclude={"source", "overrides"})
         variables = inherited_variables(job, ()) | {name: expand(text) for name, text in job.engine.env.items()}
         config = job.config and read_content(job.config.path)
-        terms = (recipe, variables, config, options.pace, options.strict, options.rehearse, run and run.started)
+        given = (run and run.started, self._subject.devices)
+        terms = (recipe, variables, config, options.pace, options.strict, options.rehearse, given)
         return pbkdf2_hmac("sha256", ascii(terms).encode(), socket.gethostname().encode(), 100_000, 8).hex()
 
     def _to_resume(self, *, confirm: bool) -> RunReport | None:
@@ -141,7 +146,9 @@ class _Diagnosis:
         with interrupts.deferred():
             try:
                 remedy = self._remedy(conclusion, self.report, self._trials)
-                found = finding(_RULE, Status.INFO, "; ".join([remedy.summary, *remedy.changes]))
+                found = finding(
+                    _RULE, Status.INFO, ": ".join(filter(None, ["; ".join(remedy.changes), remedy.summary]))
+                )
                 findings = (*(each for each in without_advice(self.report.findings) if each.rule != _RULE), found)
                 facts = self.report.facts.model_copy(update={"remedy": remedy})
                 self.report = self.report.model_copy(update={"findings": findings, "facts": facts})

@@ -18,7 +18,7 @@ from preflight.checks.diagnosis.search import Changes, Search
 from preflight.checks.diagnosis.settings import passed_over
 from preflight.commands.diagnose.candidates import Candidates
 from preflight.commands.diagnose.conclusion import Concluded, remedied, rule_names
-from preflight.commands.diagnose.machine import check_machine
+from preflight.commands.diagnose.machine import Machine
 from preflight.commands.diagnose.trials import WATCHED_ROUNDS, Plan, Trials
 from preflight.core.facts.remedy import Trial
 from preflight.core.findings import Finding
@@ -41,18 +41,22 @@ class Investigation:
         self.likely: Concluded | None = None  # the remedy, if a limit ends its confirmation
         self.fallback: Concluded | None = None  # the remedy, unless a better one is found
         self.so_far = ""  # what to tell if the search is stopped now
+        self.machine = Machine(trials, original)
         self._partial: str | None = None
         self._candidates = Candidates(trials.job, original.facts.checkpoint, trials.options.knowledge, self.skipped)
 
     def conclude(self, first: Trial) -> Concluded:
         """Raises LimitReached and KeyboardInterrupt."""
         try:
-            check_machine(self.trials, self.original, ())
+            self.machine.check_faults(self.original)
             if blocking := of_kind("setup", failures_in(self.original.findings)):
                 raise Concluded(
                     "setup", f"no flag cures {rule_names(blocking)}; put that right first, as its finding says"
                 )
+            self.machine.check_warnings()
             self._cure(Fault(self.original), (), first)
+            if not (self.fallback or self._partial):
+                self.machine.check_last()
             conclusion = self.fallback or Concluded("none", "no change that was tried makes this recipe pass")
         except Concluded as ended:
             conclusion = ended
@@ -60,6 +64,8 @@ class Investigation:
             job = self.trials.job
             self.skipped.update(passed_over(job.engine, inherited_variables(job, job.engine.env)))
             conclusion.summary += f"; {self._partial}" if self._partial else ""
+        if self.machine.warning and conclusion.outcome != "machine":
+            conclusion.summary += f". The machine may be the real cause: {self.machine.warning}"
         return conclusion
 
     def _cure(self, fault: Fault, base: tuple[Change, ...], first: Trial) -> None:
@@ -108,7 +114,7 @@ class Investigation:
         changes, search = case.changes(trial), case.search
         plan = Plan(changes, case.fault, case.rounds(final=final), whole=final, every_test=case.every_test)
         result, run = self.trials.run(plan, f"{purpose}; trying: {case.text(trial)}")
-        check_machine(self.trials, run, changes)
+        self.machine.check_faults(run)
         if result.result == "passed":
             search.record_pass(trial)
             case.pass_rounds[trial] = result.rounds
@@ -245,7 +251,7 @@ class Investigation:
         rounds = 2 * WATCHED_ROUNDS if watch else case.rounds(final=True)
         plan = Plan(case.base, case.fault, rounds, whole=case.fault.served, watch=watch, every_test=case.every_test)
         result, run = self.trials.run(plan, "checking that the fault is still there without the changes")
-        check_machine(self.trials, run, case.base)
+        self.machine.check_faults(run)
         if result.result == "other fault":
             if obstacles := _obstacles(result, run):
                 summary = (

@@ -7,7 +7,7 @@ from dataclasses import dataclass, field, replace
 from pathlib import Path
 
 from preflight.checks.diagnosis.changes import Change, changed
-from preflight.checks.diagnosis.faults import Fault, failures_in
+from preflight.checks.diagnosis.faults import Fault, failures_in, on_own_gpus
 from preflight.core.config.job import Job
 from preflight.core.errors import InputError
 from preflight.core.facts.host import Gpu
@@ -78,6 +78,7 @@ class Trials:
         self.job, self.folder, self.options, self.limits = job, folder, options, limits
         self.done: list[Trial] = []
         self.earlier: list[Trial] = []  # of an earlier call, and not yet come to again
+        self.devices: tuple[str, ...] = ()  # those of the rejected run, in place of the recipe's choice
         self.latest: RunReport | None = None
         self.on_result: Callable[[], None] = lambda: None
         self._progress, self._used = progress, used
@@ -105,12 +106,12 @@ class Trials:
         self._own_starts += tally.started
         out_of_time = tally.cut_short or (self._time_left() <= 0 and not run.facts.engine and plan.fault is not None)
         result = "unfinished" if runs.interrupted or out_of_time else _result(plan, run)
-        rounds = max(tally.rounds, 1)
+        rounds, findings = max(tally.rounds, 1), on_own_gpus(run) if plan.gpus else run.findings
         trial = Trial(
             changes=texts,
             gpus=gpus,
             result=result,
-            failures=tuple(dict.fromkeys(found.rule for found in failures_in(run.findings))),
+            failures=tuple(dict.fromkeys(found.rule for found in failures_in(findings))),
             started=tally.started,
             rounds=rounds,
             failed_rounds=tuple(tally.failed or [rounds]) if result == "same fault" else (),
@@ -141,8 +142,8 @@ class Trials:
 
     def _job_of(self, plan: Plan) -> Job:
         job = changed(self.job, plan.changes)
-        if plan.gpus and job.gpus:
-            devices = [gpu.uuid for gpu in plan.gpus]  # the indices shift if a restart has left the faulty GPU out
+        # A spare goes by its UUID, since the indices shift if a restart has left the faulty GPU out.
+        if job.gpus and (devices := [gpu.uuid for gpu in plan.gpus] or list(self.devices)):
             job = job.model_copy(update={"gpus": job.gpus.model_copy(update={"devices": devices})})
         if plan.fault and (left := max(self._time_left(), 0) + 1) < job.engine.start_timeout_s:
             job = job.model_copy(update={"engine": job.engine.model_copy(update={"start_timeout_s": round(left, 1)})})
@@ -236,4 +237,7 @@ def _tests_of(fault: Fault, plan: Plan) -> tuple[str, ...]:
 def _result(plan: Plan, run: RunReport) -> Result:
     if plan.fault is None:
         return "same fault" if failures_in(run.findings) else "passed"
+    if plan.gpus:
+        blocking = [found for found in on_own_gpus(run) if found.blocks]
+        return "same fault" if plan.fault.shows_in(blocking) else "other fault" if blocking else "passed"
     return plan.fault.judge(run.findings, run.facts, [test for change in plan.changes for test in change.gives_up])

@@ -17,6 +17,18 @@ candidates:
     cures: [prefix-cache, garbage, crash]
     price: no KV cache outside the GPUs
     source: sglang/srt/arg_groups/hicache_hook.py
+  - drop: --disable-decode-cuda-graph
+    since: "1.0"
+    cures: slow
+    never_for: [memory, room]
+    price: &with_graphs CUDA graphs take memory, and lengthen the start
+    source: sglang/srt/arg_groups/cuda_graph_hook.py
+  - drop: --disable-cuda-graph
+    before: "1.0"
+    cures: slow
+    never_for: [memory, room]
+    price: *with_graphs
+    source: sglang/srt/server_args.py
   - drop: --context-length
     cures: [context-length, context-too-short]
     gives_up: long-context

@@ -2,7 +2,7 @@
 
 import pytest
 
-from preflight.checks.diagnosis.faults import Fault, gpus_named, machine_faults, rounds_needed
+from preflight.checks.diagnosis.faults import Fault, gpus_named, machine_warnings, rounds_needed
 from preflight.checks.serving.untested import not_offered, too_weak
 from preflight.core.facts.host import Gpu
 from preflight.core.facts.probes.offer import Offer
@@ -57,8 +57,8 @@ def test_two_failed_starts_are_the_same_fault_only_with_the_same_cause():
 def test_a_narrow_link_explains_a_slow_run_but_no_garbage():
     link = found("pcie-link", Status.WARN, message="GPU 1 (slot 4) runs at x4")
     facts = Facts.model_construct(gpus=(Gpu.model_construct(index=1),))
-    assert machine_faults(Report.model_construct(findings=(link, found("throughput")), facts=facts)) == [link]
-    assert machine_faults(Report.model_construct(findings=(link, found("broken-output")), facts=facts)) == []
+    assert machine_warnings(Report.model_construct(findings=(link, found("throughput")), facts=facts)) == [link]
+    assert machine_warnings(Report.model_construct(findings=(link, found("broken-output")), facts=facts)) == []
 
 
 def test_a_time_is_no_gpu():
