@@ -9,6 +9,7 @@ from typing import TypeVar
 from pydantic import BaseModel
 
 from preflight.core.runs import RunReport
+from preflight.core.util.args import flags
 from preflight.core.util.credentials import replaced
 from preflight.core.util.secrets import Redactor
 from preflight.core.util.text import printable
@@ -55,6 +56,7 @@ _NAME_PATTERNS = [
     ]
 ]
 _PROXY = re.compile(r"(?:no|https?|all)_proxy", re.IGNORECASE)
+_NAMES_HOSTS = re.compile(r".*[-_](?:addr|address|host|ip|domains|rpc)", re.IGNORECASE)  # a flag or variable
 _REGISTRY = re.compile(rf"({_DOTTED}|[\w-]+(?=:\d+/))(?::\d+)?/")
 _HEX = "[0-9a-f]"
 _QUAD = r"[1-9]\d{0,2}(?:\.(?:0|[1-9]\d{0,2})){3}"
@@ -97,9 +99,14 @@ class Anonymizer:
         images += [text for each in run.overrides if each.flag == "--image" for text in (each.recipe, each.used)]
         for image in filter(None, images):
             self.learn_image(image)
-        for name, value in (facts.launch.inherited | facts.launch.env).items() if facts.launch else ():
-            for host in re.findall(_DOTTED, value) if _PROXY.fullmatch(name) else ():
-                self.learn_name("host", host)
+        if launch := facts.launch:
+            given = ((name, " ".join(values)) for name, values in flags(launch.command))
+            for name, value in (*(launch.inherited | launch.env).items(), *given):
+                hosts = re.findall(_DOTTED, value) if _PROXY.fullmatch(name) else []
+                if _NAMES_HOSTS.fullmatch(name):
+                    hosts = re.findall(rf"(?:^|[ ,])({NAME})(?=:\d|[ ,]|$)", value)
+                for host in hosts:
+                    self.learn_name("host", host)
 
     def learn_image(self, reference: str) -> None:
         if registry := _REGISTRY.match(reference):

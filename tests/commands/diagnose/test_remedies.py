@@ -70,7 +70,9 @@ def test_a_fault_that_no_flag_cures_gets_a_bug_report_without_secrets_or_names(t
         "print(sys.argv, 'File \"/srv/acme/venv/lib/site-packages/vllm/a.py\"', 'https://github.com/a/b/c')"
     )
     (tmp_path := tmp_path / "acme & sons").mkdir()
-    recipe = recipe_with(tmp_path, faults, env={"HF_TOKEN": SECRET}, gpus={"arch": "sm_120"})
+    args = ["--master-addr", "acmehead", "--allowed-media-domains", "a.acme.example", "b.acme.example"]
+    env = {"HF_TOKEN": SECRET, "VLLM_HOST_IP": "acmebox"}
+    recipe = recipe_with(tmp_path, faults, args=args, env=env, gpus={"arch": "sm_120"})
     result = diagnose(recipe, env=nvml.machine(*server(1)))
     remedy = remedy_of(result, tmp_path)
     assert (remedy["outcome"], remedy["changes"], remedy["recipe"]) == ("none", [], None)
