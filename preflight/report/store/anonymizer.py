@@ -2,12 +2,13 @@
 
 import ipaddress
 import re
-from collections.abc import Callable, Iterable
+from collections.abc import Callable, Iterable, Iterator
 from functools import lru_cache
 from typing import TypeVar
 
 from pydantic import BaseModel
 
+from preflight.core.facts.serving import LaunchFacts
 from preflight.core.runs import RunReport
 from preflight.core.util.args import flags
 from preflight.core.util.credentials import replaced
@@ -56,7 +57,7 @@ _NAME_PATTERNS = [
     ]
 ]
 _PROXY = re.compile(r"(?:no|https?|all)_proxy", re.IGNORECASE)
-_NAMES_HOSTS = re.compile(r".*[-_](?:addr|address|host|ip|domains|rpc)", re.IGNORECASE)  # a flag or variable
+_NAMES_HOSTS = re.compile(r"(?:.*[-_.])?(?:addr|address|host|ip|domains|rpc)", re.IGNORECASE)  # a setting
 _REGISTRY = re.compile(rf"({_DOTTED}|[\w-]+(?=:\d+/))(?::\d+)?/")
 _HEX = "[0-9a-f]"
 _QUAD = r"[1-9]\d{0,2}(?:\.(?:0|[1-9]\d{0,2})){3}"
@@ -99,14 +100,8 @@ class Anonymizer:
         images += [text for each in run.overrides if each.flag == "--image" for text in (each.recipe, each.used)]
         for image in filter(None, images):
             self.learn_image(image)
-        if launch := facts.launch:
-            given = ((name, " ".join(values)) for name, values in flags(launch.command))
-            for name, value in (*(launch.inherited | launch.env).items(), *given):
-                hosts = re.findall(_DOTTED, value) if _PROXY.fullmatch(name) else []
-                if _NAMES_HOSTS.fullmatch(name):
-                    hosts = re.findall(rf"(?:^|[ ,])({NAME})(?=:\d|[ ,]|$)", value)
-                for host in hosts:
-                    self.learn_name("host", host)
+        for host in _hosts_in(facts.launch) if facts.launch else ():
+            self.learn_name("host", host)
 
     def learn_image(self, reference: str) -> None:
         if registry := _REGISTRY.match(reference):
@@ -202,6 +197,16 @@ class Anonymizer:
     def _number(self, kind: str, name: str) -> int:
         numbers = self._numbers.setdefault(kind, {})
         return numbers.setdefault(name, len(numbers) + 1)
+
+
+def _hosts_in(launch: LaunchFacts) -> Iterator[str]:
+    """Those that its variables, flags and config file name."""
+    given = ((name, " ".join(values)) for name, values in flags(launch.command))
+    for name, value in (*(launch.inherited | launch.env).items(), *given, *(launch.config or {}).items()):
+        if _PROXY.fullmatch(name):
+            yield from re.findall(_DOTTED, value)
+        elif _NAMES_HOSTS.fullmatch(name):
+            yield from re.findall(rf'(?:^|[ ,"])({NAME})(?=:\d|[ ,"]|$)', value)
 
 
 def _without_escapes(text: str) -> str:

@@ -87,6 +87,14 @@ def test_a_fault_that_no_flag_cures_gets_a_bug_report_without_secrets_or_names(t
     assert SECRET not in everything_written(result, tmp_path)
 
 
+@heavy
+def test_host_names_in_a_config_file_stay_out_of_the_bug_report(tmp_path):
+    (tmp_path / "serve.yaml").write_text("master-addr: acmehead\nallowed-media-domains: [a.acme.example, acmebox]\n")
+    remedy = remedy_of(diagnose(recipe_with(tmp_path, "start.crash()", args=["--config", "serve.yaml"])), tmp_path)
+    text = Path(remedy["bug_report"]).read_text()
+    assert "remove --master-addr host-" in text and "acme" not in text
+
+
 @pytest.mark.parametrize(
     "faults",
     [
