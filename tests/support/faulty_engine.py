@@ -36,6 +36,16 @@ def dozen(folder, faults, name="vllm", **keys):
     return recipe_with(folder, faults, name=name, args=DOZEN[name].split(), env=VARIABLES, **keys)
 
 
+def changing_gpus(nvml, cards, number):
+    """The start of `faults`: in this start of the engine, the driver begins to report `cards`."""
+    nvml.machine(*cards)
+    return (
+        f"import pathlib, time\nif start.number == {number}:\n"
+        f"    new = pathlib.Path({str(nvml.state.with_suffix('.next'))!r})\n"
+        f"    new.write_text({nvml.state.read_text()!r})\n    new.replace({str(nvml.state)!r})\n    time.sleep(2)\n"
+    )
+
+
 def diagnose(recipe, *flags, out=None, **options):
     return preflight(
         "diagnose", recipe, "--out", out or recipe.parent / "logs", "--json", *flags, timeout=900, **options

@@ -17,7 +17,7 @@ from preflight.engines import ENGINES
 from preflight.knowledge.catalogue import finding
 from preflight.knowledge.config_file import ConfigFormat
 from preflight.knowledge.secrets.arguments import VARIABLE_FLAGS, rewrite_secrets
-from preflight.knowledge.secrets.launch import hidden_launch
+from preflight.knowledge.secrets.launch import IN_CONFIG, hidden_launch
 from preflight.knowledge.secrets.variables import is_harmless
 
 # These differ from run to run, or follow from the model, the GPUs or --offline, and so would hide the real changes.
@@ -30,7 +30,7 @@ _OUR_VARIABLES = (
 # Shown elsewhere: among the pins, the kernels and the capacity.
 _OTHER_SETTINGS = ("model", "model_path", "model_class", "kv_cache_dtype", "kv_cache_gib")
 _OUR_SETTINGS = ("host", "port", "served_model_name")
-_CONFIG_TITLE, _IN_CONFIG = "Config file", "config "  # the latter starts the name of a setting's fingerprint
+_CONFIG_TITLE = "Config file"
 _HIDDEN_CHANGE = {"judgement": "changed", "change": "a hidden value changed"}
 
 
@@ -44,7 +44,7 @@ def compare_launch(old: RunReport, new: RunReport) -> Section:
         for name, row in rows.items()
         if _may_hide(before, name, row.old, row.new) or _may_hide(after, name, row.new, row.old)
     }
-    for name in (name for name in _changed_secrets(before, after) if not name.startswith(_IN_CONFIG)):
+    for name in (name for name in _changed_secrets(before, after) if not name.startswith(IN_CONFIG)):
         row = rows.get(name) or rows.get(f"container {name}") or text_row(name, MASK, MASK)
         rows[row.name] = row.model_copy(update=_HIDDEN_CHANGE)
     return Section(title="Launch", rows=tuple(rows.values()))
@@ -62,7 +62,7 @@ def compare_config(old: RunReport, new: RunReport) -> Result:
         return Result(Section(title=_CONFIG_TITLE, rows=(), note=f"Not compared: {why}."), remarks=[remark])
     hidden = _changed_secrets(old.facts.launch, new.facts.launch)
     rows = (
-        row.model_copy(update=_HIDDEN_CHANGE) if _IN_CONFIG + row.name in hidden else row
+        row.model_copy(update=_HIDDEN_CHANGE) if IN_CONFIG + row.name in hidden else row
         for row in text_rows(before, after)
     )
     return Result(Section(title=_CONFIG_TITLE, rows=tuple(rows)))

@@ -89,9 +89,8 @@ def _gathered(job: Job) -> Job:
 
 def _known(job: Job, checkpoint: Checkpoint | None, seen: Collection[str]) -> Iterator[tuple[int | None, Change]]:
     """The data's changes that apply, each with the place of the fault in its `cures`; the nearest first."""
-    ranked = []
+    ranked, args = [], job.engine.args
     for candidate in EngineRemedies.of(job.engine.name).candidates:
-        args = job.engine.args
         own = candidate.lowers and (amount(args, *candidate.add) or amount(args, *candidate.drop))
         if own and symptoms().covers(["memory"], seen) and own <= float(min(candidate.add.values())):
             candidate = candidate.lowered(own)

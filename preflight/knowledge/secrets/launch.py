@@ -15,6 +15,7 @@ from preflight.knowledge.secrets.arguments import find_secrets, rewrite_secrets,
 from preflight.knowledge.secrets.variables import is_harmless
 from preflight.knowledge.secrets.vocabulary import contains_words, is_kernel_name, is_vocabulary
 
+IN_CONFIG = "config "  # starts the name of the fingerprint of a config file's setting
 # Values whose only secret part is a reference: `Authorization=Bearer ${KEY}`, `redis://:${KEY}@host`.
 _AROUND_A_REFERENCE = re.compile(r"(?:[\w-]+[=:] ?)?(?P<header>[^=:]+)|\w+://(?P<user>[^@]+)@[\w.:-]+(?:/\d*)?")
 _QUOTED_ASSIGNMENT = re.compile(r"""(?<=['".])([\u2010-\u2015\u2212-]*[A-Za-z_][\w-]*)=([^\n]+?)(?=: '|'|$)""")
@@ -44,7 +45,7 @@ def hidden_launch(
     settings = launch.config or {}
     keys = dict(_shown_keys(settings, redact))
     shown = {keys[key]: _shown_setting(key, value) for key, value in settings.items()}
-    by_owner.update({f"config {keys[key]}": [value] for key, value in settings.items() if shown[keys[key]] != value})
+    by_owner.update({IN_CONFIG + keys[key]: [value] for key, value in settings.items() if shown[keys[key]] != value})
     values = {name: "\0".join(texts) for name, texts in by_owner.items() if fingerprinted}
     return LaunchFacts(
         command=tuple(rewrite_secrets(launch.command, lambda _, text: text if is_placeholder(text) else MASK)),

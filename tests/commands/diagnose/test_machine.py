@@ -5,7 +5,7 @@ from pathlib import Path
 
 import pytest
 
-from tests.support.faulty_engine import diagnose, recipe_with, starts
+from tests.support.faulty_engine import changing_gpus, diagnose, recipe_with, starts
 from tests.support.nvml import BUSY, LOST, server
 from tests.support.recipes import SMALL_TESTS, run
 
@@ -25,12 +25,7 @@ def remedy_of(result):
 
 @heavy
 def test_after_an_xid_in_a_trial_the_spare_gets_the_recipe_as_written(tmp_path, nvml):
-    nvml.machine(*server(2, {0: {"xid": 79}}))
-    faults = (
-        f"import pathlib, time\nif start.number == 2:\n    new = pathlib.Path({str(tmp_path / 'cards')!r})\n"
-        f"    new.write_text({nvml.state.read_text()!r})\n    new.replace({str(nvml.state)!r})\n    time.sleep(2)\n"
-        "if start.has('fp8'): start.crash()"
-    )
+    faults = changing_gpus(nvml, server(2, {0: {"xid": 79}}), 2) + "if start.has('fp8'): start.crash()"
     remedy = remedy_of(diagnose(recipe_with(tmp_path, faults, args=FP8, gpus=ONE), env=nvml.machine(*server(2))))
     assert (remedy["outcome"], remedy["trials"][-1]["changes"]) == ("machine", [])
     assert "On GPU 1 the same recipe does not pass either" in remedy["summary"]

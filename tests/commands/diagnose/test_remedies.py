@@ -10,7 +10,7 @@ import pytest
 
 from preflight import api
 from tests.commands.plan.test_rehearse import PYTHON, Engine
-from tests.support.faulty_engine import ILLEGAL_ACCESS, diagnose, dozen, recipe_with, starts
+from tests.support.faulty_engine import ILLEGAL_ACCESS, changing_gpus, diagnose, dozen, recipe_with, starts
 from tests.support.gpu_runs import TABLE, nvfp4_checkpoint
 from tests.support.nvml import LOST, server, uuid_of
 from tests.support.program import PREFLIGHT, findings, preflight
@@ -105,12 +105,7 @@ def test_host_names_in_a_config_file_stay_out_of_the_bug_report(tmp_path):
     ],
 )
 def test_no_remedy_is_claimed_for_a_fault_that_merely_did_not_recur(tmp_path, faults):
-    remedy = remedy_of(
-        diagnose(
-            dozen(tmp_path, faults),
-        ),
-        tmp_path,
-    )
+    remedy = remedy_of(diagnose(dozen(tmp_path, faults)), tmp_path)
     assert (remedy["outcome"], remedy["changes"]) == ("intermittent", [])
 
 
@@ -252,12 +247,7 @@ def test_a_fault_of_the_machine_is_tried_on_a_spare_gpu_and_not_in_flags(tmp_pat
 @heavy
 @pytest.mark.parametrize("reading", [{"xid": 79}, {"all": LOST}])
 def test_a_gpu_that_fails_during_the_run_is_named_and_no_flag_is_tried(tmp_path, nvml, reading):
-    nvml.machine(*server(2, {0: reading}))
-    faults = (
-        f"import os, pathlib, time\nif start.number == 1:\n    new = pathlib.Path({str(tmp_path / 'cards')!r})\n"
-        f"    new.write_text({nvml.state.read_text()!r})\n    new.replace({str(nvml.state)!r})\n"
-        "    time.sleep(2)\n    start.crash()"
-    )
+    faults = changing_gpus(nvml, server(2, {0: reading}), 1) + "    start.crash()"
     result = diagnose(recipe_with(tmp_path, faults, gpus={"arch": "sm_120"}), env=nvml.machine(*server(2)))
     remedy = remedy_of(result, tmp_path)
     assert remedy["outcome"] == "machine" and not any(trial["changes"] for trial in remedy["trials"])
